@@ -1,0 +1,61 @@
+// The real Claude Code, and the stub of the Messages API that it talks to.
+import { execFileSync } from "node:child_process";
+import { copyFileSync } from "node:fs";
+import { join } from "node:path";
+import { words } from "../model.mjs";
+import { PROGRAMS } from "../stage.mjs";
+
+const NOBODY = 65534;
+
+export function launch({ root, bin }, modelUrl) {
+  const installed = join(PROGRAMS, "@anthropic-ai/claude-agent-sdk-linux-x64/claude");
+  const off = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"];
+  const env = {
+    ...Object.fromEntries(off.map((name) => [name, "1"])),
+    ANTHROPIC_BASE_URL: modelUrl,
+    ANTHROPIC_API_KEY: "dummy",
+    CLAUDE_CODE_MAX_RETRIES: "0",
+  };
+  if (process.getuid() !== 0) return { path: installed, env };
+  // Claude Code refuses bypassPermissions to root, so it runs as nobody, who may be unable to read the checkout.
+  const path = join(bin, "claude");
+  copyFileSync(installed, path);
+  execFileSync("chown", ["-R", `${NOBODY}:${NOBODY}`, root]);
+  return { path, env, user: { uid: NOBODY, gid: NOBODY } };
+}
+
+function toolUse({ shell, call }) {
+  if (call) return [`mcp__${call.server}__${call.tool}`, call.args];
+  return ["Bash", { command: shell.run, description: shell.description ?? shell.run, run_in_background: shell.background }];
+}
+
+/** The start of a step's content block, and its deltas. */
+function block(step, id) {
+  if (step.say) return [{ type: "text", text: "" }, words(step.say).map((text) => ({ type: "text_delta", text }))];
+  if (step.think) {
+    const deltas = words(step.think).map((thinking) => ({ type: "thinking_delta", thinking }));
+    return [{ type: "thinking", thinking: "", signature: "" }, [...deltas, { type: "signature_delta", signature: "stub" }]];
+  }
+  const [name, input] = toolUse(step);
+  return [{ type: "tool_use", id: id("toolu"), name, input: {} }, [{ type: "input_json_delta", partial_json: JSON.stringify(input) }]];
+}
+
+export const api = {
+  path: "/v1/messages",
+  unauthorized: { type: "error", error: { type: "authentication_error", message: "invalid x-api-key" } },
+  reply({ steps, request, send, id }) {
+    const usage = { input_tokens: 10, output_tokens: 1 };
+    const message = { id: id("msg"), type: "message", role: "assistant", model: request.model, content: [], stop_reason: null, stop_sequence: null, usage };
+    send({ type: "message_start", message });
+    for (const [index, step] of steps.entries()) {
+      if (step.sleep) return;
+      const [start, deltas] = block(step, id);
+      send({ type: "content_block_start", index, content_block: start });
+      for (const delta of deltas) send({ type: "content_block_delta", index, delta });
+      send({ type: "content_block_stop", index });
+    }
+    const reason = steps.some((step) => step.shell || step.call) ? "tool_use" : "end_turn";
+    send({ type: "message_delta", delta: { stop_reason: reason, stop_sequence: null }, usage: { output_tokens: 5 } });
+    send({ type: "message_stop" });
+  },
+};

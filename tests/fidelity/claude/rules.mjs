@@ -1,0 +1,36 @@
+// What varies between runs of the real Claude Code. normalise.mjs and fields.mjs define each list.
+
+export const ignored = [
+  { frame: "tool_progress", why: "Sent on a timer while a tool runs." },
+  { frame: ["system:task_started", "system:task_notification"], cases: ["quick shell", "permission allowed"], why: "On a slow machine even a quick shell lasts long enough to be announced." },
+];
+
+export const races = [
+  { frame: "command_lifecycle:queued", with: "system:session_state_changed:running", why: "Reading a prompt and waking the session are separate tasks." },
+  {
+    frame: ["stream:content_block_stop", "stream:message_delta", "stream:message_stop"],
+    with: ["system:session_state_changed:requires_action", "control_request:can_use_tool", "system:background_tasks_changed", "system:task_started", "user:tool_result"],
+    why: "A tool starts as soon as its block is whole, while the model's reply is still being read.",
+  },
+  { frame: "system:thinking_tokens", with: "stream:thinking_delta", why: "One comes with each delta, however the text is cut." },
+];
+
+export const deltas = [
+  { frame: "stream:text_delta", path: "event.delta.text" },
+  { frame: "stream:thinking_delta", path: "event.delta.thinking" },
+  { frame: "system:thinking_tokens" },
+  { frame: "stream:input_json_delta", path: "event.delta.partial_json" },
+];
+
+export const free = [
+  // Times and opaque tokens.
+  /\.(written_at|timestamp|signature|output_file)$/,
+  // Named after the temporary folder and the pid.
+  /^system:init \.(memory_paths\.auto|messaging_socket_path)$/,
+];
+
+export const exact = [/\.(index|num_turns|api_error_status|exit_code)$/];
+export const catalogues = [/^reply:initialize .*\.(commands|agents|models|available_output_styles)$/, /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins)$/];
+
+/** A task's output file lies in the program's own temporary folder. */
+export const scrub = (text) => text.replaceAll(/<root>\S+\.output/g, "<output file>");

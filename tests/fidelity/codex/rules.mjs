@@ -1,0 +1,33 @@
+// What varies between runs of the real Codex. normalise.mjs and fields.mjs define each list.
+
+export const ignored = [{ frame: "configWarning", why: "Sent only on a machine without bubblewrap." }];
+
+export const apart = [
+  { frame: "remoteControl/status/changed", why: "A start-up task sends it while requests are being served." },
+  { frame: "mcpServer/startupStatus/updated", why: "Servers connect while the thread and its first turn start." },
+];
+
+export const races = [];
+
+export const deltas = [
+  { frame: "item/agentMessage/delta", path: "params.delta" },
+  { frame: "item/reasoning/summaryTextDelta", path: "params.delta" },
+  { frame: "item/commandExecution/outputDelta", path: "params.delta" },
+  { frame: "error:retrying" },
+];
+
+export const free = [
+  // The machine, and the provider that stands in for OpenAI.
+  /\.(userAgent|serverName|modelProvider|codexHome|thread\.path)$/,
+  // Opaque tokens.
+  /\.(revision|processId|\w*Cursor)$/,
+  // These quote the model API's own words and address.
+  /^(error|turn\/completed).*\.error\.(message|additionalDetails)$/,
+];
+
+export const exact = [/ \.id$/, /\.(code|exitCode|requestId|httpStatusCode|summaryIndex)$/];
+export const literal = [/\.(environmentId|limitId)$/];
+export const catalogues = [/^reply:model\/list \.result\.data$/, /\.skills$/];
+
+/** Codex takes the shell's path from the user's account. */
+export const scrub = (text) => text.replace(/^(\/usr)?\/bin\/bash /, "bash ");

@@ -1,0 +1,55 @@
+// The real OpenCode, and the stub of the Chat Completions API that it talks to.
+import { join } from "node:path";
+import { words } from "../model.mjs";
+import { PROGRAMS } from "../stage.mjs";
+
+export function launch(_home, modelUrl) {
+  const model = { name: "Stub", capabilities: { tools: true, input: ["text"], output: ["text"] }, limit: { context: 200000, output: 8000 } };
+  const config = {
+    update: "disable",
+    share: "disabled",
+    model: "stub/m",
+    // The default plugins probe other local ports.
+    plugins: ["provider.*", "provider.ollama", "provider.lmstudio", "provider.vllm", "websearch.*"].map((name) => `-opencode.${name}`),
+    providers: {
+      stub: { name: "Stub", package: "@opencode/ai/providers/openai-compatible", settings: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" }, models: { m: model } },
+    },
+  };
+  const off = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "PROJECT_CONFIG", "CLAUDE_CODE"];
+  return {
+    path: join(PROGRAMS, "@opencode/cli-linux-x64/bin/opencode"),
+    env: {
+      ...Object.fromEntries(off.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
+      AWS_EC2_METADATA_DISABLED: "true",
+      METADATA_SERVER_DETECTION: "none",
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+    },
+  };
+}
+
+function functionCall({ shell, call }) {
+  if (shell) return { name: "shell", arguments: JSON.stringify({ command: shell.run, background: shell.background }) };
+  const code = `return await tools[${JSON.stringify(call.server)}].${call.tool}(${JSON.stringify(call.args)})`;
+  return { name: "execute", arguments: JSON.stringify({ code }) };
+}
+
+export const api = {
+  path: "/v1/chat/completions",
+  unauthorized: { error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" } },
+  trailer: "data: [DONE]\n\n",
+  reply({ steps, request, send, id }) {
+    const head = { id: id("chatcmpl"), object: "chat.completion.chunk", created: 0, model: request.model };
+    const chunk = (delta) => send({ ...head, choices: [{ index: 0, delta, finish_reason: null }] });
+    let finish = "stop";
+    for (const step of steps) {
+      if (step.sleep) return;
+      if (step.say) for (const content of words(step.say)) chunk({ content });
+      else if (step.think) for (const text of words(step.think)) chunk({ reasoning_content: text });
+      else {
+        chunk({ tool_calls: [{ index: 0, id: id("call"), type: "function", function: functionCall(step) }] });
+        finish = "tool_calls";
+      }
+    }
+    send({ ...head, choices: [{ index: 0, delta: {}, finish_reason: finish }], usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 } });
+  },
+};

@@ -1,0 +1,41 @@
+// What varies between runs of the real OpenCode. normalise.mjs and fields.mjs define each list.
+
+export const ignored = [
+  {
+    frame: /^(project|integration|provider|model|agent|command|skill|websearch|reference|plugin)\.updated$/,
+    why: "Catalogues load in the background and announce it on a timer, so a short case may end first.",
+  },
+];
+
+export const apart = [
+  { frame: /^mcp\./, why: "Servers connect while sessions start." },
+  { lane: "shell ends", frame: ["shell.exited", "shell.deleted"], why: "The shell service tells its subscribers while the session is already acting on it." },
+];
+
+export const races = [
+  {
+    frame: "session.step.streamed",
+    with: ["permission.asked", "shell.created", "session.tool.progress", "session.tool.success"],
+    why: "A tool starts as soon as it is called, while the model's reply is still being read.",
+  },
+];
+
+export const deltas = [
+  { frame: "session.text.delta", path: "data.delta" },
+  { frame: "session.reasoning.delta", path: "data.delta" },
+];
+
+export const free = [
+  // The machine, random names and opaque tokens.
+  /\.(hostname|slug|projectID|file|paths\.tmp|info\.shell|data\.shell|cursor\.\w+)$/,
+  // The model is the first that the server lists.
+  /\.model\.(id|providerID)$/,
+  // Hashes of the system prompt's parts.
+  /^session\.instructions\.updated \.data\.delta\./,
+];
+
+export const exact = [/\.(status|exit|ordinal|durable\.version)$/];
+export const catalogues = [/^GET \/api\/(model|provider|agent|skill|command) \.reply\.data$/];
+
+/** A shell's output file lies in the server's own data folder. */
+export const scrub = (text) => text.replaceAll(/<root>\S+\.out/g, "<output file>");

@@ -1,0 +1,173 @@
+// Everything one side of one case needs: a home, the program, shells, an MCP server, and the trace.
+import { spawn } from "node:child_process";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { linkFake } from "../support/binary.mjs";
+import { heldShell, processStatus } from "../support/held-shell.mjs";
+import { freshHome } from "../support/home.mjs";
+import { startMcpServer } from "../support/mcp-server.mjs";
+import { waitFor } from "../support/wait.mjs";
+import { startModel, UNSCRIPTED } from "./model.mjs";
+
+/** Where the real programs are installed. */
+export const PROGRAMS = process.env.UNDERSTUDY_PROGRAMS ?? join(import.meta.dirname, "../node_modules");
+
+class Stage {
+  /** Entries `{lane, kind, body}`. Order is compared within a lane. */
+  trace = [];
+  home = freshHome();
+  stderr = "";
+  #taken = new Set();
+  #cleanups = [];
+  #launch;
+  #running;
+  #serial = 0;
+
+  async prepare(program, side) {
+    if (side === "real") {
+      const model = this.#closeLater(await startModel(program.real.api));
+      this.#launch = program.real.launch(this.home, model.url);
+    } else {
+      const rules = join(this.home.root, "rules.yaml");
+      writeFileSync(rules, JSON.stringify({ rules: [{ when: "^", steps: UNSCRIPTED }] }));
+      this.#launch = { path: linkFake(this.home.bin, program.name), env: { UNDERSTUDY_RULES: rules } };
+    }
+  }
+
+  #closeLater(resource) {
+    this.#cleanups.push(() => resource.close());
+    return resource;
+  }
+
+  /** 1, 2, 3…, for the ids that a client chooses. */
+  serial() {
+    return ++this.#serial;
+  }
+
+  record(lane, kind, body) {
+    this.trace.push({ lane, kind, body });
+  }
+
+  /** Records something seen beside the protocol. Every value in it is compared exactly. */
+  fact(kind, body) {
+    this.record("facts", kind, body);
+  }
+
+  /** Waits for a frame of this kind that no earlier wait has taken, and returns it. */
+  async next(kind, test = () => true) {
+    const entry = await waitFor(kind, () => {
+      const found = this.trace.find((each) => each.kind === kind && !this.#taken.has(each) && test(each.body));
+      if (!found && this.#running.exit) throw new Error(`the program exited before ${kind}`);
+      return found;
+    });
+    this.#taken.add(entry);
+    return entry.body;
+  }
+
+  /** Repeats `attempt` until it succeeds, and forgets the entries it caused, except kinds that match `keep`. */
+  async rehearse(what, attempt, keep) {
+    const [length, serial] = [this.trace.length, this.#serial];
+    await waitFor(what, attempt);
+    this.trace.push(...this.trace.splice(length).filter(({ kind }) => keep.test(kind)));
+    this.#serial = serial;
+  }
+
+  /** Starts the program, and gives each line of its output to `onLine`. */
+  start(args, onLine, env = {}) {
+    const { path, user } = this.#launch;
+    const child = spawn(path, args, { cwd: this.home.project, env: { ...this.home.env, ...this.#launch.env, ...env }, ...user });
+    const running = (this.#running = { child });
+    const closed = new Promise((resolve) => child.on("close", (code, signal) => resolve((running.exit = { code, signal }))));
+    for (const source of [child, child.stdin]) source.on("error", (error) => (this.stderr += `${error.message}\n`));
+    child.stderr.on("data", (text) => (this.stderr += text));
+    createInterface({ input: child.stdout }).on("line", onLine);
+    this.#cleanups.push(async () => {
+      child.kill("SIGKILL");
+      child.stdout.destroy();
+      child.stderr.destroy();
+      await closed;
+    });
+  }
+
+  /** Starts a program that writes JSON lines, and records each under the kind that `kindOf` gives it. */
+  startJsonLines(args, kindOf, env) {
+    const onLine = (line) => {
+      try {
+        const frame = JSON.parse(line);
+        this.record("frames", kindOf(frame), frame);
+      } catch {
+        this.record("frames", "unreadable line", { line });
+      }
+    };
+    this.start(args, onLine, env);
+  }
+
+  write(frame) {
+    this.#running.child.stdin.write(JSON.stringify(frame) + "\n");
+  }
+
+  endInput() {
+    this.#running.child.stdin.end();
+  }
+
+  signal(name) {
+    this.#running.child.kill(name);
+  }
+
+  async exited() {
+    this.fact("exit", await waitFor("the program to exit", () => this.#running.exit));
+  }
+
+  async version() {
+    this.start(["--version"], (line) => this.fact("version", { line }));
+    await this.exited();
+  }
+
+  shell(name, code) {
+    return this.#closeLater(heldShell(this.home.project, name, code));
+  }
+
+  /** Records whether a running shell would be hit by a signal to the program's group or session. */
+  async shellPlace(shell) {
+    const [inner, outer] = [await shell.started(), this.#running.child.pid].map(processStatus);
+    this.fact("shell place", { ownGroup: inner.group !== outer.group, ownSession: inner.session !== outer.session });
+  }
+
+  /** Waits for a shell to be gone, and records whether it finished or was killed. */
+  async shellEnded(shell) {
+    this.fact("shell end", { shell: shell.run, fate: await shell.ended() });
+  }
+
+  /** Records whether a command made this file in the project. */
+  fileMade(name) {
+    this.fact("file", { name, made: existsSync(join(this.home.project, name)) });
+  }
+
+  async mcpServer() {
+    return this.#closeLater(await startMcpServer());
+  }
+
+  async close() {
+    for (const cleanup of this.#cleanups.reverse()) await cleanup();
+    this.home.remove();
+  }
+}
+
+/** Plays a case on the "real" or "fake" side. Returns its trace, and what stopped it early, if anything did. */
+export async function play(program, side, run) {
+  const stage = new Stage();
+  try {
+    await stage.prepare(program, side);
+    const failure = await run(stage).then(
+      () => null,
+      (error) => `${error.message}\n${stage.stderr.slice(-2000)}`.trim(),
+    );
+    const portable = JSON.stringify(stage.trace)
+      .replaceAll(stage.home.root, "<root>")
+      .replaceAll(/127\.0\.0\.1:\d+/g, "<address>");
+    return { trace: JSON.parse(portable), failure };
+  } finally {
+    await stage.close();
+  }
+}
