@@ -1,0 +1,109 @@
+//! The arguments of the script steps that make a provider misbehave.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// An exit code, or a signal's name.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "`exit` takes a code from 0 to 255, or SIGKILL, SIGTERM, SIGINT, SIGHUP or SIGABRT")]
+pub enum Exit {
+    Code(u8),
+    Signal(Signal),
+}
+
+/// A signal that ends a process.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Signal {
+    Sigkill,
+    Sigterm,
+    Sigint,
+    Sighup,
+    Sigabrt,
+}
+
+/// A failure that the model's API reports.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Failure {
+    /// The key is refused (401).
+    Auth,
+    /// The quota is used up (429).
+    UsageLimit,
+    /// The service is down (500).
+    Server,
+}
+
+/// A change to one outgoing frame of this session.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Patch {
+    /// Pass over frames until one has these top-level values.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub when: Map<String, Value>,
+    /// A JSON merge patch: it sets these fields, and null removes one.
+    pub set: Map<String, Value>,
+}
+
+/// How the whole process behaves from now on. A field left out stays as it was.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    /// How a steer is taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steer: Option<SteerPolicy>,
+    /// Whether an interrupt is answered and acted on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interrupt: Option<Heed>,
+    /// Whether the end of the input ends the process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub eof: Option<Heed>,
+    /// Whether SIGTERM ends the process.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sigterm: Option<Heed>,
+}
+
+/// Whether to act on something as the real program does.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Heed {
+    Obey,
+    Ignore,
+}
+
+/// How a steer is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum SteerPolicy {
+    /// As the real program does.
+    Obey,
+    /// It is never answered or acted on.
+    Ignore,
+    /// It comes just too late: the turn completes without it.
+    Late,
+}
+
+/// What becomes of one request. With neither `gate` nor `error` it is never answered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    /// `prompt`, `steer` or `interrupt`, or the protocol's own name for a request, such as `set_model`.
+    pub to: String,
+    /// Hold the request and its reply until this gate is released.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gate: Option<String>,
+    /// Refuse the request with this message.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+}
+
+/// What happens to the event streams that are open now. One opened later is sound.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum StreamFault {
+    /// They close.
+    Drop,
+    /// They stay open and carry nothing more, not even heartbeats.
+    Stall,
+}

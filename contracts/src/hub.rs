@@ -1,0 +1,116 @@
+//! What travels on the hub's Unix socket, one JSON object a line.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{
+    Provider,
+    journal::{Entry, Event},
+    script::Step,
+};
+
+/// The environment variable that gives a fake provider the hub's socket.
+pub const HUB_VAR: &str = "UNDERSTUDY_HUB";
+
+/// A connection's first line. It says who is calling.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hello {
+    /// A fake provider. [`Report`]s follow, and it is sent [`Order`]s.
+    Provider { provider: Provider, pid: u32 },
+    /// A command line that wants one [`Answer`], once a script is at the gate.
+    Wait { gate: String },
+    /// The same, and the gate is then released.
+    Release { gate: String },
+    /// A command line that wants the entries after this position.
+    Journal { after: u64 },
+}
+
+/// The hub's answer to a command line.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub entries: Vec<Entry>,
+}
+
+/// Pairs a message with its answer. A provider numbers its turns and gates; the hub numbers its plays.
+pub type Ticket = u64;
+
+/// From a fake provider to the hub.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    /// For the journal. The start of a turn and the arrival at a gate have a ticket, and wait for an order.
+    Event { session: Option<String>, event: Event, ticket: Option<Ticket> },
+    /// The steps of [`Order::Play`] are over. A step that was cut has no result.
+    Played { play: Ticket, results: Vec<StepResult> },
+    /// A credential, so that the hub can clear it from a kept home. It is never journalled.
+    Secret(String),
+}
+
+/// From the hub to a fake provider.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Hold this turn for further orders.
+    Hold { ticket: Ticket },
+    /// Go on: play the turn's own script, or pass the gate.
+    Proceed { ticket: Ticket },
+    /// Play steps in a held turn, then hold again.
+    Play { ticket: Ticket, play: Ticket, steps: Vec<Step> },
+    /// Nobody waits for that play any more: give up an MCP call that it is making.
+    Abandon { play: Ticket },
+}
+
+/// What came of a step.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum StepResult {
+    /// A step with nothing to report.
+    Done,
+    /// A shell ran, or has started in the background.
+    Shell { id: String, exit_code: Option<i32>, output: String },
+    /// The host's answer to a permission request.
+    Permission { allowed: bool },
+    /// An MCP call returned.
+    Call(ToolReply),
+}
+
+/// What an MCP call gave.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ToolReply {
+    /// MCP content blocks. A call that never reached its tool has one, with the cause.
+    pub content: Vec<Value>,
+    /// The tool's `structuredContent`.
+    pub structured: Option<Value>,
+    pub is_error: bool,
+}
+
+impl ToolReply {
+    pub fn error(message: impl Into<String>) -> Self {
+        let content = vec![serde_json::json!({"type": "text", "text": message.into()})];
+        Self { content, structured: None, is_error: true }
+    }
+
+    /// The text blocks, joined.
+    pub fn text(&self) -> String {
+        self.content.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+const MARKER_OPEN: &str = "[understudy-thread ";
+
+/// The words in a first prompt by which the hub ties a provider's session to a thread.
+pub fn marker(key: &str) -> String {
+    format!("{MARKER_OPEN}{key}]")
+}
+
+/// The key of the last marker in `prompt`.
+pub fn marked_key(prompt: &str) -> Option<&str> {
+    Some(prompt.rsplit_once(MARKER_OPEN)?.1.split_once(']')?.0)
+}
+
+/// `prompt` without its marker, so that an echo cannot carry it into another thread.
+pub fn unmarked(prompt: &str) -> String {
+    marked_key(prompt).map_or_else(|| prompt.to_owned(), |key| prompt.replace(&format!("{}\n", marker(key)), ""))
+}

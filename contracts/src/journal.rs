@@ -1,0 +1,76 @@
+//! The journal: what the fake providers did, in the order in which the hub heard of it.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::Provider;
+
+/// One line of the journal.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Entry {
+    /// Its position, from 1.
+    pub seq: u64,
+    /// Milliseconds since the Unix epoch.
+    pub at: u64,
+    pub provider: Provider,
+    /// The provider's process.
+    pub pid: u32,
+    /// The provider's own id for the session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
+    /// The thread's name, where the session is tied to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<String>,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+/// Something that a provider did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+#[schemars(rename = "JournalEvent")]
+pub enum Event {
+    /// A turn began, with the exact text received. A wake has none.
+    TurnStarted { prompt: Option<String> },
+    /// A steer's text joined the running turn.
+    Steered { prompt: String },
+    /// The turn ended.
+    TurnEnded { outcome: Outcome, error: Option<String> },
+    /// The script, or a reply, is waiting at a gate.
+    GateReached { gate: String },
+    /// It has left the gate: released, steered or interrupted.
+    GateLeft { gate: String },
+    /// A shell started.
+    ShellStarted { id: String, shell_pid: u32, command: String, background: bool },
+    /// A shell ended. It has no exit code if a signal ended it.
+    ShellEnded { id: String, exit_code: Option<i32> },
+    /// An MCP call returned.
+    Called { tool: String, args: Map<String, Value>, is_error: bool },
+    /// The host was asked for permission.
+    Asked { command: String },
+    /// The host answered.
+    Answered { allowed: bool },
+    /// A frame came from the host, cut to its first 2 KiB.
+    FrameIn { frame: String },
+    /// A frame went to the host, cut to its first 2 KiB.
+    FrameOut { frame: String },
+    /// The host sent a request that the fake does not know.
+    UnknownRequest { request: String },
+    /// The process played `hang`.
+    Hung,
+    /// The stored session was deleted.
+    Forgot,
+    /// The process has gone.
+    Gone,
+}
+
+/// How a turn ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Completed,
+    Steered,
+    Interrupted,
+    Failed,
+}

@@ -1,0 +1,31 @@
+//! The types that understudy's parts share: script steps, hub messages, and T3's tools and RPC.
+//!
+//! This crate is a part of `t3-understudy` and has no stable API of its own.
+//!
+//! ```
+//! use t3_understudy_contracts::script::{self, Step};
+//!
+//! let steps = script::parse("- say: hello").unwrap();
+//! assert_eq!(steps, [Step::Say("hello".into())]);
+//! ```
+
+pub mod fault;
+pub mod hub;
+pub mod journal;
+pub mod limits;
+mod provider;
+pub mod rules;
+pub mod script;
+pub mod secrets;
+mod short;
+pub mod t3;
+pub mod time;
+pub mod yaml;
+
+pub use provider::Provider;
+pub use short::Short;
+
+/// Locks `mutex`. A panic elsewhere must not stop clean-up, so poisoning is ignored.
+pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

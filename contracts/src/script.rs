@@ -1,0 +1,195 @@
+//! The script language: what a fake provider does in one turn.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    Short,
+    fault::{Exit, Failure, Patch, Policy, Reply, StreamFault},
+    time::Period,
+    yaml::{self, Mistake},
+};
+
+/// One step of a script.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "ScriptStep")]
+pub enum Step {
+    /// Reply with this text.
+    Say(String),
+    /// Show this text as reasoning.
+    Think(String),
+    /// Pause, as a slow model does. A steer cuts the pause.
+    Sleep(Period),
+    /// Wait until the hub releases the gate of this name. A steer is taken at once.
+    Gate(String),
+    /// Start a real shell, after asking the host's permission wherever the real program would.
+    Shell(Short<Shell>),
+    /// Call an MCP tool with the session's own credential. The script goes on after a tool error.
+    Call(Call),
+    /// Ask the host's permission for a command, whatever the permission mode, and do not run it.
+    Ask(Short<Ask>),
+    /// End the process at once with this exit code, or by a signal such as `SIGKILL`.
+    Exit(Exit),
+    /// Fault: end the turn with the frames that the real program sends for this failure.
+    Fail(Failure),
+    /// Fault: from now on write nothing and answer nothing, with the pipes open.
+    Hang,
+    /// Fault: write this line in place of a frame. It need not be JSON.
+    Raw(String),
+    /// Fault: alter the next frame.
+    Patch(Patch),
+    /// Fault: reply with a text of this many bytes, in one piece.
+    Fill(usize),
+    /// Fault: write each further frame of this turn in pieces of this many bytes.
+    Split(std::num::NonZeroUsize),
+    /// Fault: change how the process takes steers, interrupts, the end of its input and SIGTERM.
+    Policy(Policy),
+    /// Fault: answer the next request of one kind late, with an error, or never.
+    Reply(Reply),
+    /// Fault: delete the stored session, so that it cannot be resumed.
+    Forget,
+    /// Fault: close or stall the event stream while the turn goes on. OpenCode only.
+    Stream(StreamFault),
+}
+
+/// A shell command. The short form is `run` alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Shell {
+    /// The command, run by bash in the session's folder.
+    pub run: String,
+    /// Go on without waiting for it. Claude and OpenCode start a new turn when it ends.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+    /// The label that the host shows. The default is the command.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+}
+
+impl Shell {
+    pub fn label(&self) -> &str {
+        self.description.as_deref().unwrap_or(&self.run)
+    }
+}
+
+impl From<String> for Shell {
+    fn from(run: String) -> Self {
+        Self { run, background: false, description: None }
+    }
+}
+
+/// An MCP tool call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    /// The tool's name on its server.
+    pub tool: String,
+    /// The tool's arguments.
+    #[serde(default)]
+    pub args: Map<String, Value>,
+    /// The server's name. The default is the session's only server, or else T3's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// Give up after this long, as a client with a time limit does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<Period>,
+}
+
+/// A permission request. The short form is `command` alone.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ask {
+    /// The command to ask about.
+    pub command: String,
+    /// Fault: go on with the request still open.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub abandon: bool,
+}
+
+impl From<String> for Ask {
+    fn from(command: String) -> Self {
+        Self { command, abandon: false }
+    }
+}
+
+/// Parses a script: a YAML list of steps.
+pub fn parse(text: &str) -> Result<Vec<Step>, Mistake> {
+    let steps = yaml::parse::<Option<Vec<Step>>>(text)?.unwrap_or_default();
+    yaml::check_steps(steps.len())?;
+    Ok(steps)
+}
+
+/// The body of the last fenced block tagged `understudy`, wherever it stands in `prompt`.
+///
+/// Hosts put their own words before a prompt, so an opening fence need not start its line.
+pub fn find(prompt: &str) -> Option<&str> {
+    let mut last = None;
+    let mut open: Option<(&str, usize)> = None;
+    let mut offset = 0;
+    for line in prompt.split_inclusive('\n') {
+        let end = offset + line.len();
+        match open {
+            None => open = opening_fence(line).map(|fence| (fence, end)),
+            Some((fence, start)) if line.trim_start().starts_with(fence) => {
+                last = Some(&prompt[start..offset]);
+                open = opening_fence(line).map(|fence| (fence, end));
+            }
+            Some(_) => {}
+        }
+        offset = end;
+    }
+    // As in Markdown, a block that is never closed runs to the end.
+    open.map(|(_, start)| &prompt[start..]).or(last)
+}
+
+fn opening_fence(line: &str) -> Option<&str> {
+    let before = line.trim_end().strip_suffix("understudy")?.trim_end();
+    let mark = before.chars().next_back().filter(|mark| ['`', '~'].contains(mark))?;
+    Some(&before[before.trim_end_matches(mark).len()..]).filter(|fence| fence.len() >= 3)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_block_is_the_script_wherever_it_stands() {
+        let prompt = "```understudy\n- say: a\n```\nUser: ```understudy\r\n- say: b\r\n```\r\n```yaml\n- say: c\n```";
+        assert_eq!(parse(find(prompt).unwrap()).unwrap(), [Step::Say("b".into())]);
+        assert_eq!(find("an understudy\n``understudy\n"), None);
+    }
+
+    #[test]
+    fn a_longer_fence_holds_a_script_for_another_thread() {
+        let inner = "- say: |\n    ```understudy\n    - say: inner\n    ```\n";
+        assert_eq!(find(&format!("````understudy\n{inner}````")), Some(inner));
+    }
+
+    #[test]
+    fn a_misspelt_step_is_reported_with_its_line_and_the_nearest_name() {
+        let mistake = parse("- say: a\n- shel: ls").unwrap_err();
+        assert_eq!(mistake.line, 2);
+        assert!(mistake.message.contains("did you mean `shell`?"), "{mistake}");
+
+        let mistake = parse("- shell:\n    run: ls\n    backgrond: true").unwrap_err();
+        assert_eq!(mistake.line, 3);
+        assert!(mistake.message.contains("did you mean `background`?"), "{mistake}");
+    }
+
+    #[test]
+    fn short_forms_and_plain_scalars_mean_what_they_look_like() {
+        let steps = parse("\u{feff}# note\r\n- shell: true\r\n\r\n- say: 42\r\n- say: no\r\n- hang\r\n").unwrap();
+        let shell = Step::Shell(Short("true".to_owned().into()));
+        assert_eq!(steps, [shell, Step::Say("42".into()), Step::Say("no".into()), Step::Hang]);
+        assert_eq!(parse("# nothing\n").unwrap(), []);
+    }
+
+    #[test]
+    fn a_pause_needs_its_unit() {
+        let mistake = parse("- say: a\n- sleep: 20").unwrap_err();
+        assert_eq!(mistake.line, 2);
+        assert!(mistake.message.contains("such as 250ms"), "{mistake}");
+    }
+}

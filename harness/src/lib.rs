@@ -1,0 +1,1 @@
+//! understudy's hub, T3 client, director, scenarios and reports.

@@ -1,0 +1,1 @@
+//! understudy's MCP tools.

@@ -1,0 +1,1 @@
+//! understudy's built-in stand-in for T3.
