@@ -1,0 +1,124 @@
+//! The turn engine. It plays scripts and tells a [`Voice`] what happens, and knows no protocol.
+//!
+//! A protocol module opens a [`Session`] and feeds it prompts and interrupts. Each session is one task, which calls
+//! its voice directly, so frames leave in the order of the script.
+
+mod event;
+mod mcp;
+mod source;
+mod steps;
+mod turn;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use contracts::lock;
+use tokio::sync::{mpsc, oneshot};
+
+pub use self::{
+    event::{Action, Cause, Ending, Event, Finished, Job, Tool, ToolEnd, Voice},
+    mcp::{McpServer, McpServers},
+};
+use crate::host::Host;
+
+/// Where the real programs differ in what they do, rather than in how they say it.
+#[derive(Clone, Copy)]
+pub struct Habits {
+    /// The end of a background shell starts a turn.
+    pub wakes: bool,
+    /// An interrupt kills the foreground shell. If not, the shell carries on in the background.
+    pub interrupt_kills_shell: bool,
+    /// Prompts that were waiting when an interrupt came start a turn at once. If not, they wait for the next prompt.
+    pub goes_on_after_interrupt: bool,
+    /// Shells die when the provider is killed.
+    pub shells_die_with_provider: bool,
+}
+
+type Asks = Box<dyn Fn(&Action) -> bool + Send>;
+
+/// What the host has set for a session. It may change between any two steps.
+#[derive(Default)]
+pub struct Setup {
+    pub cwd: PathBuf,
+    /// Whether the real program would ask before it does this.
+    pub asks: Option<Asks>,
+    pub mcp: McpServers,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    /// The protocol's own id for it, if it has one.
+    pub id: Option<String>,
+    pub text: String,
+    pub arrival: Arrival,
+}
+
+/// What a prompt does to a turn that is running. With none running, it starts one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Arrival {
+    /// It waits for the turn's end.
+    Queue,
+    /// It ends the turn after the running tool, and starts the next.
+    Cut,
+    /// It joins the turn after the running tool.
+    Join,
+    /// The same, but with no turn to join it is refused.
+    JoinOnly,
+}
+
+enum Input {
+    Prompt(Prompt),
+    Interrupt,
+    BackgroundEnded(Box<Finished>),
+    /// Answered once no turn runs or waits and, if the flag is set, no background shell runs.
+    Settle(bool, oneshot::Sender<()>),
+}
+
+/// The protocol module's handle on one conversation.
+#[derive(Clone)]
+pub struct Session {
+    host: Arc<Host>,
+    inbox: mpsc::UnboundedSender<Input>,
+    setup: Arc<Mutex<Setup>>,
+}
+
+impl Session {
+    pub fn open(host: &Arc<Host>, id: &str, habits: Habits, setup: Setup, voice: impl Voice) -> Self {
+        let (inbox, inputs) = mpsc::unbounded_channel();
+        let session = Self { host: host.clone(), inbox, setup: Arc::new(Mutex::new(setup)) };
+        tokio::spawn(turn::Player::new(id.to_owned(), habits, &session, inputs, Box::new(voice)).run());
+        session
+    }
+
+    pub fn setup(&self) -> MutexGuard<'_, Setup> {
+        lock(&self.setup)
+    }
+
+    /// Replaces the session's MCP servers. Each is connected at its first call.
+    pub fn set_mcp(&self, servers: impl IntoIterator<Item = (String, McpServer)>) {
+        self.setup().mcp.replace(servers.into_iter().collect(), &self.host);
+    }
+
+    pub fn prompt(&self, prompt: Prompt) {
+        let _ = self.inbox.send(Input::Prompt(prompt));
+    }
+
+    pub fn interrupt(&self) {
+        let _ = self.inbox.send(Input::Interrupt);
+    }
+
+    /// Resolves once no turn runs or waits and, with `and_shells`, no background shell runs.
+    pub fn settled(&self, and_shells: bool) -> impl Future<Output = ()> + use<> {
+        let (done, settled) = oneshot::channel();
+        let _ = self.inbox.send(Input::Settle(and_shells, done));
+        async move { settled.await.unwrap_or_default() }
+    }
+}
+
+/// The pieces in which a text is streamed: a few, cut between words, so that a host must put them together.
+pub fn deltas(text: &str) -> impl Iterator<Item = &str> {
+    let cut = text.find(' ').map_or(0, |space| space + 1);
+    [&text[..cut], &text[cut..]].into_iter().filter(|piece| !piece.is_empty())
+}

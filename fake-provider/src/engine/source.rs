@@ -1,0 +1,28 @@
+//! Chooses the script for a prompt: its own, else a rule's, else an echo.
+
+use std::path::Path;
+
+use contracts::{
+    hub,
+    rules::{RULES_VAR, Rules},
+    script::{self, Step},
+    yaml,
+};
+
+pub fn script_for(prompt: &str) -> Result<Vec<Step>, String> {
+    if let Some(text) = script::find(prompt) {
+        return script::parse(text).map_err(|mistake| format!("understudy script, {mistake}"));
+    }
+    let prompt = hub::unmarked(prompt);
+    let rule = match std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()) {
+        Some(path) => rules(Path::new(&path))?.script_for(&prompt),
+        None => None,
+    };
+    Ok(rule.unwrap_or_else(|| vec![Step::Say(prompt)]))
+}
+
+/// Read for each prompt, so that an edit counts without a restart.
+fn rules(path: &Path) -> Result<Rules, String> {
+    let text = yaml::read(path).map_err(|error| format!("understudy rules {}: {error}", path.display()))?;
+    Rules::parse(&text).map_err(|mistake| format!("understudy rules {}, {mistake}", path.display()))
+}

@@ -1,0 +1,234 @@
+//! What each step of a script does.
+
+use std::time::Duration;
+
+use contracts::{
+    Short,
+    fault::{Exit, Signal},
+    hub::{StepResult, ToolReply},
+    journal, limits, lock,
+    script::{Ask, Call, Shell, Step},
+};
+use nix::sys::signal;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Action, Ending, Event, Finished, Input, Job, Tool, ToolEnd,
+    turn::{Player, Steers, Stop},
+};
+use crate::host::Running;
+
+/// After this long Claude reports a foreground shell as a task.
+const SLOW_SHELL: Duration = Duration::from_secs(3);
+
+fn unplayable(message: impl Into<String>) -> Stop {
+    Stop::End(Ending::Error(message.into()))
+}
+
+impl Player {
+    pub async fn play(
+        &mut self,
+        steps: Vec<Step>,
+        abandoned: &CancellationToken,
+        results: &mut Vec<StepResult>,
+    ) -> Result<(), Stop> {
+        for step in steps {
+            self.check()?;
+            results.push(match step {
+                Step::Shell(Short(shell)) => self.shell(shell).await?,
+                Step::Call(call) => self.call(call, abandoned).await?,
+                Step::Ask(Short(ask)) => self.ask(ask).await?,
+                plain => self.plain(plain).await.map(|()| StepResult::Done)?,
+            });
+        }
+        Ok(())
+    }
+
+    async fn plain(&mut self, step: Step) -> Result<(), Stop> {
+        let (host, id) = (self.host.clone(), self.id.clone());
+        match step {
+            Step::Say(text) => self.voice.tell(Event::Said(&text)),
+            Step::Think(text) => self.voice.tell(Event::Thought(&text)),
+            Step::Sleep(period) => self.attend(tokio::time::sleep(period.0), Steers::Cut).await?,
+            Step::Gate(gate) => {
+                self.attend(host.link.gate(Some(&id), &gate), Steers::Cut).await?.map_err(unplayable)?
+            }
+            Step::Exit(exit) => end_process(exit),
+            Step::Fail(failure) => return Err(Stop::End(Ending::Failed(failure))),
+            Step::Hang => {
+                self.note(journal::Event::Hung);
+                host.faults.hang();
+                std::future::pending().await
+            }
+            Step::Raw(line) => host.write(Some(&id), &line),
+            Step::Patch(patch) => host.faults.add_patch(&id, patch),
+            Step::Fill(size) if size > limits::LINE_BYTES => {
+                return Err(unplayable(format!("`fill: {size}` is more than the limit of 64 MiB for a line")));
+            }
+            Step::Fill(size) => self.voice.tell(Event::Said(&"x".repeat(size))),
+            Step::Split(size) => host.faults.split(&id, Some(size.get())),
+            Step::Policy(policy) => host.faults.adopt(policy),
+            Step::Reply(reply) => host.faults.add_reply(&id, reply),
+            Step::Forget => {
+                host.store.forget(&id);
+                self.note(journal::Event::Forgot);
+            }
+            Step::Stream(fault) => host.outlet.break_stream(fault).map_err(unplayable)?,
+            Step::Shell(_) | Step::Call(_) | Step::Ask(_) => unreachable!("`play` gives tools to their own methods"),
+        }
+        Ok(())
+    }
+
+    fn start_tool(&mut self, action: Action) -> Tool {
+        let tool = Tool { id: uuid::Uuid::new_v4().simple().to_string(), action };
+        self.voice.tell(Event::ToolStarted(&tool));
+        tool
+    }
+
+    fn end_tool(&mut self, tool: &Tool, end: ToolEnd) {
+        self.voice.tell(Event::ToolEnded { tool, end: &end });
+    }
+
+    /// Awaits a tool's work, which a steer does not cut.
+    async fn attend_tool<T>(&mut self, tool: &Tool, work: impl Future<Output = T>) -> Result<T, Stop> {
+        self.attend(work, Steers::Wait).await.inspect_err(|_| self.end_tool(tool, ToolEnd::Interrupted))
+    }
+
+    fn request_permission(&mut self, tool: &Tool) -> oneshot::Receiver<bool> {
+        let command = match &tool.action {
+            Action::Shell(shell) => shell.run.clone(),
+            Action::Call { call, .. } => call.tool.clone(),
+        };
+        let (answer, answered) = oneshot::channel();
+        self.note(journal::Event::Asked { command });
+        self.voice.tell(Event::Asked { tool, answer });
+        answered
+    }
+
+    /// Asks the host. A denial ends the tool.
+    async fn is_allowed(&mut self, tool: &Tool) -> Result<bool, Stop> {
+        let answered = self.request_permission(tool);
+        let allowed = self.attend_tool(tool, answered).await?.unwrap_or(false);
+        self.note(journal::Event::Answered { allowed });
+        if !allowed {
+            self.end_tool(tool, ToolEnd::Denied);
+        }
+        Ok(allowed)
+    }
+
+    async fn may_use(&mut self, tool: &Tool) -> Result<bool, Stop> {
+        let asks = lock(&self.setup).asks.as_ref().is_some_and(|asks| asks(&tool.action));
+        Ok(!asks || self.is_allowed(tool).await?)
+    }
+
+    async fn ask(&mut self, ask: Ask) -> Result<StepResult, Stop> {
+        let tool = self.start_tool(Action::Shell(ask.command.into()));
+        if ask.abandon {
+            self.request_permission(&tool);
+            return Ok(StepResult::Done);
+        }
+        let allowed = self.is_allowed(&tool).await?;
+        if allowed {
+            // Hosts expect an allowed command to end as commands do, so the shell's no-op stands in for it.
+            self.run_shell(tool, ":", false).await?;
+        }
+        Ok(StepResult::Permission { allowed })
+    }
+
+    async fn shell(&mut self, shell: Shell) -> Result<StepResult, Stop> {
+        let tool = self.start_tool(Action::Shell(shell.clone()));
+        if !self.may_use(&tool).await? {
+            return Ok(StepResult::Permission { allowed: false });
+        }
+        self.run_shell(tool, &shell.run, shell.background).await
+    }
+
+    async fn run_shell(&mut self, tool: Tool, command: &str, background: bool) -> Result<StepResult, Stop> {
+        let cwd = lock(&self.setup).cwd.clone();
+        let mut running = match self.host.shells.start(command, &cwd, self.habits.shells_die_with_provider) {
+            Ok(running) => running,
+            Err(error) => {
+                let message = format!("cannot start bash in {}: {error}", cwd.display());
+                self.end_tool(&tool, ToolEnd::Broken(message.clone()));
+                return Err(unplayable(message));
+            }
+        };
+        let shell = running.started.clone();
+        let id = shell.id.clone();
+        let command = command.to_owned();
+        self.note(journal::Event::ShellStarted { id: id.clone(), shell_pid: shell.pid, command, background });
+        self.voice.tell(Event::ShellStarted { tool: &tool, shell: &shell });
+        if background {
+            self.end_tool(&tool, ToolEnd::Detached(shell));
+            self.leave_running(tool, running);
+            return Ok(StepResult::Shell { id, exit_code: None, output: String::new() });
+        }
+
+        let waited = match self.attend(tokio::time::timeout(SLOW_SHELL, running.wait()), Steers::Wait).await {
+            Ok(Ok(end)) => Ok(end),
+            Ok(Err(_slow)) => {
+                self.voice.tell(Event::ShellIsSlow { tool: &tool, shell: &shell });
+                self.attend(running.wait(), Steers::Wait).await
+            }
+            Err(stop) => Err(stop),
+        };
+        let (end, stop) = match waited {
+            Ok(end) => (end, None),
+            Err(stop) if self.habits.interrupt_kills_shell => {
+                self.host.shells.kill(&id);
+                (running.wait().await, Some(stop))
+            }
+            Err(stop) => {
+                self.end_tool(&tool, ToolEnd::Interrupted);
+                self.leave_running(tool, running);
+                return Err(stop);
+            }
+        };
+        let _ = std::fs::remove_file(&shell.output_file);
+        self.note(journal::Event::ShellEnded { id: id.clone(), exit_code: end.exit_code });
+        let result = StepResult::Shell { id, exit_code: end.exit_code, output: end.output.clone() };
+        self.end_tool(&tool, if stop.is_some() { ToolEnd::Interrupted } else { ToolEnd::Exited { shell, end } });
+        stop.map_or(Ok(result), Err)
+    }
+
+    fn leave_running(&mut self, tool: Tool, mut running: Running) {
+        let Some(inbox) = self.inbox.upgrade() else { return };
+        self.background_shells += 1;
+        tokio::spawn(async move {
+            let end = running.wait().await;
+            let finished = Finished { job: Job { tool, shell: running.started }, end };
+            let _ = inbox.send(Input::BackgroundEnded(Box::new(finished)));
+        });
+    }
+
+    async fn call(&mut self, call: Call, abandoned: &CancellationToken) -> Result<StepResult, Stop> {
+        let (server, client) = lock(&self.setup).mcp.choose(call.server.as_deref()).map_err(unplayable)?;
+        let tool = self.start_tool(Action::Call { server, call: call.clone() });
+        if !self.may_use(&tool).await? {
+            return Ok(StepResult::Permission { allowed: false });
+        }
+        let reply = self.attend_tool(&tool, abandoned.run_until_cancelled(client.call(&call))).await?;
+        let reply = reply.unwrap_or_else(|| ToolReply::error("the call was cancelled"));
+        self.note(journal::Event::Called { tool: call.tool, args: call.args, is_error: reply.is_error });
+        self.end_tool(&tool, ToolEnd::Replied(reply.clone()));
+        Ok(StepResult::Call(reply))
+    }
+}
+
+/// Ends the process as a crash does: with no last frame, and its shells left running.
+#[expect(unsafe_code, reason = "our own handlers must not catch the signal")]
+fn end_process(exit: Exit) -> ! {
+    let signal = match exit {
+        Exit::Code(code) => std::process::exit(code.into()),
+        Exit::Signal(Signal::Sigkill) => signal::SIGKILL,
+        Exit::Signal(Signal::Sigterm) => signal::SIGTERM,
+        Exit::Signal(Signal::Sigint) => signal::SIGINT,
+        Exit::Signal(Signal::Sighup) => signal::SIGHUP,
+        Exit::Signal(Signal::Sigabrt) => signal::SIGABRT,
+    };
+    // SAFETY: the default action runs no code of ours.
+    let _ = unsafe { signal::signal(signal, signal::SigHandler::SigDfl) };
+    let _ = signal::raise(signal);
+    std::process::exit(128 + signal as i32)
+}

@@ -1,0 +1,121 @@
+//! What all the sessions of one provider process share.
+
+mod faults;
+mod link;
+mod shells;
+mod store;
+
+use std::{io, sync::Arc};
+
+use contracts::{Provider, fault::StreamFault, journal::Event, secrets};
+use serde_json::Value;
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use self::{
+    faults::{Request, RequestKind},
+    link::Orders,
+    shells::{Running, ShellEnd, Started},
+    store::Store,
+};
+
+/// Where a protocol's frames go.
+pub trait Outlet: Send + Sync {
+    /// A line as it travels.
+    fn wrap(&self, line: &str) -> String;
+
+    fn write(&self, bytes: &[u8]);
+
+    /// Breaks the event stream, where there is one.
+    fn break_stream(&self, _fault: StreamFault) -> Result<(), String> {
+        Err("`stream` needs an event stream, which only OpenCode has".into())
+    }
+}
+
+pub struct Host {
+    pub faults: faults::Faults,
+    pub link: link::Link,
+    pub shells: shells::Shells,
+    pub store: Store,
+    pub outlet: Box<dyn Outlet>,
+}
+
+impl Host {
+    pub fn new(provider: Provider, outlet: impl Outlet + 'static) -> Arc<Self> {
+        let store = Store::new(provider);
+        Arc::new(Self {
+            faults: faults::Faults::default(),
+            link: link::Link::new(provider),
+            shells: shells::Shells::new(store.folder().join("shells")),
+            store,
+            outlet: Box::new(outlet),
+        })
+    }
+
+    /// Sends a frame to the host, as the scripted faults of its session would have it.
+    pub fn send(&self, session: Option<&str>, mut frame: Value) {
+        if let Some(session) = session {
+            self.faults.patch(session, &mut frame);
+        }
+        let line = frame.to_string();
+        self.write(session, &line);
+        self.note_frame(session, frame, |frame| Event::FrameOut { frame });
+    }
+
+    /// Sends a line that need not be a frame.
+    pub fn write(&self, session: Option<&str>, line: &str) {
+        if !self.faults.is_hung() {
+            let bytes = self.outlet.wrap(line).into_bytes();
+            let piece = session.and_then(|session| self.faults.piece_size(session)).unwrap_or(usize::MAX);
+            bytes.chunks(piece).for_each(|piece| self.outlet.write(piece));
+        }
+    }
+
+    pub fn note_frame_in(&self, frame: &Value) {
+        if self.link.is_wanted() {
+            self.note_frame(None, frame.clone(), |frame| Event::FrameIn { frame });
+        }
+    }
+
+    /// Journals a request that the fake does not know, so that drift in the host shows.
+    pub fn note_unknown(&self, request: impl Into<String>) {
+        self.link.note(None, Event::UnknownRequest { request: request.into() });
+    }
+
+    fn note_frame(&self, session: Option<&str>, mut frame: Value, event: fn(String) -> Event) {
+        if self.link.is_wanted() && !self.faults.is_hung() {
+            secrets::mask_fields(&mut frame);
+            // Masked before it is cut, since half a token would no longer be recognised.
+            let mut text = self.link.mask(frame.to_string());
+            text.truncate(text.floor_char_boundary(2048));
+            self.link.note(session, event(text));
+        }
+    }
+
+    /// If a scripted fault catches `request`: whether, in the end, to handle it or to refuse it. That may be never.
+    pub fn intercept(self: &Arc<Self>, request: &Request) -> Option<impl Future<Output = Result<(), String>> + use<>> {
+        let (session, reply) = self.faults.catch(request)?;
+        let host = self.clone();
+        Some(async move {
+            match &reply.gate {
+                Some(gate) => host.link.gate(session.as_deref(), gate).await?,
+                None if reply.error.is_none() => std::future::pending().await,
+                None => {}
+            }
+            reply.error.map_or(Ok(()), Err)
+        })
+    }
+
+    /// Resolves on a SIGTERM or SIGINT that the policy lets through.
+    pub fn terminated(self: &Arc<Self>) -> io::Result<impl Future<Output = ()> + use<>> {
+        let (mut term, mut int) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let host = self.clone();
+        Ok(async move {
+            loop {
+                tokio::select! {
+                    _ = term.recv() => if host.faults.heeds_sigterm() { return },
+                    _ = int.recv() => return,
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! Sessions on disk, so that a new process can resume them.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use contracts::Provider;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    format: u32,
+    session: T,
+}
+
+pub struct Store {
+    folder: PathBuf,
+}
+
+impl Store {
+    pub fn new(provider: Provider) -> Self {
+        let state = env::var_os("XDG_STATE_HOME")
+            .map_or_else(|| env::home_dir().unwrap_or_default().join(".local/state"), PathBuf::from);
+        Self { folder: state.join("understudy").join(provider.name()) }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// An id comes from the host, so it is escaped and can never name another folder.
+    fn path(&self, id: &str) -> PathBuf {
+        let escape = |byte: u8| match byte {
+            b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+            _ => format!("%{byte:02x}"),
+        };
+        self.folder.join(id.bytes().map(escape).collect::<String>() + ".json")
+    }
+
+    /// Stores what the protocol needs to resume a session. It must hold no credential.
+    /// The turn can go on without it, so a failure is only reported.
+    pub fn save(&self, id: &str, session: &impl Serialize) {
+        let write = || -> io::Result<()> {
+            fs::create_dir_all(&self.folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+            file.write_all(&serde_json::to_vec(&Stored { format: FORMAT, session })?)?;
+            file.persist(self.path(id))?;
+            Ok(())
+        };
+        if let Err(error) = write() {
+            eprintln!("understudy: cannot store the session in {}: {error}", self.folder.display());
+        }
+    }
+
+    /// The stored session. One that cannot be read is reported, left as it is, and taken as missing.
+    pub fn load<T: DeserializeOwned>(&self, id: &str) -> Option<T> {
+        let path = self.path(id);
+        let problem = match serde_json::from_slice::<Stored<T>>(&fs::read(&path).ok()?) {
+            Ok(Stored { format: FORMAT, session }) => return Some(session),
+            Ok(Stored { format, .. }) => format!("it has format {format}; this release reads format {FORMAT}"),
+            Err(error) => error.to_string(),
+        };
+        eprintln!("understudy: cannot read {}: {problem}", path.display());
+        None
+    }
+
+    pub fn forget(&self, id: &str) {
+        let _ = fs::remove_file(self.path(id));
+    }
+}
