@@ -1,1 +1,3 @@
 //! understudy's MCP tools.
+
+pub mod thread_tools;

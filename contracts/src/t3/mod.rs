@@ -2,6 +2,7 @@
 
 pub mod model;
 pub mod rpc;
+pub mod tools;
 
 use serde::{Deserialize, Serialize};
 
