@@ -68,6 +68,8 @@ class Stage {
   /** Repeats `attempt` until it succeeds, and forgets the entries it caused, except kinds that match `keep`. */
   async rehearse(what, attempt, keep) {
     const [length, serial] = [this.trace.length, this.#serial];
+    // The program remembers the ids of the attempts, so they come from a range of their own.
+    this.#serial += 1000;
     await waitFor(what, attempt);
     this.trace.push(...this.trace.splice(length).filter(({ kind }) => keep.test(kind)));
     this.#serial = serial;

@@ -116,6 +116,7 @@ export const cases = {
     const { claude, shell, task_id } = await withBackgroundShell(stage);
     await claude.control("stop_task", { task_id });
     await stage.shellEnded(shell);
+    await stage.next("system:session_state_changed:idle");
     await claude.turn(AGAIN);
     await claude.quit();
   },

@@ -3,6 +3,7 @@ import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { serveLoopback } from "../../support/loopback.mjs";
 import { script } from "../../support/script.mjs";
+import { waitFor } from "../../support/wait.mjs";
 
 const PASSWORD = "fidelity";
 export const ALLOW_ALL = { action: "*", resource: "*", effect: "allow" };
@@ -58,7 +59,11 @@ export class OpenCode {
     const url = new URL(route.replace("{session}", this.sessionId).replace("{id}", id), this.#url);
     if (located) url.searchParams.set("location[directory]", this.#stage.home.project);
     const headers = { ...basic(password), ...(body && { "content-type": "application/json" }) };
-    const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
+    // On a busy machine the real server answers 503 until the project has loaded.
+    const response = await waitFor(`${route} to be available`, async () => {
+      const attempt = await fetch(url, { method, headers, body: JSON.stringify(body) });
+      return attempt.status !== 503 && attempt;
+    });
     const [type, text] = [response.headers.get("content-type"), await response.text()];
     const reply = type?.includes("json") ? JSON.parse(text) : text;
     this.#stage.record("http", `${method} ${route}`, { status: response.status, type, reply });

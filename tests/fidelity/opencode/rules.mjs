@@ -18,6 +18,11 @@ export const races = [
     with: ["permission.asked", "shell.created", "session.tool.progress", "session.tool.success"],
     why: "A tool starts as soon as it is called, while the model's reply is still being read.",
   },
+  {
+    frame: ["session.text.started", "session.text.delta"],
+    with: ["session.reasoning.delta", "session.reasoning.ended"],
+    why: "Deltas are sent in batches on a timer, and the model API does not mark the end of reasoning.",
+  },
 ];
 
 export const deltas = [
