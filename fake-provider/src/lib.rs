@@ -15,8 +15,10 @@
 
 mod args;
 mod claude;
+mod codex;
 mod engine;
 mod host;
+mod jsonrpc;
 mod oneshot;
 mod stdio;
 
@@ -30,6 +32,7 @@ pub fn run(provider: Provider, args: Vec<String>) -> ExitCode {
     let play = async {
         match provider {
             Provider::Claude => claude::main(args).await,
+            Provider::Codex => codex::main(args).await,
             other => Err(std::io::Error::other(format!("this release has no fake for {other}"))),
         }
     };

@@ -15,7 +15,6 @@ pub trait Voice: Send + 'static {
     fn tell(&mut self, event: Event<'_>);
 }
 
-#[allow(dead_code)]
 pub enum Event<'a> {
     /// A prompt has been taken in. It will start a turn or join one.
     Accepted(&'a Prompt),
@@ -74,7 +73,6 @@ pub enum Action {
     Call { server: String, call: Call },
 }
 
-#[allow(dead_code)]
 pub enum ToolEnd {
     Exited {
         shell: Started,

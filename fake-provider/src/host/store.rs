@@ -33,7 +33,7 @@ impl Store {
     }
 
     /// An id comes from the host, so it is escaped and can never name another folder.
-    fn path(&self, id: &str) -> PathBuf {
+    pub fn path(&self, id: &str) -> PathBuf {
         let escape = |byte: u8| match byte {
             b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
             _ => format!("%{byte:02x}"),
@@ -53,6 +53,13 @@ impl Store {
         };
         if let Err(error) = write() {
             eprintln!("understudy: cannot store the session in {}: {error}", self.folder.display());
+        }
+    }
+
+    /// Stores a session again, unless it has been forgotten.
+    pub fn update(&self, id: &str, session: &impl Serialize) {
+        if self.path(id).exists() {
+            self.save(id, session);
         }
     }
 

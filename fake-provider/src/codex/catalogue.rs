@@ -1,0 +1,66 @@
+//! What Codex says about itself: the replies to a host's probes.
+
+use std::{env, path::PathBuf};
+
+use contracts::{Provider, t3};
+use serde_json::{Value, json};
+
+use super::{VERSION, params::ClientInfo};
+
+/// Codex keeps its own from one process to the next. All fakes share one.
+const INSTALLATION: &str = "3d5e7a10-6c0d-4e8b-9a41-0f2b7c5d1e66";
+
+pub fn initialized(ClientInfo { name, version }: &ClientInfo) -> Value {
+    let (os, arch) = (env::consts::OS, env::consts::ARCH);
+    let home =
+        env::var_os("CODEX_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".codex"), PathBuf::from);
+    json!({
+        // Hosts read the release from after the first slash.
+        "userAgent": format!("{name}/{VERSION} ({os}; {arch}) understudy ({name}; {version})"),
+        "codexHome": home.to_string_lossy(), "platformFamily": env::consts::FAMILY, "platformOs": os,
+    })
+}
+
+pub fn remote_control() -> Value {
+    json!({"status": "disabled", "serverName": "understudy", "installationId": INSTALLATION, "environmentId": null})
+}
+
+pub fn account() -> Value {
+    json!({"account": {"type": "apiKey"}, "userId": null, "requiresOpenaiAuth": false, "workspaceRouting": null})
+}
+
+pub fn rate_limits() -> Value {
+    json!({"rateLimits": {
+        "limitId": "codex", "limitName": null, "normalModelSlug": null, "primary": null, "secondary": null,
+        "credits": null, "individualLimit": null, "spendControlReached": null, "planType": null,
+        "rateLimitReachedType": null,
+    }})
+}
+
+pub fn skills(folders: &[String]) -> Value {
+    json!({"data": folders.iter().map(|cwd| json!({"cwd": cwd, "skills": [], "errors": []})).collect::<Value>()})
+}
+
+pub fn models() -> Value {
+    let slug = t3::model_slug(Provider::Codex);
+    let efforts = ["low", "medium", "high", "xhigh"]
+        .map(|effort| json!({"reasoningEffort": effort, "description": "A script plays the same at any effort"}));
+    let model = json!({
+        "id": slug, "model": slug, "upgrade": null, "upgradeInfo": null, "availabilityNux": null,
+        "displayName": slug.to_uppercase(), "description": "Plays understudy scripts.", "modelSpecialty": null,
+        "hidden": false, "supportedReasoningEfforts": efforts, "defaultReasoningEffort": "medium",
+        "inputModalities": ["text", "image"], "supportsPersonality": false, "multiAgentVersion": null,
+        "additionalSpeedTiers": [], "serviceTiers": [], "defaultServiceTier": null, "availableAccessPrograms": null,
+        "isDefault": true,
+    });
+    json!({"data": [model], "nextCursor": null})
+}
+
+/// The usage after this many replies of the model, each of a nominal size.
+pub fn token_usage(replies: u64) -> Value {
+    let count = |replies: u64| {
+        json!({"totalTokens": 15 * replies, "inputTokens": 10 * replies, "cachedInputTokens": 0,
+            "cacheWriteInputTokens": 0, "outputTokens": 5 * replies, "reasoningOutputTokens": 0})
+    };
+    json!({"total": count(replies), "last": count(1), "modelContextWindow": 258_400})
+}

@@ -1,0 +1,104 @@
+//! Codex's settings, from `-c key=value` and from a thread's `config`. Only the MCP servers matter to the fake.
+
+use std::{collections::BTreeMap, env};
+
+use contracts::limits::DEPTH;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::{args::Args, engine::McpServer};
+
+#[derive(Clone, Default)]
+pub struct Config(Value);
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Server {
+    enabled: Option<bool>,
+    url: Option<String>,
+    http_headers: BTreeMap<String, String>,
+    /// For each header, the variable that holds its value.
+    env_http_headers: BTreeMap<String, String>,
+    bearer_token_env_var: Option<String>,
+    command: Option<String>,
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+}
+
+impl Config {
+    pub fn from_args(args: &Args) -> Result<Self, String> {
+        let mut overrides = Map::new();
+        for setting in args.values("-c").chain(args.values("--config")) {
+            let (key, text) = setting.split_once('=').ok_or("a setting after -c must have the form key=value")?;
+            // As in Codex, a value that is not TOML is a string.
+            let parsed = toml::from_str::<Value>(&format!("value = {text}"));
+            let value = parsed.map_or_else(|_| text.trim().into(), |mut table| table["value"].take());
+            overrides.insert(key.trim().to_owned(), value);
+        }
+        Ok(Self::default().with(overrides))
+    }
+
+    /// These settings with others laid over them. A key may be a dotted path.
+    pub fn with(&self, overrides: Map<String, Value>) -> Self {
+        let mut settings = self.0.clone();
+        for (path, value) in overrides {
+            let keys: Vec<&str> = path.splitn(DEPTH, '.').collect();
+            json_patch::merge(&mut settings, &keys.iter().rev().fold(value, |inner, key| json!({*key: inner})));
+        }
+        Self(settings)
+    }
+
+    pub fn mcp_servers(&self) -> Result<BTreeMap<String, McpServer>, String> {
+        let servers = Option::<BTreeMap<String, Server>>::deserialize(&self.0["mcp_servers"])
+            .map_err(|error| format!("invalid mcp_servers: {error}"))?;
+        let enabled = servers.into_iter().flatten().filter(|(_, server)| server.enabled != Some(false));
+        enabled
+            .map(|(name, server)| match server.resolve() {
+                Ok(server) => Ok((name, server)),
+                Err(problem) => Err(format!("invalid mcp_servers.{name}: {problem}")),
+            })
+            .collect()
+    }
+}
+
+impl Server {
+    fn resolve(self) -> Result<McpServer, String> {
+        let Some(url) = self.url else {
+            let command = self.command.ok_or("it needs `url` or `command`")?;
+            return Ok(McpServer::Stdio { command, args: self.args, env: self.env });
+        };
+        let mut headers = self.http_headers;
+        headers.extend(self.env_http_headers.into_iter().filter_map(|(name, from)| Some((name, env::var(from).ok()?))));
+        if let Some(variable) = self.bearer_token_env_var {
+            let token = env::var(&variable).map_err(|_| format!("the variable {variable} is not set"))?;
+            headers.insert("Authorization".into(), format!("Bearer {token}"));
+        }
+        Ok(McpServer::Http { url, headers })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(settings: &[&str]) -> Config {
+        let args = settings.iter().flat_map(|setting| ["-c".to_owned(), (*setting).to_owned()]);
+        Config::from_args(&Args::new(args.collect())).unwrap()
+    }
+
+    #[test]
+    fn a_threads_settings_lie_over_those_of_the_command_line() {
+        let shared = config(&["mcp_servers.a.url=http://127.0.0.1/mcp", r#"mcp_servers.a.http_headers={X = "1"}"#]);
+        let own = Map::from_iter([("mcp_servers.a".into(), json!({"http_headers": {"Y": "2"}}))]);
+        let headers = [("X".into(), "1".into()), ("Y".into(), "2".into())].into();
+        let expected = McpServer::Http { url: "http://127.0.0.1/mcp".into(), headers };
+        assert_eq!(shared.with(own).mcp_servers().unwrap()["a"], expected);
+    }
+
+    #[test]
+    fn a_server_that_cannot_be_reached_is_named_unless_it_is_disabled() {
+        let problem = config(&["mcp_servers.a.args=[]"]).mcp_servers().unwrap_err();
+        assert_eq!(problem, "invalid mcp_servers.a: it needs `url` or `command`");
+        assert!(config(&["mcp_servers.a.enabled=false"]).mcp_servers().unwrap().is_empty());
+    }
+}

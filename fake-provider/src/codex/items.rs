@@ -1,0 +1,125 @@
+//! The items of a turn, and its errors, as they are on the wire.
+
+use contracts::{fault::Failure, hub::ToolReply, script::Call, time};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::params::UserMessage;
+use crate::engine::{Ending, Tool};
+
+pub fn user_message(message: UserMessage) -> Value {
+    let mut content = message.input;
+    for part in content.iter_mut().filter(|part| part.contains_key("text")) {
+        part.entry("text_elements").or_insert(json!([]));
+    }
+    json!({"type": "userMessage", "id": crate::uuid(), "clientId": message.client_user_message_id, "content": content})
+}
+
+fn new_id(prefix: &str) -> String {
+    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
+}
+
+pub fn agent_message() -> Value {
+    json!({"type": "agentMessage", "moderation": null, "id": new_id("msg"), "text": "", "phase": null,
+        "memoryCitation": null, "delivery": null, "questions": null})
+}
+
+pub fn reasoning() -> Value {
+    json!({"type": "reasoning", "id": new_id("rs"), "summary": [], "content": []})
+}
+
+fn call_id(tool: &Tool) -> String {
+    format!("call_{}", tool.id)
+}
+
+/// A command that has no process yet.
+pub fn command(tool: &Tool, run: &str, cwd: &str) -> Value {
+    // Only a NUL cannot be quoted, and such a command never starts.
+    let quoted = shlex::try_quote(run).unwrap_or(run.into());
+    json!({
+        "type": "commandExecution", "id": call_id(tool), "pluginId": null, "scriptPath": null,
+        "command": format!("/bin/bash -lc {quoted}"), "cwd": cwd, "processId": null, "source": "agent",
+        "status": "inProgress", "commandActions": [{"type": "unknown", "command": run}], "aggregatedOutput": null,
+        "exitCode": null, "durationMs": null,
+    })
+}
+
+/// The parameters of the request to run a command.
+pub fn approval(item: &Value, run: &str) -> Value {
+    let words = shlex::split(run).unwrap_or_else(|| vec![run.to_owned()]);
+    json!({
+        "kind": "command", "itemId": item["id"], "startedAtMs": item["startedAtMs"], "environmentId": "local",
+        "command": item["command"], "cwd": item["cwd"], "commandActions": item["commandActions"],
+        "proposedExecpolicyAmendment": words,
+        "availableDecisions": ["accept", {"acceptWithExecpolicyAmendment": {"execpolicy_amendment": words}}, "cancel"],
+    })
+}
+
+pub fn mcp_call(tool: &Tool, server: &str, call: &Call) -> Value {
+    json!({
+        "type": "mcpToolCall", "id": call_id(tool), "server": server, "environmentId": null, "tool": call.tool,
+        "status": "inProgress", "arguments": call.args, "appContext": null, "mcpAppUi": null, "pluginId": null,
+        "readOnlyHint": null, "result": null, "error": null, "durationMs": null,
+    })
+}
+
+pub fn mcp_result(reply: &ToolReply) -> Value {
+    json!({"content": reply.content, "structuredContent": reply.structured, "_meta": null})
+}
+
+/// Gives a command or a call that has run its status and its duration.
+pub fn conclude(item: &mut Value, succeeded: bool) {
+    item["status"] = if succeeded { "completed" } else { "failed" }.into();
+    item["durationMs"] = item["startedAtMs"].as_u64().map(|start| time::now_ms().saturating_sub(start)).into();
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TurnError {
+    pub message: String,
+    codex_error_info: Value,
+    additional_details: Option<String>,
+    misalignment: (),
+}
+
+/// How often Codex tries again after a failed request to the model.
+const RETRIES: u32 = 5;
+
+impl TurnError {
+    fn new(message: &str, codex_error_info: Value) -> Self {
+        Self { message: message.to_owned(), codex_error_info, additional_details: None, misalignment: () }
+    }
+
+    pub fn of(ending: &Ending) -> Option<Self> {
+        Some(match ending {
+            Ending::Completed | Ending::Steered | Ending::Interrupted => return None,
+            Ending::Error(message) => Self::new(message, json!("other")),
+            Ending::Failed(Failure::Auth) => Self::new(
+                "unexpected status 401 Unauthorized: Incorrect API key provided",
+                json!({"httpConnectionFailed": {"httpStatusCode": 401}}),
+            ),
+            Ending::Failed(Failure::UsageLimit) => {
+                Self::new("You've hit your usage limit. Try again later.", json!("usageLimitExceeded"))
+            }
+            Ending::Failed(Failure::Server) => Self::new(
+                "We're currently experiencing high demand, which may cause temporary errors.",
+                json!("internalServerError"),
+            ),
+        })
+    }
+
+    /// The notices of the attempts that came before this error.
+    pub fn retries(&self, ending: &Ending) -> Vec<Self> {
+        let status = match ending {
+            Ending::Failed(Failure::Auth) => Some(401),
+            Ending::Failed(Failure::Server) => None,
+            _ => return Vec::new(),
+        };
+        let info = json!({"responseStreamDisconnected": {"httpStatusCode": status}});
+        let notice = |attempt| Self {
+            additional_details: Some(self.message.clone()),
+            ..Self::new(&format!("Reconnecting... {attempt}/{RETRIES}"), info.clone())
+        };
+        (1..=RETRIES).map(notice).collect()
+    }
+}

@@ -1,0 +1,145 @@
+//! The parameters of the host's requests, as far as the fake needs them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+pub fn parse<'a, T: Deserialize<'a>>(params: &'a Value) -> Result<T, String> {
+    T::deserialize(params).map_err(|error| format!("Invalid request: {error}"))
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Initialize {
+    pub client_info: ClientInfo,
+}
+
+#[derive(Deserialize)]
+pub struct ClientInfo {
+    pub name: String,
+    pub version: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Target {
+    pub thread_id: String,
+}
+
+/// `thread/start`, `thread/resume` and `thread/fork`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Open {
+    #[serde(flatten)]
+    pub changes: Changes,
+    pub config: Option<Map<String, Value>>,
+    pub ephemeral: Option<bool>,
+    #[serde(default)]
+    pub exclude_turns: bool,
+    /// The last turn that a fork keeps.
+    pub last_turn_id: Option<String>,
+}
+
+/// Settings that hold for the thread from this request on.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Changes {
+    pub cwd: Option<PathBuf>,
+    pub model: Option<String>,
+    pub approval_policy: Option<ApprovalPolicy>,
+    pub sandbox: Option<Sandbox>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ApprovalPolicy {
+    /// The only one under which Codex asks although the model did not request it.
+    Untrusted,
+    #[default]
+    #[serde(alias = "on-failure")]
+    OnRequest,
+    Never,
+    Granular(Map<String, Value>),
+}
+
+/// Only reported back: the fake has no sandbox.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sandbox {
+    #[default]
+    ReadOnly,
+    WorkspaceWrite,
+    DangerFullAccess,
+}
+
+impl Sandbox {
+    pub fn policy(self) -> Value {
+        match self {
+            Self::ReadOnly => json!({"type": "readOnly", "networkAccess": false}),
+            Self::WorkspaceWrite => json!({"type": "workspaceWrite", "writableRoots": [], "networkAccess": false,
+                "excludeTmpdirEnvVar": false, "excludeSlashTmp": false}),
+            Self::DangerFullAccess => json!({"type": "dangerFullAccess"}),
+        }
+    }
+}
+
+/// The user's message in `turn/start` and `turn/steer`.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct UserMessage {
+    pub input: Vec<Map<String, Value>>,
+    pub client_user_message_id: Option<String>,
+}
+
+impl UserMessage {
+    pub fn text(&self) -> String {
+        self.input.iter().filter_map(|part| part.get("text")?.as_str()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Steer {
+    pub expected_turn_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Interrupt {
+    pub turn_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Read {
+    #[serde(default)]
+    pub include_turns: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListTurns {
+    /// The id of the first turn of the page.
+    pub cursor: Option<String>,
+    pub limit: Option<usize>,
+    pub sort_direction: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revert {
+    pub before_turn_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terminate {
+    pub process_id: String,
+}
+
+#[derive(Deserialize)]
+pub struct ListSkills {
+    #[serde(default)]
+    pub cwds: Vec<String>,
+}
