@@ -20,6 +20,7 @@ mod engine;
 mod host;
 mod jsonrpc;
 mod oneshot;
+mod opencode;
 mod stdio;
 
 use std::process::ExitCode;
@@ -33,6 +34,7 @@ pub fn run(provider: Provider, args: Vec<String>) -> ExitCode {
         match provider {
             Provider::Claude => claude::main(args).await,
             Provider::Codex => codex::main(args).await,
+            Provider::Opencode => opencode::main(args).await,
             other => Err(std::io::Error::other(format!("this release has no fake for {other}"))),
         }
     };

@@ -25,6 +25,17 @@ pub enum McpServer {
     Stdio { command: String, args: Vec<String>, env: BTreeMap<String, String> },
 }
 
+impl McpServer {
+    /// Has its credentials masked from now on.
+    pub fn keep_secrets(&self, host: &Host) {
+        let (McpServer::Http { headers: values, .. } | McpServer::Stdio { env: values, .. }) = self;
+        let is_secret = |name: &str| ["auth", "token", "key", "secret", "password"].iter().any(|w| name.contains(w));
+        for (_, value) in values.iter().filter(|(name, _)| is_secret(&name.to_lowercase())) {
+            host.link.keep_secret(value);
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct McpServers(BTreeMap<String, Arc<Client>>);
 
@@ -38,12 +49,7 @@ impl McpServers {
     pub(super) fn replace(&mut self, servers: BTreeMap<String, McpServer>, host: &Host) {
         let mut old = std::mem::take(&mut self.0);
         for (name, server) in servers {
-            let (McpServer::Http { headers: values, .. } | McpServer::Stdio { env: values, .. }) = &server;
-            let is_secret =
-                |name: &str| ["auth", "token", "key", "secret", "password"].iter().any(|w| name.contains(w));
-            for (_, value) in values.iter().filter(|(name, _)| is_secret(&name.to_lowercase())) {
-                host.link.keep_secret(value);
-            }
+            server.keep_secrets(host);
             let kept = old.remove(&name).filter(|client| client.server == server);
             self.0.insert(name, kept.unwrap_or_else(|| Arc::new(Client { server, connection: Mutex::default() })));
         }

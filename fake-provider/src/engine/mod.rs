@@ -10,6 +10,7 @@ mod steps;
 mod turn;
 
 use std::{
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard},
 };
@@ -37,6 +38,7 @@ pub struct Habits {
 }
 
 type Asks = Box<dyn Fn(&Action) -> bool + Send>;
+type FindMcp = Box<dyn Fn() -> BTreeMap<String, McpServer> + Send>;
 
 /// What the host has set for a session. It may change between any two steps.
 #[derive(Default)]
@@ -45,6 +47,8 @@ pub struct Setup {
     /// Whether the real program would ask before it does this.
     pub asks: Option<Asks>,
     pub mcp: McpServers,
+    /// Fills `mcp` before each call, where the servers belong to the process and not to the session.
+    pub find_mcp: Option<FindMcp>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +74,7 @@ pub enum Arrival {
 
 enum Input {
     Prompt(Prompt),
+    Withdraw(String),
     Interrupt,
     BackgroundEnded(Box<Finished>),
     /// Answered once no turn runs or waits and, if the flag is set, no background shell runs.
@@ -103,6 +108,11 @@ impl Session {
 
     pub fn prompt(&self, prompt: Prompt) {
         let _ = self.inbox.send(Input::Prompt(prompt));
+    }
+
+    /// Takes back the prompt with this id, if it is still waiting.
+    pub fn withdraw(&self, id: String) {
+        let _ = self.inbox.send(Input::Withdraw(id));
     }
 
     pub fn interrupt(&self) {

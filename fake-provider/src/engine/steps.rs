@@ -54,7 +54,10 @@ impl Player {
             Step::Gate(gate) => {
                 self.attend(host.link.gate(Some(&id), &gate), Steers::Cut).await?.map_err(unplayable)?
             }
-            Step::Exit(exit) => end_process(exit),
+            Step::Exit(exit) => {
+                host.outlet.flushed().await;
+                end_process(exit)
+            }
             Step::Fail(failure) => return Err(Stop::End(Ending::Failed(failure))),
             Step::Hang => {
                 self.note(journal::Event::Hung);
@@ -203,7 +206,13 @@ impl Player {
     }
 
     async fn call(&mut self, call: Call, abandoned: &CancellationToken) -> Result<StepResult, Stop> {
-        let (server, client) = lock(&self.setup).mcp.choose(call.server.as_deref()).map_err(unplayable)?;
+        let (server, client) = {
+            let mut setup = lock(&self.setup);
+            if let Some(servers) = setup.find_mcp.as_ref().map(|find| find()) {
+                setup.mcp.replace(servers, &self.host);
+            }
+            setup.mcp.choose(call.server.as_deref()).map_err(unplayable)?
+        };
         let tool = self.start_tool(Action::Call { server, call: call.clone() });
         if !self.may_use(&tool).await? {
             return Ok(StepResult::Permission { allowed: false });

@@ -219,6 +219,7 @@ impl Player {
                     return Err(Stop::End(Ending::Completed));
                 }
             }
+            Input::Withdraw(id) => self.waiting.retain(|prompt| prompt.id.as_ref() != Some(&id)),
             Input::Interrupt => return Err(Stop::End(Ending::Interrupted)),
             Input::BackgroundEnded(finished) => {
                 self.background_shells -= 1;

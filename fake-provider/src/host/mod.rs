@@ -8,6 +8,7 @@ mod store;
 use std::{io, sync::Arc};
 
 use contracts::{Provider, fault::StreamFault, journal::Event, secrets};
+use futures::future::BoxFuture;
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -28,6 +29,11 @@ pub trait Outlet: Send + Sync {
     /// Breaks the event stream, where there is one.
     fn break_stream(&self, _fault: StreamFault) -> Result<(), String> {
         Err("`stream` needs an event stream, which only OpenCode has".into())
+    }
+
+    /// Resolves once what was written has left the process, where `write` only queues it.
+    fn flushed(&self) -> BoxFuture<'static, ()> {
+        Box::pin(std::future::ready(()))
     }
 }
 

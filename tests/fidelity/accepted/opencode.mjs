@@ -1,3 +1,12 @@
 // Where the fake may differ from the real program. Each entry is `{difference, reason}`:
 // a pattern for the line that the comparer prints, and why the fake is not mended instead.
-export const accepted = [];
+export const accepted = [
+  {
+    difference: /^GET \/api\/(skill|command) \.reply\.data: empty in the fake/,
+    reason: "Skills and commands are prompts for a model. A script cannot follow them, so the fake lists none.",
+  },
+  {
+    difference: /^session\.tool\.success \.data\.content\[1\]\.text: value differs \(real "You will be notified/,
+    reason: "This is advice to the model on waiting for a background shell. The fake has a short sentence of its own there.",
+  },
+];

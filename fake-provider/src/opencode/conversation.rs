@@ -1,0 +1,154 @@
+//! One open session: its record, its place in the engine, and the events that it publishes.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, Weak},
+};
+
+use contracts::{lock, secrets::MASK};
+use serde_json::{Value, json};
+
+use super::{
+    HABITS,
+    record::Record,
+    rules::{Effect, Rule},
+    server::{self, Server},
+    step::Step,
+    tools::{OpenTool, Question},
+};
+use crate::engine::{Event, Session, Setup, Voice};
+
+pub type Handle = Arc<Mutex<Conversation>>;
+
+pub struct Conversation {
+    pub server: Arc<Server>,
+    pub session: Session,
+    pub record: Record,
+    pub step: Option<Step>,
+    pub tool: Option<OpenTool>,
+    /// Open permission requests, by id.
+    pub questions: BTreeMap<String, Question>,
+    /// The host has rejected a request without a word, which stops the execution.
+    pub declined: bool,
+    this: Weak<Mutex<Self>>,
+    is_new: bool,
+    unsaved: bool,
+}
+
+/// Weak, so that a deleted session falls silent.
+struct OpenCodeVoice(Weak<Mutex<Conversation>>);
+
+impl Voice for OpenCodeVoice {
+    fn tell(&mut self, event: Event<'_>) {
+        if let Some(handle) = self.0.upgrade() {
+            lock(&handle).tell(event);
+        }
+    }
+}
+
+/// The schema version of a session's event, or `None` for one that is not durable.
+fn durable_version(kind: &str) -> Option<u8> {
+    match kind {
+        "text.delta" | "reasoning.delta" | "tool.progress" | "usage.updated" => None,
+        "tool.success" | "tool.failed" | "instructions.updated" | "forked" | "deleted" => Some(2),
+        _ => Some(1),
+    }
+}
+
+fn names_its_folder(kind: &str) -> bool {
+    let bare = ["execution.", "usage.", "agent.", "model.", "metadata.", "inbox.cancelled", "revert.committed"];
+    !bare.iter().chain(&["renamed", "permissions", "forked", "deleted"]).any(|start| kind.starts_with(start))
+}
+
+impl Conversation {
+    pub fn open(server: &Arc<Server>, record: Record) -> Handle {
+        Arc::new_cyclic(|this: &Weak<Mutex<Self>>| {
+            let (asker, caller) = (this.clone(), this.clone());
+            let setup = Setup {
+                cwd: record.info.location.directory.clone().into(),
+                // A denied tool comes as a question too, which the voice answers itself.
+                asks: Some(Box::new(move |action| {
+                    asker.upgrade().is_none_or(|handle| lock(&handle).effect(action) != Effect::Allow)
+                })),
+                find_mcp: Some(Box::new(move || {
+                    let Some(handle) = caller.upgrade() else { return BTreeMap::new() };
+                    let this = lock(&handle);
+                    this.server.state().folder(this.directory()).mcp.offered(this.rules())
+                })),
+                ..Setup::default()
+            };
+            Mutex::new(Self {
+                server: server.clone(),
+                session: Session::open(&server.host, &record.info.id, HABITS, setup, OpenCodeVoice(this.clone())),
+                is_new: record.seq == 0,
+                record,
+                step: None,
+                tool: None,
+                questions: BTreeMap::new(),
+                declined: false,
+                this: this.clone(),
+                unsaved: false,
+            })
+        })
+    }
+
+    pub fn id(&self) -> &str {
+        &self.record.info.id
+    }
+
+    pub fn directory(&self) -> &str {
+        &self.record.info.location.directory
+    }
+
+    pub fn rules(&self) -> &[Rule] {
+        self.record.info.settings.permissions.as_deref().unwrap_or_default()
+    }
+
+    /// Publishes `session.<kind>`.
+    pub fn emit(&mut self, kind: &str, data: Value) {
+        let event = self.event(kind, data);
+        self.server.host.send(Some(self.id()), event);
+    }
+
+    pub fn event(&mut self, kind: &str, mut data: Value) -> Value {
+        data["sessionID"] = self.id().into();
+        let mut event =
+            server::event(&format!("session.{kind}"), names_its_folder(kind).then(|| self.directory()), data);
+        if let Some(version) = durable_version(kind) {
+            event["durable"] = json!({"aggregateID": self.id(), "seq": self.record.seq, "version": version});
+            self.record.seq = self.record.seq.saturating_add(1);
+            self.save_soon();
+        }
+        event
+    }
+
+    /// Stores the session once the present burst of events is over.
+    fn save_soon(&mut self) {
+        if !std::mem::replace(&mut self.unsaved, true) {
+            let this = self.this.clone();
+            tokio::spawn(async move {
+                if let Some(handle) = this.upgrade().filter(|handle| lock(handle).unsaved) {
+                    lock(&handle).save();
+                }
+            });
+        }
+    }
+
+    /// Stores the session now, so that a host that has its answer may kill the process.
+    pub fn save(&mut self) {
+        self.unsaved = false;
+        let host = &self.server.host;
+        let mut record = json!(self.record);
+        // A prompt, a shell or a tool may have put a credential in these.
+        for part in ["messages", "inbox"] {
+            let text = host.link.mask(record[part].to_string());
+            if text.contains(MASK) {
+                record[part] = serde_json::from_str(&text).unwrap_or_else(|_| json!([]));
+            }
+        }
+        match std::mem::replace(&mut self.is_new, false) {
+            true => host.store.save(self.id(), &record),
+            false => host.store.update(self.id(), &record),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! OpenCode 2's HTTP server: requests in, and one stream of events out.
+//!
+//! ```text
+//! request ─► admission ─► routes ─► Conversation ─► engine ─► voice ─► Streams ─► every subscriber
+//! ```
+
+mod admission;
+mod conversation;
+mod error;
+mod execution;
+mod mcp;
+mod record;
+mod routes;
+mod rules;
+mod server;
+mod step;
+mod stream;
+mod tools;
+
+use std::{
+    env,
+    hash::{DefaultHasher, Hash, Hasher},
+    io,
+    net::{IpAddr, Ipv4Addr},
+    process::ExitCode,
+};
+
+use axum::serve::ListenerExt;
+use tokio::net::TcpListener;
+
+use crate::{args::Args, engine::Habits};
+
+/// The release whose behaviour the fake follows.
+const VERSION: &str = "2.2.5";
+
+/// The exit code after SIGTERM.
+const TERMINATED: u8 = 130;
+
+const HABITS: Habits = Habits {
+    wakes: true,
+    interrupt_kills_shell: true,
+    goes_on_after_interrupt: false,
+    shells_die_with_provider: false,
+};
+
+pub async fn main(args: Args) -> io::Result<ExitCode> {
+    if args.has("--version") || args.has("-v") {
+        println!("opencode v{VERSION}");
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !args.has("serve") {
+        return Err(io::Error::other("the fake has only `serve` and `--version`"));
+    }
+    let listener = listen(&args).await?;
+    let given = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
+        .into_iter()
+        .find_map(|name| env::var(name).ok().filter(|password| !password.is_empty()));
+    let password = given.clone().unwrap_or_else(crate::uuid);
+    let server = server::Server::new(format!("http://{}", listener.local_addr()?), &password)?;
+    let terminated = server.host.terminated()?;
+    println!("server listening on {}", server.url);
+    if given.is_none() {
+        println!("server password {password}");
+    }
+
+    // Events are small and many, and would otherwise wait for one another's acknowledgements.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let end = tokio::select! {
+        served = axum::serve(listener, routes::router(&server)) => served.map(|()| ExitCode::SUCCESS),
+        never = server.streams.beat(&server.host) => match never {},
+        () = terminated => Ok(ExitCode::from(TERMINATED)),
+    };
+    server.host.shells.kill_all();
+    end
+}
+
+async fn listen(args: &Args) -> io::Result<TcpListener> {
+    let address = match args.value("--hostname") {
+        None | Some("localhost") => Ipv4Addr::LOCALHOST.into(),
+        Some(name) => name.parse().ok().filter(IpAddr::is_loopback).ok_or_else(|| {
+            io::Error::other(format!("--hostname {name} is not a loopback address, and the fake serves no other"))
+        })?,
+    };
+    let port = args.value("--port").unwrap_or("0");
+    let port: u16 = port.parse().map_err(|_| io::Error::other(format!("--port {port} is not from 0 to 65535")))?;
+    let bound = TcpListener::bind((address, port)).await;
+    bound.map_err(|error| io::Error::other(format!("cannot listen on port {port} of {address}: {error}")))
+}
+
+/// A new id such as `msg_…`. As in OpenCode, it starts with the time.
+fn new_id(prefix: &str) -> String {
+    let random = uuid::Uuid::new_v4().simple().to_string();
+    format!("{prefix}_{:012x}{}", contracts::time::now_ms(), &random[18..])
+}
+
+/// Stands where OpenCode has a hash of `digits` hexadecimal digits. Hosts only compare these.
+fn digest(text: &str, digits: usize) -> String {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    format!("{:0digits$x}", hasher.finish())
+}
+
+/// OpenCode leaves out a field that has no value, and its schema refuses a null there.
+fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}

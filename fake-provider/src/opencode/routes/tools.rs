@@ -1,0 +1,89 @@
+//! MCP servers, shells, and the answers that a session waits for.
+
+use axum::{
+    Json,
+    extract::{Path, State},
+    http::StatusCode,
+};
+use contracts::lock;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Shared, data, located};
+use crate::opencode::{
+    admission::{Directory, Found, Params, Payload},
+    error::{Answer, DONE, Refusal},
+    mcp::Config,
+    tools::Decision,
+};
+
+#[derive(Deserialize)]
+pub struct NewServer {
+    config: Config,
+}
+
+pub async fn add_server(
+    State(server): Shared,
+    Path(Params { id, .. }): Path<Params>,
+    Directory(directory): Directory,
+    Payload(NewServer { config }): Payload<NewServer>,
+) -> Answer<StatusCode> {
+    config.server().keep_secrets(&server.host);
+    if server.state().folder(&directory).mcp.add(&id, config.clone()) != Some(config) {
+        // The real server connects now. The fake waits for the first call.
+        for kind in ["mcp.status.changed", "mcp.resources.changed", "mcp.status.changed"] {
+            server.publish(None, &directory, kind, json!({"server": id}));
+        }
+    }
+    DONE
+}
+
+pub async fn remove_server(State(server): Shared, name: Path<Params>, directory: Directory) -> Answer<StatusCode> {
+    let removed = server.state().folder(&directory.0).mcp.remove(&name.id);
+    removed.ok_or_else(|| Refusal::missing("McpServer", "MCP server", "server", &name.id))?;
+    server.publish(None, &directory.0, "mcp.status.changed", json!({"server": name.id}));
+    DONE
+}
+
+pub async fn shell(State(server): Shared, shell: Path<Params>, Directory(directory): Directory) -> Answer {
+    let state = server.state();
+    let info = state.shells.get(&shell.id).filter(|info| info.cwd == directory);
+    info.map(|info| located(&directory, info))
+        .ok_or_else(|| Refusal::missing("Shell", "Shell command", "id", &shell.id))
+}
+
+pub async fn remove_shell(State(server): Shared, shell: Path<Params>, directory: Directory) -> Answer<StatusCode> {
+    let is_here = server.state().shells.get(&shell.id).is_some_and(|info| info.cwd == directory.0);
+    // A running shell is forgotten when its session hears of its end.
+    if is_here && !server.host.shells.kill(&shell.id) {
+        server.state().shells.remove(&shell.id);
+        server.publish(None, &directory.0, "shell.deleted", json!({"id": shell.id}));
+    }
+    DONE
+}
+
+pub async fn questions(Found(handle): Found) -> Json<Value> {
+    data(lock(&handle).questions.values().map(|question| &question.request).collect::<Vec<_>>())
+}
+
+#[derive(Deserialize)]
+pub struct Verdict {
+    decision: Decision,
+    message: Option<String>,
+}
+
+pub async fn answer(Found(handle): Found, request: Path<Params>, verdict: Payload<Verdict>) -> Answer<StatusCode> {
+    match lock(&handle).answer(&request.id, verdict.0.decision, verdict.0.message) {
+        true => DONE,
+        false => Err(Refusal::missing("Permission", "Permission request", "requestID", &request.id)),
+    }
+}
+
+/// No step opens a form.
+pub async fn forms(_: Found) -> Json<Value> {
+    data(json!([]))
+}
+
+pub async fn settle_form(_: Found, form: Path<Params>) -> Refusal {
+    Refusal::missing("Form", "Form", "id", &form.id)
+}
