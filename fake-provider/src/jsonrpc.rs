@@ -1,8 +1,11 @@
-//! What Codex and ACP have in common: JSON-RPC frames, and requests of our own that await the host's answer.
+//! What Codex and ACP have in common: JSON-RPC frames, and requests for permission that await the host's answer.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
+use tokio::sync::oneshot;
+
+use crate::engine::Tool;
 
 /// A frame from the host.
 pub enum Message<'a> {
@@ -26,33 +29,42 @@ impl<'a> Message<'a> {
     }
 }
 
-/// Our requests that the host has not answered yet. Ids count from 0, which a careless host takes for none.
-pub struct Pending<T> {
-    next: u64,
-    open: BTreeMap<u64, T>,
+/// A request for permission that the host has not answered yet.
+pub struct Question {
+    pub session: String,
+    pub command: String,
+    /// Dropping it denies the command.
+    pub answer: oneshot::Sender<bool>,
 }
 
-impl<T> Default for Pending<T> {
-    fn default() -> Self {
-        Self { next: 0, open: BTreeMap::new() }
+impl Question {
+    pub fn new(session: &str, tool: &Tool, answer: oneshot::Sender<bool>) -> Self {
+        Self { session: session.to_owned(), command: tool.action.command().to_owned(), answer }
     }
 }
 
-impl<T> Pending<T> {
+/// The open questions of all sessions. Ids count from 0, which a careless host takes for none.
+#[derive(Default)]
+pub struct Questions {
+    next: u64,
+    open: BTreeMap<u64, Question>,
+}
+
+impl Questions {
     /// Returns the id to send the request with.
-    pub fn add(&mut self, request: T) -> u64 {
+    pub fn add(&mut self, question: Question) -> u64 {
         let id = self.next;
         self.next += 1;
-        self.open.insert(id, request);
+        self.open.insert(id, question);
         id
     }
 
-    pub fn take(&mut self, id: &Value) -> Option<T> {
+    pub fn take(&mut self, id: &Value) -> Option<Question> {
         self.open.remove(&id.as_u64()?)
     }
 
-    /// Gives up on some requests, and returns their ids.
-    pub fn withdraw(&mut self, is_moot: impl Fn(&T) -> bool) -> Vec<u64> {
-        self.open.extract_if(.., |_, request| is_moot(request)).map(|(id, _)| id).collect()
+    /// Gives up on a session's questions, and returns their ids.
+    pub fn withdraw(&mut self, session: &str) -> Vec<u64> {
+        self.open.extract_if(.., |_, question| question.session == session).map(|(id, _)| id).collect()
     }
 }

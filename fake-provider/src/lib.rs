@@ -13,6 +13,7 @@
 //! assert_eq!(code, std::process::ExitCode::SUCCESS);
 //! ```
 
+mod acp;
 mod args;
 mod claude;
 mod codex;
@@ -32,6 +33,7 @@ pub fn run(provider: Provider, args: Vec<String>) -> ExitCode {
     let args = args::Args::new(args);
     let play = async {
         match provider {
+            Provider::Acp => acp::main(args).await,
             Provider::Claude => claude::main(args).await,
             Provider::Codex => codex::main(args).await,
             Provider::Opencode => opencode::main(args).await,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use contracts::limits::LINE_BYTES;
+use futures::FutureExt;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
@@ -43,7 +44,10 @@ pub trait LineProtocol {
     fn malformed(&mut self, error: serde_json::Error) -> io::Result<()>;
 
     /// The input has ended. The process exits, with this code, when the future resolves.
-    fn drain(&mut self) -> impl Future<Output = ExitCode> + 'static;
+    /// The default waits for no turn, but lets a script that was just sent get as far as its first wait.
+    fn drain(&mut self) -> impl Future<Output = ExitCode> + 'static {
+        tokio::task::yield_now().map(|()| ExitCode::SUCCESS)
+    }
 
     /// SIGTERM has come: a last word before the shells are killed.
     fn terminate(&mut self) {}

@@ -18,14 +18,13 @@ use std::{
 
 use contracts::{Provider, time};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
 use self::config::Config;
 use crate::{
     args::Args,
     engine::Habits,
     host::Host,
-    jsonrpc::Pending,
+    jsonrpc::Questions,
     stdio::{self, Stdout},
 };
 
@@ -45,14 +44,7 @@ const INVALID_REQUEST: i32 = -32600;
 /// The connection to the host, which all threads share.
 struct Wire {
     host: Arc<Host>,
-    approvals: Mutex<Pending<Approval>>,
-}
-
-/// An open request to run a command.
-struct Approval {
-    thread: String,
-    command: String,
-    answer: oneshot::Sender<bool>,
+    approvals: Mutex<Questions>,
 }
 
 impl Wire {

@@ -1,9 +1,8 @@
 //! Reads the host's frames, and answers its requests or hands them to their thread.
 
-use std::{collections::BTreeMap, env, io, path::PathBuf, process::ExitCode, sync::Arc};
+use std::{collections::BTreeMap, env, io, path::PathBuf, sync::Arc};
 
 use contracts::lock;
-use futures::FutureExt;
 use serde_json::{Value, json};
 
 use super::{
@@ -234,7 +233,7 @@ impl LineProtocol for Server {
             Message::Call { method, .. } => self.wire.host.note_unknown(method),
             Message::Response { id, result } => {
                 let Some(approval) = lock(&self.wire.approvals).take(id) else { return };
-                if let Some(thread) = self.threads.get(&approval.thread) {
+                if let Some(thread) = self.threads.get(&approval.session) {
                     thread.decide(id, approval, &result["decision"]);
                 }
             }
@@ -249,10 +248,5 @@ impl LineProtocol for Server {
     fn malformed(&mut self, error: serde_json::Error) -> io::Result<()> {
         eprintln!("understudy codex: a line of input is not JSON: {error}");
         Ok(())
-    }
-
-    /// Codex waits for no turn. Yielding lets a script that was just sent get as far as its first wait.
-    fn drain(&mut self) -> impl Future<Output = ExitCode> + 'static {
-        tokio::task::yield_now().map(|()| ExitCode::SUCCESS)
     }
 }

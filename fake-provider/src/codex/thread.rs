@@ -9,12 +9,15 @@ use contracts::lock;
 use serde_json::{Value, json};
 
 use super::{
-    Approval, HABITS, Wire,
+    HABITS, Wire,
     history::{History, Turn, TurnStatus},
     params::{ApprovalPolicy, Changes, UserMessage},
     voice::CodexVoice,
 };
-use crate::engine::{Action, Arrival, Prompt, Session, Setup};
+use crate::{
+    engine::{Action, Arrival, Prompt, Session, Setup},
+    jsonrpc::Question,
+};
 
 pub const NO_TURN_TO_STEER: &str = "no active turn to steer";
 
@@ -181,7 +184,7 @@ impl Thread {
     }
 
     /// Acts on the host's answer to a request for approval. An answer that Codex does not know is a denial.
-    pub fn decide(&self, request: &Value, approval: Approval, decision: &Value) {
+    pub fn decide(&self, request: &Value, approval: Question, decision: &Value) {
         self.notify("serverRequest/resolved", json!({"requestId": request}));
         if approval.answer.is_closed() {
             return;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{
-    Approval, catalogue,
+    catalogue,
     history::{Turn, TurnStatus},
     items::{self, TurnError},
     thread::{NO_TURN_TO_STEER, OpenItem, Thread},
@@ -15,6 +15,7 @@ use super::{
 use crate::{
     engine::{self, Action, Cause, Ending, Event, Finished, Prompt, Tool, ToolEnd, Voice},
     host::{ShellEnd, Started},
+    jsonrpc::Question,
 };
 
 pub struct CodexVoice(pub Weak<Thread>);
@@ -49,13 +50,6 @@ impl Voice for CodexVoice {
 
 fn key(prompt: &Prompt) -> &str {
     prompt.id.as_deref().unwrap_or_default()
-}
-
-fn command_of(tool: &Tool) -> &str {
-    match &tool.action {
-        Action::Shell(shell) => &shell.run,
-        Action::Call { call, .. } => &call.tool,
-    }
 }
 
 /// Speaks for one turn of a thread.
@@ -145,7 +139,7 @@ impl Speaker<'_> {
     }
 
     fn command(&self, tool: &Tool) -> Value {
-        items::command(tool, command_of(tool), &self.thread.state().history.cwd.to_string_lossy())
+        items::command(tool, tool.action.command(), &self.thread.state().history.cwd.to_string_lossy())
     }
 
     fn keep_open(&self, tool: &Tool, item: Value, shell: Option<String>) {
@@ -159,13 +153,12 @@ impl Speaker<'_> {
     fn ask(&self, tool: &Tool, answer: oneshot::Sender<bool>) {
         let Thread { id: thread, wire, .. } = self.thread;
         let item = self.start(self.command(tool));
-        let mut params = items::approval(&item, command_of(tool));
+        let mut params = items::approval(&item, tool.action.command());
         params["threadId"] = thread.clone().into();
         params["turnId"] = self.turn.clone().into();
         self.keep_open(tool, item, None);
         self.thread.announce(json!({"type": "active", "activeFlags": ["waitingOnApproval"]}));
-        let approval = Approval { thread: thread.clone(), command: command_of(tool).to_owned(), answer };
-        let id = lock(&wire.approvals).add(approval);
+        let id = lock(&wire.approvals).add(Question::new(thread, tool, answer));
         let method = "item/commandExecution/requestApproval";
         wire.host.send(Some(thread), json!({"method": method, "id": id, "params": params}));
     }
@@ -285,7 +278,7 @@ impl Speaker<'_> {
         }
         self.thread.notify("turn/completed", json!({"turn": brief}));
         if status == TurnStatus::Interrupted {
-            let withdrawn = lock(&self.thread.wire.approvals).withdraw(|approval| approval.thread == self.thread.id);
+            let withdrawn = lock(&self.thread.wire.approvals).withdraw(&self.thread.id);
             for request in withdrawn {
                 self.thread.notify("serverRequest/resolved", json!({"requestId": request}));
             }

@@ -73,6 +73,16 @@ pub enum Action {
     Call { server: String, call: Call },
 }
 
+impl Action {
+    /// The shell's command, or the tool's name.
+    pub fn command(&self) -> &str {
+        match self {
+            Self::Shell(shell) => &shell.run,
+            Self::Call { call, .. } => &call.tool,
+        }
+    }
+}
+
 pub enum ToolEnd {
     Exited {
         shell: Started,

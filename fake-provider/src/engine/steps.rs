@@ -99,10 +99,7 @@ impl Player {
     }
 
     fn request_permission(&mut self, tool: &Tool) -> oneshot::Receiver<bool> {
-        let command = match &tool.action {
-            Action::Shell(shell) => shell.run.clone(),
-            Action::Call { call, .. } => call.tool.clone(),
-        };
+        let command = tool.action.command().to_owned();
         let (answer, answered) = oneshot::channel();
         self.note(journal::Event::Asked { command });
         self.voice.tell(Event::Asked { tool, answer });

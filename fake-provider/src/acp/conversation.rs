@@ -1,0 +1,87 @@
+//! What both the reader of the client's frames and the voice know of one session.
+
+use std::{
+    collections::{BTreeSet, VecDeque},
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use agent_client_protocol_schema::v1::{SessionMode, SessionModeState, SessionNotification, SessionUpdate};
+use contracts::lock;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Wire;
+use crate::engine::Action;
+
+/// The ids of the options in a request for permission.
+pub const ALLOW_ONCE: &str = "allow-once";
+pub const ALLOW_ALWAYS: &str = "allow-always";
+pub const REJECT_ONCE: &str = "reject-once";
+
+/// The ids of the modes.
+const ASK: &str = "ask";
+pub const ALLOW: &str = "allow";
+
+pub struct Conversation {
+    pub id: String,
+    pub wire: Arc<Wire>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub stored: Stored,
+    /// The ids of the prompts that have no response yet, the running one first.
+    pub prompts: VecDeque<Value>,
+    /// Commands that the client has allowed for good.
+    pub trusted: BTreeSet<String>,
+}
+
+/// A session on disk.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Stored {
+    /// Whether it is in the mode [`ALLOW`].
+    pub allows_all: bool,
+    /// What `session/load` replays.
+    pub updates: Vec<SessionUpdate>,
+}
+
+impl Conversation {
+    pub fn new(wire: &Arc<Wire>, id: &str, stored: Stored) -> Arc<Self> {
+        let state = Mutex::new(State { stored, ..State::default() });
+        Arc::new(Self { id: id.to_owned(), wire: wire.clone(), state })
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub fn asks_before(&self, action: &Action) -> bool {
+        let state = self.state();
+        !state.stored.allows_all && matches!(action, Action::Shell(shell) if !state.trusted.contains(&shell.run))
+    }
+
+    pub fn modes(&self) -> SessionModeState {
+        let modes = vec![SessionMode::new(ASK, "Ask before each command"), SessionMode::new(ALLOW, "Allow commands")];
+        SessionModeState::new(if self.state().stored.allows_all { ALLOW } else { ASK }, modes)
+    }
+
+    /// Tells the client, and keeps the update for a replay.
+    pub fn update(&self, update: SessionUpdate) {
+        self.send(update.clone());
+        self.state().stored.updates.push(update);
+    }
+
+    pub fn replay(&self) {
+        self.state().stored.updates.iter().cloned().for_each(|update| self.send(update));
+    }
+
+    fn send(&self, update: SessionUpdate) {
+        let params = SessionNotification::new(self.id.clone(), update);
+        self.wire.host.send(Some(&self.id), json!({"jsonrpc": "2.0", "method": "session/update", "params": params}));
+    }
+
+    pub fn save(&self) {
+        self.wire.host.store.update(&self.id, &self.state().stored);
+    }
+}
