@@ -10,10 +10,10 @@ export class Codex {
   turnId;
 
   /** Starts the program and shakes hands. */
-  static async connect(stage) {
+  static async connect(stage, { args = [], env } = {}) {
     const codex = new Codex();
     codex.#stage = stage;
-    stage.startJsonLines(["app-server"], (frame) => codex.#kindOf(frame));
+    stage.startJsonLines(["app-server", ...args], (frame) => codex.#kindOf(frame), env);
     await codex.request("initialize", { clientInfo: { name: "fidelity", title: "Fidelity", version: "1" }, capabilities: { experimentalApi: true } });
     stage.write({ method: "initialized" });
     return codex;
