@@ -11,6 +11,7 @@ fn main() -> ExitCode {
             Ok(provider) => fake_provider::run(provider, rest.to_vec()),
             Err(_) => ExitCode::from(2),
         },
+        (None, [command, rest @ ..]) if command == "__reference" => reference::run(rest.to_vec()),
         _ => ExitCode::from(2),
     }
 }
