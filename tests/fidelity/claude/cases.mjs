@@ -4,9 +4,9 @@ const HELLO = [{ say: "Hello from the script." }];
 const AGAIN = [{ say: "Hello once more." }];
 
 /** Starts a turn that runs a held shell, and returns once the model's reply is over and the shell is running. */
-async function inShell(stage, claude, { name = "job", code, background } = {}) {
+async function inShell(stage, claude, { name = "job", code, background, then = [{ say: "After the shell." }] } = {}) {
   const shell = stage.shell(name, code);
-  await claude.prompt([{ shell: { run: shell.run, background } }, { say: "After the shell." }]);
+  await claude.prompt([{ shell: { run: shell.run, background } }, ...then]);
   await stage.next("stream:message_delta", ({ event }) => event.delta.stop_reason === "tool_use");
   await shell.started();
   return shell;
@@ -112,6 +112,16 @@ export const cases = {
   "background shell and its end": backgroundCase(0),
   "background shell that fails": backgroundCase(3),
 
+  async "background shell that ends during a turn"(stage) {
+    const { claude, shell: background } = await withBackgroundShell(stage);
+    const shell = await inLongShell(stage, claude, { then: [{ say: "After both." }] });
+    await background.release();
+    await stage.next("system:background_tasks_changed", ({ tasks }) => tasks.length === 0);
+    await shell.release();
+    await claude.turnEnd();
+    await claude.quit();
+  },
+
   async "background shell stopped"(stage) {
     const { claude, shell, task_id } = await withBackgroundShell(stage);
     await claude.control("stop_task", { task_id });
@@ -130,6 +140,7 @@ export const cases = {
   "steer now during a shell": steerCase("now"),
   "steer next during a shell": steerCase("next"),
   "steer next with replayed prompts": steerCase("next", ["--replay-user-messages"]),
+  "steer with no priority during a shell": steerCase(),
   "steer later during a shell": steerCase("later"),
 
   async "interrupt during a pause"(stage) {
@@ -142,7 +153,8 @@ export const cases = {
 
   async "interrupt during a shell"(stage) {
     const { claude, shell: background } = await withBackgroundShell(stage);
-    const shell = await inLongShell(stage, claude);
+    // The model stub cannot see an interrupt, so it would play any further steps in the turn that wakes.
+    const shell = await inLongShell(stage, claude, { then: [] });
     await claude.control("interrupt");
     await claude.turnEnd();
     await stage.shellEnded(shell);
@@ -171,6 +183,16 @@ export const cases = {
 
   "permission allowed": permissionCase(({ input }) => ({ behavior: "allow", updatedInput: input })),
   "permission denied": permissionCase(() => ({ behavior: "deny", message: "Not today." })),
+
+  async "interrupt while permission is asked"(stage) {
+    const claude = await Claude.open(stage, { ask: true });
+    await claude.prompt([{ shell: { run: "touch made" } }]);
+    await claude.question();
+    await claude.control("interrupt");
+    await claude.turnEnd();
+    stage.fileMade("made");
+    await claude.quit();
+  },
 
   async resume(stage) {
     const first = await Claude.open(stage, { flags: ["--session-id", clientUuid(200)] });

@@ -64,9 +64,14 @@ export class Claude {
     return this.turnEnd();
   }
 
-  async permit(answer) {
-    const { request_id, request } = await this.#stage.next("control_request:can_use_tool");
+  /** Waits for a permission request, and for the end of the model's reply that caused it. */
+  async question() {
     await this.#stage.next("stream:message_stop");
+    return this.#stage.next("control_request:can_use_tool");
+  }
+
+  async permit(answer) {
+    const { request_id, request } = await this.question();
     const response = { ...answer(request), toolUseID: request.tool_use_id };
     this.#stage.write({ type: "control_response", response: { subtype: "success", request_id, response } });
   }
