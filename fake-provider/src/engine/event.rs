@@ -13,6 +13,11 @@ use crate::host::{ShellEnd, Started};
 /// Turns a session's events into a protocol's frames.
 pub trait Voice: Send + 'static {
     fn tell(&mut self, event: Event<'_>);
+
+    /// Whether the end of this background shell is still worth a turn, in a program that wakes.
+    fn wakes_for(&self, _finished: &Finished) -> bool {
+        true
+    }
 }
 
 pub enum Event<'a> {

@@ -70,6 +70,14 @@ pub enum Arrival {
     Join,
     /// The same, but with no turn to join it is refused.
     JoinOnly,
+    /// It joins the turn if a tool ends before the turn does, and cuts nothing.
+    JoinAfterTool,
+}
+
+impl Arrival {
+    fn is_steer(self) -> bool {
+        !matches!(self, Self::Queue | Self::JoinAfterTool)
+    }
 }
 
 enum Input {

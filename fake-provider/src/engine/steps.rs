@@ -91,6 +91,7 @@ impl Player {
 
     fn end_tool(&mut self, tool: &Tool, end: ToolEnd) {
         self.voice.tell(Event::ToolEnded { tool, end: &end });
+        self.admit_after_tool();
     }
 
     /// Awaits a tool's work, which a steer does not cut.

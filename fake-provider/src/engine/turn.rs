@@ -103,6 +103,7 @@ impl Player {
                 return Some(Cause::Prompt(prompt));
             }
         }
+        self.unreported.retain(|finished| self.voice.wakes_for(finished));
         (!self.unreported.is_empty()).then(|| Cause::Wake(std::mem::take(&mut self.unreported)))
     }
 
@@ -163,8 +164,7 @@ impl Player {
     }
 
     fn join_steers(&mut self) -> Vec<String> {
-        let (queued, steers): (VecDeque<_>, _) =
-            self.waiting.drain(..).partition(|prompt| prompt.arrival == Arrival::Queue);
+        let (queued, steers): (VecDeque<_>, _) = self.waiting.drain(..).partition(|prompt| !prompt.arrival.is_steer());
         self.waiting = queued;
         let join = |steer: Prompt| {
             self.note(journal::Event::Steered { prompt: steer.text.clone() });
@@ -182,8 +182,15 @@ impl Player {
         self.stop_for_steer()
     }
 
+    /// A tool has ended, which lets in the prompts that were waiting for one to.
+    pub fn admit_after_tool(&mut self) {
+        for prompt in self.waiting.iter_mut().filter(|prompt| prompt.arrival == Arrival::JoinAfterTool) {
+            prompt.arrival = Arrival::Join;
+        }
+    }
+
     fn stop_for_steer(&self) -> Result<(), Stop> {
-        if self.waiting.iter().any(|prompt| prompt.arrival != Arrival::Queue) { Err(Stop::Steer) } else { Ok(()) }
+        if self.waiting.iter().any(|prompt| prompt.arrival.is_steer()) { Err(Stop::Steer) } else { Ok(()) }
     }
 
     /// Awaits `work` while listening to the host.
@@ -204,7 +211,7 @@ impl Player {
     fn take(&mut self, input: Input, in_turn: bool) -> Result<(), Stop> {
         match input {
             Input::Prompt(mut prompt) => {
-                let late = in_turn && prompt.arrival != Arrival::Queue && self.host.faults.steers_come_late();
+                let late = in_turn && prompt.arrival.is_steer() && self.host.faults.steers_come_late();
                 if prompt.arrival == Arrival::JoinOnly && (late || !in_turn) {
                     self.voice.tell(Event::Refused(&prompt));
                 } else {
