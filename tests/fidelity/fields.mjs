@@ -70,7 +70,7 @@ export class Fields {
 
   *#pair(path, real, fake) {
     if (idForm(real) !== idForm(fake)) yield `${path}: id has another form (real ${show(real)}, fake ${show(fake)})`;
-    else if ((this.#fakeOf.get(real) ?? fake) !== fake) yield `${path}: id should repeat the earlier ${show(this.#fakeOf.get(real))} (fake ${show(fake)})`;
+    if ((this.#fakeOf.get(real) ?? fake) !== fake) yield `${path}: id should repeat the earlier ${show(this.#fakeOf.get(real))} (fake ${show(fake)})`;
     else if ((this.#realOf.get(fake) ?? real) !== real) yield `${path}: id should be a new one (fake ${show(fake)})`;
     else {
       this.#fakeOf.set(real, fake);

@@ -7,7 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Conversation, frames,
-    input::{self, Control, Frame, McpConfig},
+    input::{self, Control, ControlResponse, Frame, McpConfig},
+    result,
+    tools::{self, Permission},
 };
 use crate::{
     args::Args,
@@ -59,54 +61,82 @@ impl Reader {
         json!({"added": only_in(&all, &old), "removed": only_in(&old, &all), "errors": {}})
     }
 
-    fn control(&self, request: &Value) -> Result<Option<Value>, String> {
+    /// Answers a request. Whatever the engine says because of it comes after the answer.
+    fn control(&self, request_id: &str, request: &Value) {
         let Ok(control) = Control::deserialize(request) else {
             let subtype = request["subtype"].as_str().unwrap_or_default();
             self.conversation.host.note_unknown(subtype);
-            return Err(format!("Unsupported control request subtype: {subtype}"));
+            let error = format!("Unsupported control request subtype: {subtype}");
+            return self
+                .reply(request_id, json!({"subtype": "error", "error": error, "error_code": "unsupported_request"}));
         };
         let state = || self.conversation.state();
-        Ok(Some(match control {
+        let answer = |response: Value| self.reply(request_id, json!({"response": response}));
+        match control {
             Control::Initialize { mcp_servers } => {
-                let mut reply = frames::initialized(&state().permission_mode);
+                let mut response = frames::initialized(&self.conversation);
                 if let Some(servers) = mcp_servers {
                     self.set_servers(servers);
-                    reply["mcp_servers_applied"] = true.into();
+                    response["mcp_servers_applied"] = true.into();
                 }
-                reply
+                let fields = json!({"response": response, "pending_permission_requests": [], "pending_user_dialog_requests": []});
+                self.reply(request_id, fields);
             }
             Control::Interrupt => {
+                // Kept until the engine has the interrupt, since a question that is dropped counts as denied.
+                let questions = std::mem::take(&mut state().questions);
+                for question in questions.keys() {
+                    self.conversation.send(json!({"type": "control_cancel_request", "request_id": question}));
+                }
+                let queued = state().queued.clone();
+                answer(json!({"still_queued": queued}));
                 self.session.interrupt();
-                json!({"still_queued": state().queued})
             }
             Control::SetPermissionMode { mode } => {
                 state().permission_mode.clone_from(&mode);
-                json!({"mode": mode})
+                answer(json!({"mode": mode}));
+                self.conversation
+                    .emit(json!({"type": "system", "subtype": "status", "status": null, "permissionMode": mode}));
             }
             Control::SetModel { model } => {
                 if let Some(model) = model {
                     state().model = model;
                 }
-                return Ok(None);
+                self.reply(request_id, json!({}));
             }
-            Control::McpSetServers { servers } => self.set_servers(servers),
-            Control::McpStatus => frames::mcp_status(&state().mcp_servers),
+            Control::McpSetServers { servers } => answer(self.set_servers(servers)),
+            Control::McpStatus => {
+                let status = frames::mcp_status(&state().mcp_servers);
+                answer(status);
+            }
             Control::StopTask { task_id } => {
+                self.conversation.stop_task(&task_id);
+                answer(json!({}));
                 self.conversation.host.shells.kill(&task_id);
-                json!({})
             }
-            Control::GetUsage => frames::usage_report(),
-            Control::RenameSession => return Ok(None),
-        }))
+            Control::GetUsage => answer(frames::usage_report()),
+            Control::RenameSession => self.reply(request_id, json!({})),
+        }
     }
 
-    fn reply(&self, request_id: &str, outcome: Result<Option<Value>, String>) {
-        let response = match outcome {
-            Ok(Some(response)) => json!({"subtype": "success", "request_id": request_id, "response": response}),
-            Ok(None) => json!({"subtype": "success", "request_id": request_id}),
-            Err(error) => json!({"subtype": "error", "request_id": request_id, "error": error}),
-        };
+    /// Sends a success, unless `fields` say otherwise.
+    fn reply(&self, request_id: &str, fields: Value) {
+        let response = frames::with(json!({"subtype": "success", "request_id": request_id}), fields);
         self.conversation.send(json!({"type": "control_response", "response": response}));
+    }
+
+    fn take_answer(&self, ControlResponse { request_id, response }: ControlResponse) {
+        let Some(answer) = self.conversation.state().questions.remove(&request_id) else { return };
+        let allowed = response["behavior"] == "allow";
+        self.conversation.state().permission = Some(match allowed {
+            true => Permission::Granted,
+            false => Permission::Refused(response["message"].as_str().unwrap_or("Permission denied").to_owned()),
+        });
+        self.conversation.announce("running");
+        let _ = answer.send(allowed);
+        if response["interrupt"] == true {
+            self.session.interrupt();
+        }
     }
 }
 
@@ -121,7 +151,7 @@ fn allows(rule: &str, action: &Action) -> bool {
             let pattern = rule.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')'));
             rule == "Bash" || pattern.is_some_and(|pattern| matches(pattern, &shell.run))
         }
-        Action::Call { server, .. } => rule == format!("mcp__{server}") || matches(rule, &frames::tool_name(action)),
+        Action::Call { server, .. } => rule == format!("mcp__{server}") || matches(rule, &tools::name(action)),
     }
 }
 
@@ -142,17 +172,8 @@ impl LineProtocol for Reader {
     fn handle(&mut self, frame: Value) {
         match Frame::deserialize(&frame) {
             Ok(Frame::User(message)) => self.session.prompt(message.into()),
-            Ok(Frame::ControlRequest { request_id, request }) => self.reply(&request_id, self.control(&request)),
-            Ok(Frame::ControlResponse { response }) => {
-                let question = self.conversation.state().questions.remove(&response.request_id);
-                if let Some(answer) = question {
-                    self.conversation.announce("running");
-                    let _ = answer.send(response.response["behavior"] == "allow");
-                    if response.response["interrupt"] == true {
-                        self.session.interrupt();
-                    }
-                }
-            }
+            Ok(Frame::ControlRequest { request_id, request }) => self.control(&request_id, &request),
+            Ok(Frame::ControlResponse { response }) => self.take_answer(response),
             Ok(Frame::KeepAlive | Frame::ControlCancelRequest) => {}
             Err(error) => self.conversation.host.note_unknown(format!("{}: {error}", frame["type"])),
         }
@@ -160,9 +181,9 @@ impl LineProtocol for Reader {
 
     fn refuse(&mut self, frame: Value, message: &str) {
         match frame["request_id"].as_str() {
-            Some(request_id) => self.reply(request_id, Err(message.to_owned())),
+            Some(request_id) => self.reply(request_id, json!({"subtype": "error", "error": message})),
             // A prompt has no reply of its own, so its refusal is a result.
-            None => self.conversation.emit(frames::refused_prompt(message)),
+            None => self.conversation.emit(result::refusal(message)),
         }
     }
 
@@ -185,13 +206,6 @@ impl LineProtocol for Reader {
     }
 
     fn terminate(&mut self) {
-        let jobs = std::mem::take(&mut self.conversation.state().jobs);
-        for job in &jobs {
-            self.conversation.emit(frames::task_notification(job, "stopped", "", frames::label(&job.tool)));
-            self.conversation.emit(frames::task_updated(job, "killed"));
-        }
-        if !jobs.is_empty() {
-            self.conversation.emit(frames::background_tasks(&[]));
-        }
+        self.conversation.drop_tasks();
     }
 }

@@ -1,156 +1,95 @@
-//! The shapes of Claude Code's frames. The ids and times that all share are added when one is sent.
+//! The frames that describe a session. The ids and times that all frames share are added when one is sent.
 
-use contracts::{Provider, fault::Failure, t3, time};
+use contracts::{Provider, t3};
 use serde_json::{Map, Value, json};
 
 use super::{Conversation, VERSION};
-use crate::engine::{Action, Job, Tool};
 
-pub fn initialized(permission_mode: &str) -> Value {
-    json!({
-        "commands": [], "agents": [], "output_style": "default", "available_output_styles": ["default"],
-        "models": [{"value": t3::model_slug(Provider::Claude), "displayName": "Understudy",
-                    "description": "Plays the script in the prompt"}],
+/// `frame` with each of `fields` set. Unlike a merge patch, it keeps nulls.
+pub fn with(mut frame: Value, fields: Value) -> Value {
+    if let (Value::Object(frame), Value::Object(fields)) = (&mut frame, fields) {
+        frame.extend(fields);
+    }
+    frame
+}
+
+/// Names the prompts that a frame answers. Hosts take all of these fields or none, but stall on a part of them.
+pub fn name_prompts(frame: &mut Value, prompts: &[String]) {
+    if let Some(first) = prompts.first() {
+        frame["user_message_uuids"] = json!(prompts);
+        if frame["type"] != "system" {
+            frame["user_message_uuid"] = json!(first);
+        }
+    }
+}
+
+pub fn user(block: Value) -> Value {
+    json!({"type": "user", "message": {"role": "user", "content": [block]}, "parent_tool_use_id": null})
+}
+
+pub fn fast_mode() -> Value {
+    json!({"fast_mode_state": "off", "fast_mode_disabled_reason": "sdk_opt_in_required"})
+}
+
+/// What both the reply to `initialize` and `system/init` say.
+fn settings() -> Value {
+    let fields = json!({"claude_code_version": VERSION, "output_style": "default", "agents": [],
+                        "analytics_disabled": true, "sandbox_enabled": false});
+    with(fast_mode(), fields)
+}
+
+pub fn initialized(conversation: &Conversation) -> Value {
+    let state = conversation.state();
+    let model = t3::model_slug(Provider::Claude);
+    let styles = std::env::home_dir().unwrap_or_default().join(".claude/output-styles");
+    let mut fields = json!({
+        "commands": [], "capabilities": [], "available_output_styles": ["default"],
+        "user_output_styles_dir": styles.to_string_lossy(),
+        "models": [{"value": model, "resolvedModel": model, "displayName": "Understudy",
+                    "description": "Plays the script in the prompt", "supportsEffort": true,
+                    "supportedEffortLevels": ["low", "medium", "high", "max"], "supportsAdaptiveThinking": true,
+                    "supportsAutoMode": true, "supportsThinkingOff": true}],
         // T3 takes an account with these two fields as signed in.
         "account": {"email": "understudy@example.invalid", "subscriptionType": "scripted", "apiProvider": "firstParty"},
-        "pid": std::process::id(), "claude_code_version": VERSION, "current_permission_mode": permission_mode,
-        "session_state": "idle",
-    })
+        "pid": std::process::id(), "current_permission_mode": state.permission_mode, "session_state": "idle",
+        "hook_on_failure_supported": true, "hooks_when_unanswered_kept": 0, "other_hook_ask_outranks_host": true,
+        "feedback_mode": {"kind": "disabled"}, "remote_control_auto_enable": false,
+        "remote_control_auto_connect_default": false, "remote_control_available": false,
+        "remote_control_auto_on_by_default": false, "ide_rc_auto_enable_gate": false,
+        "work_in_flight": {"background_tasks": state.jobs.len(), "session_crons": 0, "session_cron_list": [], "busy": false},
+    });
+    if conversation.output.permission_prompts {
+        fields = with(fields, json!({"host_worded_asks": true, "host_worded_ask_rules": true}));
+    }
+    with(settings(), fields)
 }
 
 pub fn init(conversation: &Conversation) -> Value {
     let state = conversation.state();
-    let servers: Vec<_> = state.mcp_servers.keys().map(|name| json!({"name": name, "status": "connected"})).collect();
-    json!({
-        "type": "system", "subtype": "init", "cwd": conversation.cwd, "tools": ["Bash"], "mcp_servers": servers,
-        "model": state.model, "permissionMode": state.permission_mode, "slash_commands": [], "apiKeySource": "none",
-        "claude_code_version": VERSION, "output_style": "default", "agents": [], "skills": [], "plugins": [],
-    })
+    let server = |name| json!({"name": name, "status": "connected", "source": "dynamic"});
+    let fields = json!({
+        "type": "system", "subtype": "init", "cwd": conversation.cwd, "original_cwd": conversation.cwd,
+        "additional_directories": [], "tools": ["Bash"], "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
+        "model": state.model, "permissionMode": state.permission_mode, "apiKeySource": "none",
+        "slash_commands": [], "terminal_slash_commands": [], "skills": [], "plugins": [],
+        // Only those that the fake has.
+        "capabilities": ["interrupt_receipt_v1", "msg_lifecycle_v1"],
+        "product_feedback_disabled": true, "served_by_anthropic": false, "per_turn_effort_active": false,
+        "ultrathink_available": false, "ultrathink_typed_raises": false, "view_mode": "default",
+    });
+    with(settings(), fields)
 }
 
 pub fn mcp_status(servers: &Map<String, Value>) -> Value {
-    let status = |(name, config)| json!({"name": name, "status": "connected", "config": config, "scope": "dynamic"});
+    let status = |(name, config): (_, &Value)| {
+        json!({"name": name, "status": "connected", "config": config, "scope": "dynamic", "source": "dynamic",
+               "transport": config["type"].as_str().unwrap_or("stdio")})
+    };
     json!({"mcpServers": servers.iter().map(status).collect::<Vec<_>>()})
 }
 
 pub fn usage_report() -> Value {
     json!({"subscription_type": null, "rate_limits_available": false, "rate_limits": null})
-}
-
-pub fn usage() -> Value {
-    json!({"input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0})
-}
-
-/// A result, with `fields` over those that every result has.
-pub fn result(fields: Value) -> Value {
-    let mut result = json!({
-        "type": "result", "subtype": "success", "is_error": false, "duration_ms": 0, "duration_api_ms": 0,
-        "num_turns": 0, "stop_reason": null, "total_cost_usd": 0, "usage": usage(), "modelUsage": {},
-        "permission_denials": [], "result_index": 0,
-    });
-    extend(&mut result, fields);
-    result
-}
-
-/// Sets each of `fields` in `frame`. Unlike a merge patch, it keeps nulls.
-pub fn extend(frame: &mut Value, fields: Value) {
-    if let (Value::Object(frame), Value::Object(fields)) = (frame, fields) {
-        frame.extend(fields);
-    }
-}
-
-pub fn refused_prompt(message: &str) -> Value {
-    result(json!({"subtype": "error_during_execution", "is_error": true, "errors": [message]}))
-}
-
-pub fn startup_failure(message: &str) -> Value {
-    let mut frame = refused_prompt(message);
-    frame["startup_failure_reason"] = "resume_target_not_found".into();
-    frame
-}
-
-pub struct ApiError {
-    pub text: &'static str,
-    pub error: &'static str,
-    pub status: u16,
-    pub kind: &'static str,
-}
-
-pub fn api_error(failure: Failure) -> ApiError {
-    let (text, error, status, kind) = match failure {
-        Failure::Auth => {
-            ("Invalid API key · Fix external API key", "authentication_failed", 401, "authentication_error")
-        }
-        Failure::UsageLimit => ("API Error: 429 usage limit reached", "rate_limit", 429, "rate_limit_error"),
-        Failure::Server => ("API Error: 500 internal server error", "server_error", 500, "api_error"),
-    };
-    ApiError { text, error, status, kind }
-}
-
-pub fn tool_use_id(tool: &Tool) -> String {
-    format!("toolu_{}", tool.id)
-}
-
-pub fn tool_name(action: &Action) -> String {
-    match action {
-        Action::Shell(_) => "Bash".to_owned(),
-        Action::Call { server, call } => format!("mcp__{server}__{}", call.tool),
-    }
-}
-
-pub fn tool_input(action: &Action) -> Value {
-    match action {
-        Action::Shell(shell) if shell.background => {
-            json!({"command": shell.run, "description": shell.label(), "run_in_background": true})
-        }
-        Action::Shell(shell) => json!({"command": shell.run, "description": shell.label()}),
-        Action::Call { call, .. } => call.args.clone().into(),
-    }
-}
-
-pub fn label(tool: &Tool) -> &str {
-    match &tool.action {
-        Action::Shell(shell) => shell.label(),
-        Action::Call { call, .. } => &call.tool,
-    }
-}
-
-pub fn can_use_tool(request_id: &str, tool: &Tool) -> Value {
-    let name = tool_name(&tool.action);
-    json!({"type": "control_request", "request_id": request_id, "request": {
-        "subtype": "can_use_tool", "tool_name": name, "display_name": name, "input": tool_input(&tool.action),
-        "description": label(tool), "permission_suggestions": [], "tool_use_id": tool_use_id(tool),
-    }})
-}
-
-fn task(job: &Job, subtype: &str, fields: Value) -> Value {
-    let mut frame = json!({"type": "system", "subtype": subtype, "task_id": job.shell.id, "run_id": job.tool.id});
-    extend(&mut frame, fields);
-    frame
-}
-
-pub fn task_started(job: &Job, background: bool) -> Value {
-    let fields = json!({"tool_use_id": tool_use_id(&job.tool), "description": label(&job.tool),
-                        "is_backgrounded": background, "task_type": "local_bash"});
-    task(job, "task_started", fields)
-}
-
-pub fn task_updated(job: &Job, status: &str) -> Value {
-    task(job, "task_updated", json!({"patch": {"status": status, "end_time": time::now_ms()}}))
-}
-
-pub fn task_notification(job: &Job, status: &str, output_file: &str, summary: &str) -> Value {
-    let fields = json!({"tool_use_id": tool_use_id(&job.tool), "status": status, "output_file": output_file,
-                        "summary": summary, "duration_ms": time::now_ms().saturating_sub(job.shell.at)});
-    task(job, "task_notification", fields)
-}
-
-pub fn background_tasks(jobs: &[Job]) -> Value {
-    let entry = |job: &Job| {
-        json!({"task_id": job.shell.id, "run_id": job.tool.id, "task_type": "local_bash",
-               "description": label(&job.tool), "start_time": job.shell.at})
-    };
-    json!({"type": "system", "subtype": "background_tasks_changed", "tasks": jobs.iter().map(entry).collect::<Vec<_>>()})
 }
 
 impl Conversation {

@@ -50,7 +50,8 @@ impl From<UserMessage> for Prompt {
         let arrival = match user.priority.as_deref() {
             Some("now") => Arrival::Cut,
             Some("next") => Arrival::Join,
-            _ => Arrival::Queue,
+            None => Arrival::JoinAfterTool,
+            Some(_) => Arrival::Queue,
         };
         Self { id: user.uuid, text, arrival }
     }

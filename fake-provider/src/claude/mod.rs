@@ -3,7 +3,11 @@
 mod control;
 mod frames;
 mod input;
+mod message;
 mod print;
+mod result;
+mod tasks;
+mod tools;
 mod voice;
 
 use std::{
@@ -15,7 +19,7 @@ use std::{
 
 use contracts::{Provider, lock, t3, time};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
 use crate::{
@@ -47,6 +51,7 @@ struct Output {
     partial_messages: bool,
     replay_prompts: bool,
     session_state: bool,
+    permission_prompts: bool,
     persist: bool,
 }
 
@@ -58,6 +63,8 @@ struct State {
     mcp_servers: Map<String, Value>,
     /// Open permission requests, by request id.
     questions: BTreeMap<String, oneshot::Sender<bool>>,
+    /// What the host has said of the running tool, if it was asked.
+    permission: Option<tools::Permission>,
     /// The uuids of prompts that wait for a turn.
     queued: Vec<String>,
     jobs: Vec<Job>,
@@ -89,6 +96,7 @@ impl Conversation {
             partial_messages: args.has("--include-partial-messages"),
             replay_prompts: args.has("--replay-user-messages"),
             session_state: std::env::var_os("CLAUDE_CODE_SDK_READS_SESSION_STATE").is_some(),
+            permission_prompts: args.value("--permission-prompt-tool") == Some("stdio"),
             persist: !args.has("--no-session-persistence"),
         };
         let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
@@ -115,6 +123,7 @@ impl Conversation {
         match frame["type"].as_str() {
             Some("assistant" | "user") => frame["timestamp"] = time::iso(time::now_ms()).into(),
             Some("stream_event") => {}
+            _ if frame["subtype"] == "thinking_tokens" => {}
             _ => frame["written_at"] = time::iso(time::now_ms()).into(),
         }
         if frame["type"] == "result" {
@@ -138,7 +147,9 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
     if let Some(missing) = args.value("--resume").filter(|id| host.store.load::<Stored>(id).is_none()) {
         let message = format!("No conversation found with session ID: {missing}");
         eprintln!("{message}");
-        conversation.emit(frames::startup_failure(&message));
+        let fields = json!({"startup_failure_reason": "resume_target_not_found", "session_id": conversation.id,
+                            "uuid": crate::uuid()});
+        conversation.send(frames::with(result::refusal(&message), fields));
         return Ok(ExitCode::FAILURE);
     }
 

@@ -96,7 +96,8 @@ export const cases = {
   },
 
   text: turnCase(HELLO),
-  "text with no uuid or partial messages": turnCase(HELLO, { partial: false }, { uuid: undefined }),
+  "text with no uuid": turnCase(HELLO, {}, { uuid: undefined }),
+  "text with no partial messages": turnCase(HELLO, { partial: false }),
   thinking: turnCase([{ think: "Let me see." }, ...HELLO]),
 
   async "two turns"(stage) {

@@ -24,13 +24,13 @@ export const deltas = [
 
 export const free = [
   // Times and opaque tokens.
-  /\.(written_at|timestamp|signature|output_file)$/,
+  /\.(written_at|timestamp|signature)$/,
   // Named after the temporary folder and the pid.
   /^system:init \.(memory_paths\.auto|messaging_socket_path)$/,
 ];
 
 export const exact = [/\.(index|num_turns|api_error_status|exit_code)$/];
-export const catalogues = [/^reply:initialize .*\.(commands|agents|models|available_output_styles)$/, /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins)$/];
+export const catalogues = [/^reply:initialize .*\.(commands|agents|models|available_output_styles|capabilities)$/, /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins|capabilities)$/];
 
 /** A task's output file lies in the program's own temporary folder. */
-export const scrub = (text) => text.replaceAll(/<root>\S+\.output/g, "<output file>");
+export const scrub = (text) => text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>");

@@ -1,6 +1,9 @@
 // What varies between runs of the real Codex. normalise.mjs and fields.mjs define each list.
 
-export const ignored = [{ frame: "configWarning", why: "Sent only on a machine without bubblewrap." }];
+export const ignored = [
+  { frame: "configWarning", why: "Sent only on a machine without bubblewrap." },
+  { frame: "account/rateLimits/updated", cases: "interrupt during a pause", why: "An interrupted reply may be dropped before it reports its limits." },
+];
 
 export const apart = [
   { frame: "remoteControl/status/changed", why: "A start-up task sends it while requests are being served." },

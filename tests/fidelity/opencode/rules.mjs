@@ -28,6 +28,8 @@ export const races = [
 export const deltas = [
   { frame: "session.text.delta", path: "data.delta" },
   { frame: "session.reasoning.delta", path: "data.delta" },
+  // Throttled, so that an update may be overtaken by the tool's end.
+  { frame: "session.tool.progress" },
 ];
 
 export const free = [

@@ -1,0 +1,168 @@
+//! The `result` frame that ends a turn. No model runs, so every count of tokens and money is zero.
+
+use contracts::{fault::Failure, time};
+use serde_json::{Value, json};
+
+use super::{
+    Conversation,
+    frames::{self, with},
+    tools,
+};
+use crate::engine::{Ending, Tool};
+
+/// What a turn's result reports.
+#[derive(Default)]
+pub struct Account {
+    pub started_at: u64,
+    /// The uuids of its prompt and of the steers that joined it.
+    pub prompts: Vec<String>,
+    /// The run id of the background shell that caused it.
+    pub woken_by: Option<String>,
+    pub messages: Vec<String>,
+    pub last_text: String,
+    /// Whether a tool has ended since the model last spoke.
+    pub after_tool: bool,
+    pub tools_ended: usize,
+    /// The tools that were asked about and never ran.
+    pub unpermitted: Vec<Tool>,
+    /// How many of them the host refused.
+    pub refusals: usize,
+}
+
+impl Account {
+    pub fn result(&self, conversation: &Conversation, ending: &Ending) -> Value {
+        let denial = |tool: &Tool| {
+            json!({"tool_name": tools::name(&tool.action), "tool_use_id": tools::use_id(tool),
+                   "tool_input": tools::input(&tool.action)})
+        };
+        let models = match ending {
+            Ending::Failed(_) if self.messages.is_empty() => json!({}),
+            _ => model_usage(&conversation.state().model),
+        };
+        let mut result = with(
+            base(),
+            json!({
+                "duration_ms": time::now_ms().saturating_sub(self.started_at), "queued_turn_count": 0,
+                // Claude Code counts the messages sent to the model, and the note of an interrupt is one.
+                "num_turns": 1 + self.tools_ended + usize::from(matches!(ending, Ending::Interrupted)),
+                "permission_denials": self.unpermitted.iter().map(denial).collect::<Vec<_>>(),
+                "modelUsage": models, "model_usage_since_last_result": models, "safety_stops": 0,
+                "subagent_stats": subagent_stats(),
+            }),
+        );
+        result = with(with(result, frames::fast_mode()), self.outcome(ending));
+        frames::name_prompts(&mut result, &self.prompts);
+        if conversation.output.partial_messages {
+            result["begun_message_ids"] = json!(self.messages);
+        }
+        if let Some(run) = &self.woken_by {
+            result["origin"] = json!({"kind": "task-notification", "producer": "session-task", "runId": run});
+        }
+        if self.refusals > 0 {
+            let count = |calls: usize| json!({"read_only": 0, "sent": 0, "may_change": calls});
+            result["tool_calls"] =
+                json!({"refused": count(self.refusals), "not_refused": count(self.tools_ended - self.refusals)});
+        }
+        result
+    }
+
+    fn outcome(&self, ending: &Ending) -> Value {
+        let (aborted, stop_reason) =
+            if self.after_tool { ("aborted_tools", Some("tool_use")) } else { ("aborted_streaming", None) };
+        match ending {
+            Ending::Completed => self.success(&self.last_text, Some("end_turn"), "completed"),
+            Ending::Steered => self.success(if self.after_tool { "" } else { &self.last_text }, stop_reason, aborted),
+            Ending::Interrupted => {
+                let reason = stop_reason.unwrap_or("null");
+                let note = format!("[ede_diagnostic] result_type=user last_content_type=n/a stop_reason={reason}");
+                with(error(&note), json!({"stop_reason": stop_reason, "terminal_reason": aborted}))
+            }
+            Ending::Failed(failure) => {
+                let ApiError { text, status, kind, .. } = api_error(*failure);
+                json!({"is_error": true, "result": text, "stop_reason": "stop_sequence", "terminal_reason": "api_error",
+                       "api_error_status": status, "api_error_type": kind})
+            }
+            Ending::Error(message) => error(message),
+        }
+    }
+
+    fn success(&self, text: &str, stop_reason: Option<&str>, terminal_reason: &str) -> Value {
+        let fields = json!({
+            "result": text, "stop_reason": stop_reason, "terminal_reason": terminal_reason, "api_error_status": null,
+            "ttft_ms": 0, "ttft_stream_ms": 0, "time_to_request_ms": 0, "first_content_frame_ms": 0,
+        });
+        if self.prompts.is_empty() {
+            return fields;
+        }
+        let first_request = json!({"request_sent_wall_ms": self.started_at, "first_request_input_tokens": 0,
+                                   "first_request_cache_read_input_tokens": 0});
+        with(fields, first_request)
+    }
+}
+
+fn base() -> Value {
+    json!({
+        "type": "result", "subtype": "success", "is_error": false, "duration_ms": 0, "duration_api_ms": 0,
+        "num_turns": 0, "stop_reason": null, "total_cost_usd": 0, "usage": usage(), "modelUsage": {},
+        "permission_denials": [], "result_index": 0,
+    })
+}
+
+fn error(message: &str) -> Value {
+    json!({"subtype": "error_during_execution", "is_error": true, "errors": [message]})
+}
+
+/// The result of a turn that never started.
+pub fn refusal(message: &str) -> Value {
+    with(base(), error(message))
+}
+
+pub fn tokens() -> Value {
+    json!({
+        "input_tokens": 0, "cache_creation_input_tokens": 0, "cache_read_input_tokens": 0, "output_tokens": 0,
+        "output_tokens_details": {"thinking_tokens": 0}, "iterations": [], "fallback_credit": null,
+        "server_tool_use": {"web_search_requests": 0, "web_fetch_requests": 0},
+    })
+}
+
+pub fn usage() -> Value {
+    let service = json!({"service_tier": "standard", "inference_geo": "", "speed": "standard",
+                         "cache_creation": {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 0}});
+    with(tokens(), service)
+}
+
+fn model_usage(model: &str) -> Value {
+    json!({model: {
+        "inputTokens": 0, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0,
+        "webSearchRequests": 0, "costUSD": 0, "contextWindow": 200_000, "maxOutputTokens": 32_000, "thinkingTokens": 0,
+        "cacheCreationEphemeral5mInputTokens": 0, "cacheCreationEphemeral1hInputTokens": 0, "canonicalModel": model,
+        "provider": "firstParty", "costBasis": "list",
+    }})
+}
+
+fn subagent_stats() -> Value {
+    json!({
+        "spawned": 0, "requested": {"background": 0, "foreground": 0, "unset": 0}, "started_in_background": 0,
+        "max_depth": 0, "spawned_by_subagents": 0, "completed": 0, "failed": 0, "by_type": {},
+        "killed": {"parent": 0, "user": 0, "system": 0},
+        "refused": {"depth_limit": 0, "concurrency_limit": 0, "budget": 0},
+    })
+}
+
+pub struct ApiError {
+    pub text: &'static str,
+    pub error: &'static str,
+    pub status: u16,
+    pub kind: &'static str,
+}
+
+pub fn api_error(failure: Failure) -> ApiError {
+    let (text, error, status, kind) = match failure {
+        Failure::Auth => {
+            ("Invalid API key · Fix external API key", "authentication_failed", 401, "authentication_error")
+        }
+        Failure::UsageLimit => ("API Error: 429 usage limit reached", "rate_limit", 429, "rate_limit_error"),
+        Failure::Server => ("API Error: 500 internal server error", "server_error", 500, "api_error"),
+    };
+    ApiError { text, error, status, kind }
+}
