@@ -10,6 +10,8 @@ pub const MASK: &str = "[redacted]";
 /// Shorter values are words such as `1` or `dummy`; masking them would mangle ordinary text.
 const SHORTEST: usize = 8;
 
+const SECRET_FIELDS: &[&str] = &["authorization", "headers", "http_headers", "env", "environment", "bearer_token"];
+
 /// The credentials seen so far.
 #[derive(Clone, Debug, Default)]
 pub struct Secrets(BTreeSet<String>);
@@ -40,12 +42,9 @@ pub fn mask_fields(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             for (name, value) in fields {
-                match name.to_ascii_lowercase().as_str() {
-                    "authorization" | "headers" | "http_headers" | "env" | "environment" | "bearer_token" => {
-                        *value = MASK.into();
-                    }
-                    _ => mask_fields(value),
-                }
+                // Codex also takes a setting's whole path as one dotted key.
+                let is_secret = name.to_ascii_lowercase().split('.').any(|part| SECRET_FIELDS.contains(&part));
+                if is_secret { *value = MASK.into() } else { mask_fields(value) }
             }
         }
         Value::Array(items) => items.iter_mut().for_each(mask_fields),

@@ -1,7 +1,12 @@
 // What the Codex fake does beyond the fidelity cases: the other steps, the other methods, and bad input.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { Codex } from "../fidelity/codex/client.mjs";
 import { script } from "../support/script.mjs";
+import { waitFor } from "../support/wait.mjs";
 
 const PAUSE = { sleep: "600s" };
 const input = (steps) => [{ type: "text", text: script(steps) }];
@@ -85,6 +90,27 @@ export const cases = {
     await codex.prompt([{ say: "Joined." }]);
     const { id, items } = await endOf(codex);
     assert.deepEqual([codex.turnId, id, items[0].text], [running, running, "Joined."]);
+  },
+
+  async "turn/start during a turn is a steer to a reply fault"(stage) {
+    const codex = await paused(stage, [{ reply: { to: "steer", error: "Not now." } }]);
+    assert.equal((await codex.request("turn/start", { threadId: codex.threadId, input: [] })).error.message, "Not now.");
+  },
+
+  async "an unknown method is journalled, and no credential is"(stage) {
+    const reports = [];
+    const path = join(stage.home.root, "hub");
+    const hub = createServer((socket) => createInterface({ input: socket }).on("line", (line) => reports.push(JSON.parse(line))));
+    await once(hub.listen(path).unref(), "listening");
+    const codex = await Codex.connect(stage, { env: { UNDERSTUDY_HUB: path } });
+    await codex.startThread({ config: { "mcp_servers.lab.url": "unused", "mcp_servers.lab.http_headers.Authorization": "Bearer top-secret" } });
+    await codex.request("thread/teleport", {});
+    const journal = () => reports.filter(({ event }) => event).map(({ event }) => event.event);
+    const { request } = await waitFor("the journal's entry", () => journal().find(({ kind }) => kind === "unknown_request"));
+    await codex.quit();
+    hub.close();
+    assert.equal(request, "thread/teleport");
+    assert.doesNotMatch(JSON.stringify(journal()), /top-secret/);
   },
 
   async "turn/start straight after an interrupt starts a new turn"(stage) {

@@ -99,10 +99,10 @@ impl TurnError {
                 json!({"httpConnectionFailed": {"httpStatusCode": 401}}),
             ),
             Ending::Failed(Failure::UsageLimit) => {
-                Self::new("You've hit your usage limit. Try again later.", json!("usageLimitExceeded"))
+                Self::new("You’ve hit your usage limit. Try again later.", json!("usageLimitExceeded"))
             }
             Ending::Failed(Failure::Server) => Self::new(
-                "We're currently experiencing high demand, which may cause temporary errors.",
+                "We’re currently experiencing high demand, which may cause temporary errors.",
                 json!("internalServerError"),
             ),
         })

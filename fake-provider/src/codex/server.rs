@@ -214,6 +214,9 @@ impl LineProtocol for Server {
     fn classify(&self, frame: &Value) -> Option<Request> {
         let Message::Call { id: Some(_), method, params } = Message::of(frame) else { return None };
         let kind = match method {
+            "turn/start" if self.thread(params).is_ok_and(|thread| thread.state().active.is_some()) => {
+                RequestKind::Steer
+            }
             "turn/start" => RequestKind::Prompt,
             "turn/steer" => RequestKind::Steer,
             "turn/interrupt" => RequestKind::Interrupt,

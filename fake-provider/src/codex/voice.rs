@@ -2,7 +2,7 @@
 
 use std::sync::Weak;
 
-use contracts::{lock, time};
+use contracts::{fault::Failure, lock, time};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
@@ -243,6 +243,9 @@ impl Speaker<'_> {
             (Some(error), _) => {
                 for notice in error.retries(ending) {
                     self.notify("error", json!({"error": notice, "willRetry": true}));
+                }
+                if matches!(ending, Ending::Failed(Failure::UsageLimit)) {
+                    self.report_rate_limits();
                 }
                 self.thread.announce(json!({"type": "systemError"}));
                 self.notify("error", json!({"error": error, "willRetry": false}));
