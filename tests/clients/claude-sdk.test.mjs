@@ -21,7 +21,12 @@ function setUp(t) {
     home.remove();
   });
   const keep = (resource) => open[open.push(resource) - 1];
-  const defaults = { pathToClaudeCodeExecutable: executable, cwd: home.project, env: home.env, allowedTools: ["Bash", "mcp__lab"] };
+  const defaults = {
+    pathToClaudeCodeExecutable: executable,
+    cwd: home.project,
+    env: home.env,
+    allowedTools: ["Bash", "mcp__lab"],
+  };
   return {
     session: (options) => keep(startSession({ ...defaults, ...options })),
     shell: () => keep(heldShell(home.project, "job")),
@@ -44,7 +49,13 @@ function startSession(options) {
     messages,
     send(steps, fields) {
       const uuid = randomUUID();
-      prompts.write({ type: "user", uuid, parent_tool_use_id: null, message: { role: "user", content: script(steps) }, ...fields });
+      prompts.write({
+        type: "user",
+        uuid,
+        parent_tool_use_id: null,
+        message: { role: "user", content: script(steps) },
+        ...fields,
+      });
       return uuid;
     },
     /** The next message with this type or subtype. */
@@ -63,13 +74,17 @@ function startSession(options) {
   };
 }
 
-const blocks = ({ messages }, type) => messages.flatMap(({ message }) => message?.content ?? []).filter((block) => block.type === type);
+const blocks = ({ messages }, type) =>
+  messages.flatMap(({ message }) => message?.content ?? []).filter((block) => block.type === type);
 
 test("a text turn streams the scripted words and ends with them", async (t) => {
   const session = setUp(t).session({ includePartialMessages: true });
   const uuid = session.send([{ say: "Hello from the script." }]);
   const result = await session.next("result");
-  assert.deepEqual([result.subtype, result.result, result.user_message_uuids], ["success", "Hello from the script.", [uuid]]);
+  assert.deepEqual(
+    [result.subtype, result.result, result.user_message_uuids],
+    ["success", "Hello from the script.", [uuid]],
+  );
   assert.equal(session.messages.map(({ event }) => event?.delta?.text ?? "").join(""), "Hello from the script.");
 });
 
@@ -80,7 +95,10 @@ test("a steer with priority now cuts the turn and starts its own", async (t) => 
   session.send([{ say: "Steered." }], { priority: "now" });
   assert.equal((await session.next("result")).terminal_reason, "aborted_streaming");
   assert.equal((await session.next("result")).terminal_reason, "completed");
-  assert.deepEqual(blocks(session, "text").map(({ text }) => text), ["Starting.", "Steered."]);
+  assert.deepEqual(
+    blocks(session, "text").map(({ text }) => text),
+    ["Starting.", "Steered."],
+  );
 });
 
 test("a steer with priority next joins the turn after its shell", async (t) => {
@@ -123,7 +141,9 @@ test("a background shell outlives its turn, and its end starts another", async (
 test("an MCP call carries the session's own token", async (t) => {
   const stage = setUp(t);
   const { url, calls } = await stage.mcpServer();
-  const session = stage.session({ mcpServers: { lab: { type: "http", url, headers: { Authorization: "Bearer secret" } } } });
+  const session = stage.session({
+    mcpServers: { lab: { type: "http", url, headers: { Authorization: "Bearer secret" } } },
+  });
   session.send([{ call: { tool: "echo", args: { text: "hello" } } }]);
   await session.next("result");
   assert.deepEqual(calls, [{ tool: "echo", args: { text: "hello" }, token: "secret" }]);
@@ -134,10 +154,17 @@ test("an MCP call carries the session's own token", async (t) => {
 test("a shell that canUseTool denies does not run", async (t) => {
   const stage = setUp(t);
   const shell = stage.shell();
-  const session = stage.session({ allowedTools: [], permissionMode: "default", canUseTool: async () => ({ behavior: "deny", message: "Not today." }) });
+  const session = stage.session({
+    allowedTools: [],
+    permissionMode: "default",
+    canUseTool: async () => ({ behavior: "deny", message: "Not today." }),
+  });
   session.send([{ shell: { run: shell.run } }]);
   const result = await session.next("result");
-  assert.deepEqual(result.permission_denials.map(({ tool_input }) => tool_input.command), [shell.run]);
+  assert.deepEqual(
+    result.permission_denials.map(({ tool_input }) => tool_input.command),
+    [shell.run],
+  );
   assert.equal(blocks(session, "tool_result")[0].content, "Not today.");
   assert.equal(shell.hasStarted(), false);
 });
@@ -151,5 +178,8 @@ test("a resumed session keeps its id and replays nothing", async (t) => {
   const second = stage.session({ resume: session_id });
   second.send([{ say: "After." }]);
   assert.equal((await second.next("result")).session_id, session_id);
-  assert.deepEqual(blocks(second, "text").map(({ text }) => text), ["After."]);
+  assert.deepEqual(
+    blocks(second, "text").map(({ text }) => text),
+    ["After."],
+  );
 });

@@ -7,13 +7,15 @@ function align(real, fake) {
   const common = Array.from({ length: real.length + 1 }, () => new Array(fake.length + 1).fill(0));
   for (let r = real.length - 1; r >= 0; r--) {
     for (let f = fake.length - 1; f >= 0; f--) {
-      common[r][f] = real[r].kind === fake[f].kind ? common[r + 1][f + 1] + 1 : Math.max(common[r + 1][f], common[r][f + 1]);
+      common[r][f] =
+        real[r].kind === fake[f].kind ? common[r + 1][f + 1] + 1 : Math.max(common[r + 1][f], common[r][f + 1]);
     }
   }
   const pairs = [];
-  for (let r = 0, f = 0; r < real.length || f < fake.length; ) {
+  for (let r = 0, f = 0; r < real.length || f < fake.length;) {
     if (real[r]?.kind === fake[f]?.kind) pairs.push({ real: real[r++], fake: fake[f++] });
-    else if (f === fake.length || (r < real.length && common[r + 1][f] >= common[r][f + 1])) pairs.push({ real: real[r++] });
+    else if (f === fake.length || (r < real.length && common[r + 1][f] >= common[r][f + 1]))
+      pairs.push({ real: real[r++] });
     else pairs.push({ fake: fake[f++] });
   }
   return pairs;

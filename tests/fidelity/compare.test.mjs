@@ -30,7 +30,9 @@ test("a dropped field is caught", () => {
 });
 
 test("a swapped frame is caught", () => {
-  const found = differencesAfter(({ trace, at }) => trace.splice(at("thread/status/changed:idle"), 0, ...trace.splice(at("turn/completed"), 1)));
+  const found = differencesAfter(({ trace, at }) =>
+    trace.splice(at("thread/status/changed:idle"), 0, ...trace.splice(at("turn/completed"), 1)),
+  );
   assert.deepEqual(found, [
     "thread/status/changed:idle: frame missing from the fake (after thread/readState/changed)",
     "thread/status/changed:idle: frame only in the fake (after turn/completed)",
@@ -43,7 +45,9 @@ test("a doubled frame is caught", () => {
 });
 
 test("an extra field and a changed type are caught", () => {
-  const found = differencesAfter(({ body }) => Object.assign(body("turn/completed").params.turn, { error: false, mood: "good" }));
+  const found = differencesAfter(({ body }) =>
+    Object.assign(body("turn/completed").params.turn, { error: false, mood: "good" }),
+  );
   assert.deepEqual(found, [
     "turn/completed .params.turn.error: type differs (real null, fake false)",
     'turn/completed .params.turn.mood: only in the fake ("good")',
@@ -64,7 +68,9 @@ test("a changed status, a shell's exit code and the program's exit code are caug
 });
 
 test("an id that names the wrong thing is caught", () => {
-  const found = differencesAfter(({ body }) => (body("turn/completed").params.turn.id = body("turn/completed").params.threadId));
+  const found = differencesAfter(
+    ({ body }) => (body("turn/completed").params.turn.id = body("turn/completed").params.threadId),
+  );
   assert.match(found.join("\n"), /^turn\/completed \.params\.turn\.id: id should repeat the earlier [^\n]+$/);
 });
 
@@ -88,13 +94,20 @@ test("a race excuses only the neighbours that it names", () => {
 
 test("a catalogue may hold other items, but only of the real shape", () => {
   const trace = (...models) => [{ lane: "frames", kind: "list", body: { models } }];
-  const against = (...models) => compare(trace({ name: "a", note: "x" }, { name: "b" }), trace(...models), { catalogues: ["list .models"] });
+  const against = (...models) =>
+    compare(trace({ name: "a", note: "x" }, { name: "b" }), trace(...models), { catalogues: ["list .models"] });
   assert.deepEqual(against({ name: "z" }), []);
-  assert.deepEqual(against({ title: "z" }), ["list .models[].name (string): missing from the fake", "list .models[].title (string): only in the fake"]);
+  assert.deepEqual(against({ title: "z" }), [
+    "list .models[].name (string): missing from the fake",
+    "list .models[].title (string): only in the fake",
+  ]);
   assert.deepEqual(against(), ["list .models: empty in the fake"]);
 });
 
 test("an accepted entry covers only what it matches, and one that matches nothing is reported", () => {
   const [used, stale] = [{ difference: /^a / }, { difference: /^c / }];
-  assert.deepEqual(judge(["a .x: missing", "b .x: missing"], [used, stale]), { unaccepted: ["b .x: missing"], unused: [stale] });
+  assert.deepEqual(judge(["a .x: missing", "b .x: missing"], [used, stale]), {
+    unaccepted: ["b .x: missing"],
+    unused: [stale],
+  });
 });

@@ -8,13 +8,20 @@ const CLIENT_ID = /client|^00000000-/;
 
 const typeOf = (value) => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value);
 const show = (value) => JSON.stringify(value).replace(/^(.{200}).+/, "$1…");
-const keyOf = (path) => path.replace(/(\[\d*\])+$/, "").split(".").at(-1);
+const keyOf = (path) =>
+  path
+    .replace(/(\[\d*\])+$/, "")
+    .split(".")
+    .at(-1);
 const idForm = (id) => (UUID.test(id) ? "a UUID" : (id.match(/^[a-z]+_/)?.[0] ?? "free"));
 
 /** Every `[path, value]` in a value, itself included. Array positions are left out of the paths. */
 function walk(value, path = "") {
   const inner = typeof value === "object" && value !== null ? Object.entries(value) : [];
-  return [[path, value], ...inner.flatMap(([key, item]) => walk(item, Array.isArray(value) ? `${path}[]` : `${path}.${key}`))];
+  return [
+    [path, value],
+    ...inner.flatMap(([key, item]) => walk(item, Array.isArray(value) ? `${path}[]` : `${path}.${key}`)),
+  ];
 }
 
 /**
@@ -34,12 +41,22 @@ export class Fields {
   constructor(rules, realTrace, fakeTrace) {
     this.#rules = { free: [], exact: [], catalogues: [], literal: [], ...rules };
     const idsIn = (trace) =>
-      new Set(trace.flatMap(({ kind, body }) => walk(body, `${kind} `)).filter(([path, value]) => this.#isId(path, value) && value.length > 7).map(([, id]) => id));
+      new Set(
+        trace
+          .flatMap(({ kind, body }) => walk(body, `${kind} `))
+          .filter(([path, value]) => this.#isId(path, value) && value.length > 7)
+          .map(([, id]) => id),
+      );
     this.#ids = { real: idsIn(realTrace), fake: idsIn(fakeTrace) };
   }
 
   #isId(path, value) {
-    return typeof value === "string" && ID_KEY.test(keyOf(path)) && !CLIENT_ID.test(value) && !named(this.#rules.literal, path);
+    return (
+      typeof value === "string" &&
+      ID_KEY.test(keyOf(path)) &&
+      !CLIENT_ID.test(value) &&
+      !named(this.#rules.literal, path)
+    );
   }
 
   /** One line for each difference between two entries of the same kind. */
@@ -58,19 +75,22 @@ export class Fields {
       }
     } else if (!exact && named(this.#rules.free, path)) return;
     else if (!exact && this.#isId(path, real)) yield* this.#pair(path, real, fake);
-    else if (exact ? real !== fake : !this.#same(path, real, fake)) yield `${path}: value differs (real ${show(real)}, fake ${show(fake)})`;
+    else if (exact ? real !== fake : !this.#same(path, real, fake))
+      yield `${path}: value differs (real ${show(real)}, fake ${show(fake)})`;
   }
 
   #same(path, real, fake) {
     if (typeof real === "number") return real === fake || !named(this.#rules.exact, path);
     if (typeof real !== "string") return real === fake;
-    const plain = (text, ids) => (this.#rules.scrub ?? String)([...ids].reduce((rest, id) => rest.replaceAll(id, "<id>"), text));
+    const plain = (text, ids) =>
+      (this.#rules.scrub ?? String)([...ids].reduce((rest, id) => rest.replaceAll(id, "<id>"), text));
     return real === fake || plain(real, this.#ids.real) === plain(fake, this.#ids.fake);
   }
 
   *#pair(path, real, fake) {
     if (idForm(real) !== idForm(fake)) yield `${path}: id has another form (real ${show(real)}, fake ${show(fake)})`;
-    if ((this.#fakeOf.get(real) ?? fake) !== fake) yield `${path}: id should repeat the earlier ${show(this.#fakeOf.get(real))} (fake ${show(fake)})`;
+    if ((this.#fakeOf.get(real) ?? fake) !== fake)
+      yield `${path}: id should repeat the earlier ${show(this.#fakeOf.get(real))} (fake ${show(fake)})`;
     else if ((this.#realOf.get(fake) ?? real) !== real) yield `${path}: id should be a new one (fake ${show(fake)})`;
     else {
       this.#fakeOf.set(real, fake);
@@ -86,9 +106,11 @@ export class Fields {
     const shapes = real.map(shape);
     for (const fields of fake.map(shape)) {
       for (const field of shapes[0]) {
-        if (!field.includes("[]") && !fields.includes(field) && shapes.every((each) => each.includes(field))) yield `${path}[]${field}: missing from the fake`;
+        if (!field.includes("[]") && !fields.includes(field) && shapes.every((each) => each.includes(field)))
+          yield `${path}[]${field}: missing from the fake`;
       }
-      for (const field of fields) if (!shapes.some((each) => each.includes(field))) yield `${path}[]${field}: only in the fake`;
+      for (const field of fields)
+        if (!shapes.some((each) => each.includes(field))) yield `${path}[]${field}: only in the fake`;
     }
   }
 }

@@ -47,7 +47,8 @@ export function startModel(api) {
       return response.writeHead(401, { "content-type": "application/json" }).end(JSON.stringify(api.unauthorized));
     }
     response.writeHead(200, { "content-type": "text/event-stream" });
-    const send = (data) => response.write(`${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`);
+    const send = (data) =>
+      response.write(`${data.type ? `event: ${data.type}\n` : ""}data: ${JSON.stringify(data)}\n\n`);
     api.reply({ steps, request, send, id: (prefix) => `${prefix}_stub${String(++ids).padStart(4, "0")}` });
     // A pause lasts until the program hangs up: cases only use one to steer or interrupt in.
     if (!steps.at(-1).sleep) response.end(api.trailer);

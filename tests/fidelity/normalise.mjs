@@ -1,7 +1,8 @@
 // Takes out of a trace what differs between two runs of the same real program.
 
 /** Whether `kind` is named by a string, a pattern, or a list of them. */
-export const named = (names, kind) => [names].flat().some((name) => (name instanceof RegExp ? name.test(kind) : name === kind));
+export const named = (names, kind) =>
+  [names].flat().some((name) => (name instanceof RegExp ? name.test(kind) : name === kind));
 
 /** Joins a run of deltas into its first frame. `path` leads to the text, if there is any to join. */
 function joinDeltas(entries, { frame, path }) {
@@ -12,7 +13,10 @@ function joinDeltas(entries, { frame, path }) {
   const joined = [];
   for (const entry of entries) {
     const before = joined.at(-1);
-    const continues = entry.kind === frame && before?.kind === frame && [before, entry].every((each) => typeof holder(each)?.[last] === "string");
+    const continues =
+      entry.kind === frame &&
+      before?.kind === frame &&
+      [before, entry].every((each) => typeof holder(each)?.[last] === "string");
     if (continues) holder(before)[last] += holder(entry)[last];
     else joined.push(entry);
   }
@@ -40,7 +44,8 @@ function settle(entries, race) {
  * A rule with `cases` or `except` holds only in, or outside, the cases that it names.
  */
 export function normalise(trace, rules, caseName = "") {
-  const active = (list = []) => list.filter(({ cases = /^/, except = [] }) => named(cases, caseName) && !named(except, caseName));
+  const active = (list = []) =>
+    list.filter(({ cases = /^/, except = [] }) => named(cases, caseName) && !named(except, caseName));
   const lanes = {};
   for (const entry of structuredClone(trace)) {
     if (active(rules.ignored).some(({ frame }) => named(frame, entry.kind))) continue;

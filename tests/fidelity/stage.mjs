@@ -78,9 +78,15 @@ class Stage {
   /** Starts the program, and gives each line of its output to `onLine`. */
   start(args, onLine, env = {}) {
     const { path, user } = this.#launch;
-    const child = spawn(path, args, { cwd: this.home.project, env: { ...this.home.env, ...this.#launch.env, ...env }, ...user });
+    const child = spawn(path, args, {
+      cwd: this.home.project,
+      env: { ...this.home.env, ...this.#launch.env, ...env },
+      ...user,
+    });
     const running = (this.#running = { child });
-    const closed = new Promise((resolve) => child.on("close", (code, signal) => resolve((running.exit = { code, signal }))));
+    const closed = new Promise((resolve) =>
+      child.on("close", (code, signal) => resolve((running.exit = { code, signal }))),
+    );
     for (const source of [child, child.stdin]) source.on("error", (error) => (this.stderr += `${error.message}\n`));
     child.stderr.on("data", (text) => (this.stderr += text));
     createInterface({ input: child.stdout }).on("line", onLine);

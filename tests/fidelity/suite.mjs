@@ -6,7 +6,8 @@ import { compare, judge } from "./compare.mjs";
 import { play } from "./stage.mjs";
 
 const { FIDELITY_CACHE, FIDELITY_KEEP, FIDELITY_AGAINST = "fake" } = process.env;
-if (!["fake", "real"].includes(FIDELITY_AGAINST)) throw new Error(`FIDELITY_AGAINST is "${FIDELITY_AGAINST}", not "fake" or "real"`);
+if (!["fake", "real"].includes(FIDELITY_AGAINST))
+  throw new Error(`FIDELITY_AGAINST is "${FIDELITY_AGAINST}", not "fake" or "real"`);
 
 const traceFile = (folder, program, name) => join(folder, program.name, `${name.replaceAll(/\W+/g, "-")}.ndjson`);
 
@@ -22,9 +23,17 @@ function fail(lines) {
 
 async function realTrace(program, name, run) {
   const cached = FIDELITY_CACHE && traceFile(FIDELITY_CACHE, program, name);
-  if (cached && existsSync(cached)) return readFileSync(cached, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+  if (cached && existsSync(cached))
+    return readFileSync(cached, "utf8")
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
   const { trace, failure } = await play(program, "real", run);
-  if (failure) fail([`The real program did not finish the case: ${failure}`, `It sent: ${trace.map(({ kind }) => kind).join(", ")}`]);
+  if (failure)
+    fail([
+      `The real program did not finish the case: ${failure}`,
+      `It sent: ${trace.map(({ kind }) => kind).join(", ")}`,
+    ]);
   if (cached) save(cached, trace);
   return trace;
 }
@@ -38,7 +47,11 @@ export function fidelitySuite(program) {
     // Only a full run can tell that an entry is no longer needed.
     if (finished.length < cases.length) return;
     const { unused } = judge(finished.flat(), accepted);
-    if (unused.length > 0) fail([`These entries of accepted/${program.name}.mjs match nothing:`, ...unused.map(({ difference }) => `  ${difference}`)]);
+    if (unused.length > 0)
+      fail([
+        `These entries of accepted/${program.name}.mjs match nothing:`,
+        ...unused.map(({ difference }) => `  ${difference}`),
+      ]);
   });
 
   for (const [name, run] of cases) {
@@ -50,7 +63,10 @@ export function fidelitySuite(program) {
       if (!failure) finished.push(differences);
       const { unaccepted } = judge(differences, accepted);
       if (failure || unaccepted.length > 0) {
-        fail([failure ? `The case stopped early: ${failure}` : "Differences that are not accepted:", ...unaccepted.map((line) => `  ${line}`)]);
+        fail([
+          failure ? `The case stopped early: ${failure}` : "Differences that are not accepted:",
+          ...unaccepted.map((line) => `  ${line}`),
+        ]);
       }
     });
   }

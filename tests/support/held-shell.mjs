@@ -36,7 +36,8 @@ export function heldShell(folder, name, code = 0) {
   writeFileSync(file("sh"), lines.join("\n") + "\n", { mode: 0o755 });
 
   const hasStarted = () => existsSync(file("pid"));
-  const started = () => waitFor(`the shell ${name} to start`, () => hasStarted() && Number(readFileSync(file("pid"), "utf8")));
+  const started = () =>
+    waitFor(`the shell ${name} to start`, () => hasStarted() && Number(readFileSync(file("pid"), "utf8")));
   return {
     run: `./${name}.sh`,
     hasStarted,

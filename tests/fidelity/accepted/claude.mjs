@@ -2,11 +2,14 @@
 // a pattern for the line that the comparer prints, and why the fake is not mended instead.
 export const accepted = [
   {
-    difference: /^(reply:initialize .*\.account\.(apiKeySource|tokenSource|email|subscriptionType)|system:init \.apiKeySource): /,
-    reason: "The fake reports a signed-in subscription, so that a host offers it. The real one runs here on a dummy API key.",
+    difference:
+      /^(reply:initialize .*\.account\.(apiKeySource|tokenSource|email|subscriptionType)|system:init \.apiKeySource): /,
+    reason:
+      "The fake reports a signed-in subscription, so that a host offers it. The real one runs here on a dummy API key.",
   },
   {
-    difference: /^(reply:initialize .*\.(agents|commands|capabilities)|system:init \.(agents|skills|plugins|(terminal_)?slash_commands)): empty/,
+    difference:
+      /^(reply:initialize .*\.(agents|commands|capabilities)|system:init \.(agents|skills|plugins|(terminal_)?slash_commands)): empty/,
     reason: "The fake lists no agent, command, skill, plugin or capability that it cannot play.",
   },
   {
@@ -15,18 +18,22 @@ export const accepted = [
   },
   {
     difference: /\.(task_id|backgroundTaskId): id has another form/,
-    reason: "A task's id is its shell's id in the journal, so that one can be found from the other. Hosts treat it as opaque.",
+    reason:
+      "A task's id is its shell's id in the journal, so that one can be found from the other. Hosts treat it as opaque.",
   },
   {
-    difference: /^user:tool_result .*\.content: value differs \(real "(Command running in background with ID|The user doesn't want to proceed).*, fake "\1/,
+    difference:
+      /^user:tool_result .*\.content: value differs \(real "(Command running in background with ID|The user doesn't want to proceed).*, fake "\1/,
     reason: "The real text goes on with instructions to the model. The fake gives only its opening.",
   },
   {
-    difference: /^(control_request:can_use_tool \.request\.(blocked_path|permission_suggestions\[\d\]): missing|user:tool_result .*\.noOutputExpected: value)/,
+    difference:
+      /^(control_request:can_use_tool \.request\.(blocked_path|permission_suggestions\[\d\]): missing|user:tool_result .*\.noOutputExpected: value)/,
     reason: "These come from parsing the command to see what it touches, which the fake does not do.",
   },
   {
     difference: /^(reply:mcp_status .*\.(serverInfo|tools): missing|assistant:tool_use .*\.server_display_name: value)/,
-    reason: "The fake connects to an MCP server only to call it, so it knows neither the server's own name nor its tools.",
+    reason:
+      "The fake connects to an MCP server only to call it, so it knows neither the server's own name nor its tools.",
   },
 ];

@@ -107,7 +107,11 @@ export const cases = {
     await claude.quit();
   },
 
-  "quick shell": turnCase([{ say: "Running it." }, { shell: { run: "echo hello", description: "Greet" } }, { say: "After the shell." }]),
+  "quick shell": turnCase([
+    { say: "Running it." },
+    { shell: { run: "echo hello", description: "Greet" } },
+    { say: "After the shell." },
+  ]),
   shell: shellCase(0),
   "failing shell": shellCase(3),
   "background shell and its end": backgroundCase(0),
@@ -174,8 +178,12 @@ export const cases = {
     await claude.quit();
   },
 
-  "MCP call, server from a flag": mcpCase((stage, mcpServers) => Claude.open(stage, { flags: ["--mcp-config", JSON.stringify({ mcpServers })] })),
-  "MCP call, server from initialize": mcpCase((stage, mcpServers) => Claude.open(stage, { flags: ["--await-initialize"], initialize: { mcpServers } })),
+  "MCP call, server from a flag": mcpCase((stage, mcpServers) =>
+    Claude.open(stage, { flags: ["--mcp-config", JSON.stringify({ mcpServers })] }),
+  ),
+  "MCP call, server from initialize": mcpCase((stage, mcpServers) =>
+    Claude.open(stage, { flags: ["--await-initialize"], initialize: { mcpServers } }),
+  ),
   "MCP call, server set later": mcpCase(async (stage, servers) => {
     const claude = await Claude.open(stage);
     await claude.control("mcp_set_servers", { servers });

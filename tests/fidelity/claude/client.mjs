@@ -1,7 +1,14 @@
 // A client of Claude Code's stream-json protocol, with the flags and environment that the Agent SDK uses.
 import { script } from "../../support/script.mjs";
 
-const STREAM = ["--output-format", "stream-json", "--verbose", "--input-format", "stream-json", "--model=claude-sonnet-4-6"];
+const STREAM = [
+  "--output-format",
+  "stream-json",
+  "--verbose",
+  "--input-format",
+  "stream-json",
+  "--model=claude-sonnet-4-6",
+];
 const SDK_ENV = { CLAUDE_CODE_ENTRYPOINT: "sdk-ts", CLAUDE_CODE_SDK_READS_SESSION_STATE: "1" };
 const BYPASS = ["--permission-mode=bypassPermissions", "--allow-dangerously-skip-permissions"];
 const ASK = ["--permission-mode=default", "--permission-prompt-tool=stdio"];
@@ -47,7 +54,13 @@ export class Claude {
   /** Sends a prompt, and waits until it is queued. */
   async prompt(steps, fields) {
     const message = { role: "user", content: [{ type: "text", text: script(steps) }] };
-    const frame = { type: "user", message, parent_tool_use_id: null, uuid: clientUuid(this.#stage.serial()), ...fields };
+    const frame = {
+      type: "user",
+      message,
+      parent_tool_use_id: null,
+      uuid: clientUuid(this.#stage.serial()),
+      ...fields,
+    };
     this.#stage.write(frame);
     if (frame.uuid) await this.#stage.next("command_lifecycle:queued");
   }

@@ -9,7 +9,12 @@ const NOBODY = 65534;
 
 export function launch({ root, bin }, modelUrl) {
   const installed = join(PROGRAMS, "@anthropic-ai/claude-agent-sdk-linux-x64/claude");
-  const off = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"];
+  const off = [
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_TELEMETRY",
+    "DISABLE_ERROR_REPORTING",
+    "DISABLE_AUTOUPDATER",
+  ];
   const env = {
     ...Object.fromEntries(off.map((name) => [name, "1"])),
     ANTHROPIC_BASE_URL: modelUrl,
@@ -26,7 +31,10 @@ export function launch({ root, bin }, modelUrl) {
 
 function toolUse({ shell, call }) {
   if (call) return [`mcp__${call.server}__${call.tool}`, call.args];
-  return ["Bash", { command: shell.run, description: shell.description ?? shell.run, run_in_background: shell.background }];
+  return [
+    "Bash",
+    { command: shell.run, description: shell.description ?? shell.run, run_in_background: shell.background },
+  ];
 }
 
 /** The start of a step's content block, and its deltas. */
@@ -34,10 +42,16 @@ function block(step, id) {
   if (step.say) return [{ type: "text", text: "" }, words(step.say).map((text) => ({ type: "text_delta", text }))];
   if (step.think) {
     const deltas = words(step.think).map((thinking) => ({ type: "thinking_delta", thinking }));
-    return [{ type: "thinking", thinking: "", signature: "" }, [...deltas, { type: "signature_delta", signature: "stub" }]];
+    return [
+      { type: "thinking", thinking: "", signature: "" },
+      [...deltas, { type: "signature_delta", signature: "stub" }],
+    ];
   }
   const [name, input] = toolUse(step);
-  return [{ type: "tool_use", id: id("toolu"), name, input: {} }, [{ type: "input_json_delta", partial_json: JSON.stringify(input) }]];
+  return [
+    { type: "tool_use", id: id("toolu"), name, input: {} },
+    [{ type: "input_json_delta", partial_json: JSON.stringify(input) }],
+  ];
 }
 
 export const api = {
@@ -45,7 +59,16 @@ export const api = {
   unauthorized: { type: "error", error: { type: "authentication_error", message: "invalid x-api-key" } },
   reply({ steps, request, send, id }) {
     const usage = { input_tokens: 10, output_tokens: 1 };
-    const message = { id: id("msg"), type: "message", role: "assistant", model: request.model, content: [], stop_reason: null, stop_sequence: null, usage };
+    const message = {
+      id: id("msg"),
+      type: "message",
+      role: "assistant",
+      model: request.model,
+      content: [],
+      stop_reason: null,
+      stop_sequence: null,
+      usage,
+    };
     send({ type: "message_start", message });
     for (const [index, step] of steps.entries()) {
       if (step.sleep) return;

@@ -2,17 +2,35 @@
 
 export const ignored = [
   { frame: "tool_progress", why: "Sent on a timer while a tool runs." },
-  { frame: ["system:task_started", "system:task_notification"], cases: ["quick shell", "permission allowed"], why: "On a slow machine even a quick shell lasts long enough to be announced." },
+  {
+    frame: ["system:task_started", "system:task_notification"],
+    cases: ["quick shell", "permission allowed"],
+    why: "On a slow machine even a quick shell lasts long enough to be announced.",
+  },
 ];
 
 export const races = [
-  { frame: "command_lifecycle:queued", with: "system:session_state_changed:running", why: "Reading a prompt and waking the session are separate tasks." },
+  {
+    frame: "command_lifecycle:queued",
+    with: "system:session_state_changed:running",
+    why: "Reading a prompt and waking the session are separate tasks.",
+  },
   {
     frame: ["stream:content_block_stop", "stream:message_delta", "stream:message_stop"],
-    with: ["system:session_state_changed:requires_action", "control_request:can_use_tool", "system:background_tasks_changed", "system:task_started", "user:tool_result"],
+    with: [
+      "system:session_state_changed:requires_action",
+      "control_request:can_use_tool",
+      "system:background_tasks_changed",
+      "system:task_started",
+      "user:tool_result",
+    ],
     why: "A tool starts as soon as its block is whole, while the model's reply is still being read.",
   },
-  { frame: "system:thinking_tokens", with: "stream:thinking_delta", why: "One comes with each delta, however the text is cut." },
+  {
+    frame: "system:thinking_tokens",
+    with: "stream:thinking_delta",
+    why: "One comes with each delta, however the text is cut.",
+  },
 ];
 
 export const deltas = [
@@ -30,7 +48,10 @@ export const free = [
 ];
 
 export const exact = [/\.(index|num_turns|api_error_status|exit_code)$/];
-export const catalogues = [/^reply:initialize .*\.(commands|agents|models|available_output_styles|capabilities)$/, /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins|capabilities)$/];
+export const catalogues = [
+  /^reply:initialize .*\.(commands|agents|models|available_output_styles|capabilities)$/,
+  /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins|capabilities)$/,
+];
 
 /** A task's output file lies in the program's own temporary folder. */
 export const scrub = (text) => text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>");

@@ -135,7 +135,9 @@ export const cases = {
     const { url, calls } = await stage.mcpServer();
     const codex = await Codex.connect(stage);
     for (const token of ["first", "second"]) {
-      await codex.startThread({ config: { mcp_servers: { lab: { url, http_headers: { Authorization: `Bearer ${token}` } } } } });
+      await codex.startThread({
+        config: { mcp_servers: { lab: { url, http_headers: { Authorization: `Bearer ${token}` } } } },
+      });
       await codex.turn([{ call: { server: "lab", tool: "echo", args: { text: token } } }, { say: "After the call." }]);
     }
     stage.fact("MCP calls", calls);

@@ -14,7 +14,10 @@ export class Codex {
     const codex = new Codex();
     codex.#stage = stage;
     stage.startJsonLines(["app-server", ...args], (frame) => codex.#kindOf(frame), env);
-    await codex.request("initialize", { clientInfo: { name: "fidelity", title: "Fidelity", version: "1" }, capabilities: { experimentalApi: true } });
+    await codex.request("initialize", {
+      clientInfo: { name: "fidelity", title: "Fidelity", version: "1" },
+      capabilities: { experimentalApi: true },
+    });
     stage.write({ method: "initialized" });
     return codex;
   }
@@ -68,7 +71,12 @@ export class Codex {
   }
 
   steer(steps, expectedTurnId = this.turnId) {
-    return this.request("turn/steer", { threadId: this.threadId, expectedTurnId, input: input(steps), clientUserMessageId: "client-steer" });
+    return this.request("turn/steer", {
+      threadId: this.threadId,
+      expectedTurnId,
+      input: input(steps),
+      clientUserMessageId: "client-steer",
+    });
   }
 
   interrupt() {

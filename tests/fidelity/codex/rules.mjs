@@ -2,7 +2,11 @@
 
 export const ignored = [
   { frame: "configWarning", why: "Sent only on a machine without bubblewrap." },
-  { frame: "account/rateLimits/updated", cases: "interrupt during a pause", why: "An interrupted reply may be dropped before it reports its limits." },
+  {
+    frame: "account/rateLimits/updated",
+    cases: "interrupt during a pause",
+    why: "An interrupted reply may be dropped before it reports its limits.",
+  },
 ];
 
 export const apart = [

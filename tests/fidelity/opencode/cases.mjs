@@ -58,7 +58,8 @@ export const cases = {
     const opencode = await OpenCode.connect(stage);
     await opencode.request("GET", "/api/info");
     await opencode.request("GET", "/api/info", { password: "wrong" });
-    for (const name of ["provider", "agent", "skill", "command"]) await opencode.request("GET", `/api/${name}`, { located: true });
+    for (const name of ["provider", "agent", "skill", "command"])
+      await opencode.request("GET", `/api/${name}`, { located: true });
     await opencode.request("GET", "/api/debug/location");
     await opencode.request("GET", "/api/session/active");
     await opencode.quit();
@@ -142,15 +143,27 @@ export const cases = {
     const tokens = ["first", "second"];
     for (const token of tokens) {
       const config = { type: "remote", url, headers: { Authorization: `Bearer ${token}` }, oauth: false };
-      await opencode.request("PUT", "/api/experimental/mcp/{id}", { id: `t3-code-${token}`, located: true, body: { config } });
+      await opencode.request("PUT", "/api/experimental/mcp/{id}", {
+        id: `t3-code-${token}`,
+        located: true,
+        body: { config },
+      });
     }
     const call = async (token, text) => {
       const server = `t3-code-${token}`;
-      await opencode.createSession([ALLOW_ALL, { ...ALLOW_ALL, action: "t3-code-*", effect: "deny" }, { ...ALLOW_ALL, action: `${server}_*` }]);
+      await opencode.createSession([
+        ALLOW_ALL,
+        { ...ALLOW_ALL, action: "t3-code-*", effect: "deny" },
+        { ...ALLOW_ALL, action: `${server}_*` },
+      ]);
       await opencode.turn([{ call: { server, tool: "echo", args: { text } } }, { say: "After the call." }]);
     };
     // The real server offers new tools to the model a little later, and no event says when.
-    await stage.rehearse("the tools to be offered", () => call(tokens.at(-1), `try ${stage.serial()}`).then(() => calls.pop()), /^mcp\./);
+    await stage.rehearse(
+      "the tools to be offered",
+      () => call(tokens.at(-1), `try ${stage.serial()}`).then(() => calls.pop()),
+      /^mcp\./,
+    );
     for (const token of tokens) await call(token, token);
     stage.fact("MCP calls", calls);
     await opencode.quit();
@@ -166,7 +179,8 @@ export const cases = {
     const second = await OpenCode.connect(stage);
     second.sessionId = first.sessionId;
     await second.request("GET", "/api/session/active");
-    for (const part of ["", "/message", "/inbox", "/form"]) await second.request("GET", `/api/session/{session}${part}`);
+    for (const part of ["", "/message", "/inbox", "/form"])
+      await second.request("GET", `/api/session/{session}${part}`);
     await second.turn(AGAIN);
     await second.quit();
   },

@@ -42,12 +42,19 @@ export class OpenCode {
 
   async #listen() {
     const response = await fetch(`${this.#url}/api/event`, { headers: basic(PASSWORD) });
-    this.#stage.record("http", "GET /api/event", { status: response.status, type: response.headers.get("content-type") });
+    this.#stage.record("http", "GET /api/event", {
+      status: response.status,
+      type: response.headers.get("content-type"),
+    });
     const lines = createInterface({ input: Readable.fromWeb(response.body) });
     lines.on("line", (line) => {
       if (!line.startsWith("data:")) return;
       const event = JSON.parse(line.slice("data:".length));
-      this.#stage.record("events", event.type.startsWith("mcp.") ? `${event.type}:${event.data.server}` : event.type, event);
+      this.#stage.record(
+        "events",
+        event.type.startsWith("mcp.") ? `${event.type}:${event.data.server}` : event.type,
+        event,
+      );
     });
     // A server that stops may cut the stream rather than end it.
     this.#streamEnded = new Promise((resolve) => lines.on("close", resolve).on("error", resolve));
@@ -72,7 +79,12 @@ export class OpenCode {
 
   async createSession(permissions = [ALLOW_ALL]) {
     // With a title, the server does not ask the model for one alongside the first turn.
-    const body = { title: "Fidelity", location: { directory: this.#stage.home.project }, model: this.#model, permissions };
+    const body = {
+      title: "Fidelity",
+      location: { directory: this.#stage.home.project },
+      model: this.#model,
+      permissions,
+    };
     this.sessionId = (await this.request("POST", "/api/session", { body })).data.id;
     await this.#stage.next("session.created");
   }

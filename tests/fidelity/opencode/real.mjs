@@ -4,15 +4,26 @@ import { words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
 export function launch(_home, modelUrl) {
-  const model = { name: "Stub", capabilities: { tools: true, input: ["text"], output: ["text"] }, limit: { context: 200000, output: 8000 } };
+  const model = {
+    name: "Stub",
+    capabilities: { tools: true, input: ["text"], output: ["text"] },
+    limit: { context: 200000, output: 8000 },
+  };
   const config = {
     update: "disable",
     share: "disabled",
     model: "stub/m",
     // The default plugins probe other local ports.
-    plugins: ["provider.*", "provider.ollama", "provider.lmstudio", "provider.vllm", "websearch.*"].map((name) => `-opencode.${name}`),
+    plugins: ["provider.*", "provider.ollama", "provider.lmstudio", "provider.vllm", "websearch.*"].map(
+      (name) => `-opencode.${name}`,
+    ),
     providers: {
-      stub: { name: "Stub", package: "@opencode/ai/providers/openai-compatible", settings: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" }, models: { m: model } },
+      stub: {
+        name: "Stub",
+        package: "@opencode/ai/providers/openai-compatible",
+        settings: { baseURL: `${modelUrl}/v1`, apiKey: "dummy" },
+        models: { m: model },
+      },
     },
   };
   const off = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "PROJECT_CONFIG", "CLAUDE_CODE"];
@@ -35,7 +46,9 @@ function functionCall({ shell, call }) {
 
 export const api = {
   path: "/v1/chat/completions",
-  unauthorized: { error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" } },
+  unauthorized: {
+    error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" },
+  },
   trailer: "data: [DONE]\n\n",
   reply({ steps, request, send, id }) {
     const head = { id: id("chatcmpl"), object: "chat.completion.chunk", created: 0, model: request.model };
@@ -50,6 +63,10 @@ export const api = {
         finish = "tool_calls";
       }
     }
-    send({ ...head, choices: [{ index: 0, delta: {}, finish_reason: finish }], usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 } });
+    send({
+      ...head,
+      choices: [{ index: 0, delta: {}, finish_reason: finish }],
+      usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 },
+    });
   },
 };

@@ -9,7 +9,11 @@ export const ignored = [
 
 export const apart = [
   { frame: /^mcp\./, why: "Servers connect while sessions start." },
-  { lane: "shell ends", frame: ["shell.exited", "shell.deleted"], why: "The shell service tells its subscribers while the session is already acting on it." },
+  {
+    lane: "shell ends",
+    frame: ["shell.exited", "shell.deleted"],
+    why: "The shell service tells its subscribers while the session is already acting on it.",
+  },
 ];
 
 export const races = [
