@@ -185,3 +185,6 @@ fn tool<T: JsonSchema + 'static>(name: &'static str, description: &'static str, 
     schema.remove("title");
     Tool::new(name, description, schema).annotate(hints)
 }
+
+#[cfg(test)]
+mod tests;
