@@ -21,7 +21,7 @@ use std::{
     env,
     hash::{DefaultHasher, Hash, Hasher},
     io,
-    net::{IpAddr, Ipv4Addr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     process::ExitCode,
 };
 
@@ -51,7 +51,9 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
     if !args.has("serve") {
         return Err(io::Error::other("the fake has only `serve` and `--version`"));
     }
-    let listener = listen(&args).await?;
+    let address = address(&args)?;
+    let bound = TcpListener::bind(address).await;
+    let listener = bound.map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     let given = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
         .into_iter()
         .find_map(|name| env::var(name).ok().filter(|password| !password.is_empty()));
@@ -74,8 +76,8 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
     end
 }
 
-async fn listen(args: &Args) -> io::Result<TcpListener> {
-    let address = match args.value("--hostname") {
+fn address(args: &Args) -> io::Result<SocketAddr> {
+    let host = match args.value("--hostname") {
         None | Some("localhost") => Ipv4Addr::LOCALHOST.into(),
         Some(name) => name.parse().ok().filter(IpAddr::is_loopback).ok_or_else(|| {
             io::Error::other(format!("--hostname {name} is not a loopback address, and the fake serves no other"))
@@ -83,8 +85,7 @@ async fn listen(args: &Args) -> io::Result<TcpListener> {
     };
     let port = args.value("--port").unwrap_or("0");
     let port: u16 = port.parse().map_err(|_| io::Error::other(format!("--port {port} is not from 0 to 65535")))?;
-    let bound = TcpListener::bind((address, port)).await;
-    bound.map_err(|error| io::Error::other(format!("cannot listen on port {port} of {address}: {error}")))
+    Ok(SocketAddr::new(host, port))
 }
 
 /// A new id such as `msg_…`. As in OpenCode, it starts with the time.
@@ -106,4 +107,21 @@ fn without_nulls(mut object: serde_json::Value) -> serde_json::Value {
         fields.retain(|_, value| !value.is_null());
     }
     object
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_loopback_address_with_a_real_port_is_taken() {
+        let chosen = |flag: &str| match address(&Args::new(vec![flag.to_owned()])) {
+            Ok(address) => address.to_string(),
+            Err(error) => error.to_string(),
+        };
+        assert_eq!(chosen("--port=4096"), "127.0.0.1:4096");
+        assert_eq!(chosen("--hostname=::1"), "[::1]:0");
+        assert!(chosen("--hostname=0.0.0.0").contains("not a loopback address"));
+        assert!(chosen("--port=65536").contains("not from 0 to 65535"));
+    }
 }
