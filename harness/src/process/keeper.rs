@@ -1,0 +1,136 @@
+//! The keeper's own process.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::process::CommandExt,
+    path::PathBuf,
+    process::{Command, Stdio},
+    time::Duration,
+};
+
+use nix::{
+    sys::{
+        signal::{Signal, kill},
+        wait::{WaitPidFlag, WaitStatus, waitpid},
+    },
+    unistd::Pid,
+};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    signal::unix::{self, SignalKind, signal},
+    time::{Instant, timeout},
+};
+
+use super::{Ended, Launch, Order, linux};
+
+/// How long a process has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// Starts what it is told to until its input ends. Then it ends every descendant and removes the `leftovers` folders.
+pub fn keep(leftovers: &[PathBuf]) -> io::Result<()> {
+    linux::adopt_orphans()?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let kept = runtime.block_on(async {
+        let mut child_ended = signal(SignalKind::child())?;
+        let obeyed = obey(&mut child_ended).await;
+        sweep(&mut child_ended).await;
+        obeyed
+    });
+    for folder in leftovers {
+        let _ = fs::remove_dir_all(folder);
+    }
+    // After a signal, a read of the input is still pending.
+    runtime.shutdown_background();
+    kept
+}
+
+async fn obey(child_ended: &mut unix::Signal) -> io::Result<()> {
+    let (mut term, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let mut orders = BufReader::new(tokio::io::stdin()).lines();
+    let mut children = BTreeMap::new();
+    loop {
+        tokio::select! {
+            line = orders.next_line() => {
+                let Some(line) = line? else { return Ok(()) };
+                match serde_json::from_str(&line)? {
+                    Order::Start(child, launch) => match start(&launch) {
+                        Ok(pid) => drop(children.insert(pid, child)),
+                        Err(error) => {
+                            let how = format!("could not be started ({}: {error})", launch.program.display());
+                            tell(&Ended { child, success: false, how })?;
+                        }
+                    },
+                    Order::Signal(child, number) => {
+                        // An unreaped child's pid cannot have been reused.
+                        if let Some((&pid, _)) = children.iter().find(|(_, id)| **id == child) {
+                            kill(pid, Signal::try_from(number)?)?;
+                        }
+                    }
+                }
+            }
+            _ = child_ended.recv() => {
+                while let Ok(Some((pid, success, how))) = reap() {
+                    if let Some(child) = children.remove(&pid) {
+                        tell(&Ended { child, success, how })?;
+                    }
+                }
+            }
+            _ = term.recv() => return Ok(()),
+            _ = hangup.recv() => return Ok(()),
+        }
+    }
+}
+
+fn tell(ended: &Ended) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", serde_json::to_string(ended)?)
+}
+
+fn start(launch: &Launch) -> io::Result<Pid> {
+    let log = File::options().create(true).append(true).open(&launch.log)?;
+    let (input, mut writer) = io::pipe()?;
+    writer.write_all(launch.input.as_bytes())?;
+    let child = Command::new(&launch.program)
+        .args(&launch.args)
+        .env_clear()
+        .envs(launch.env.iter().cloned())
+        .current_dir(&launch.cwd)
+        .stdin(Stdio::from(input))
+        .stderr(log.try_clone()?)
+        .stdout(log)
+        .process_group(0)
+        .spawn()?;
+    Ok(Pid::from_raw(child.id() as i32))
+}
+
+/// One child that has ended, if any has. An error means that there is no child at all.
+fn reap() -> nix::Result<Option<(Pid, bool, String)>> {
+    Ok(match waitpid(None, Some(WaitPidFlag::WNOHANG))? {
+        WaitStatus::Exited(pid, code) => Some((pid, code == 0, format!("exited with code {code}"))),
+        WaitStatus::Signaled(pid, signal, _) => Some((pid, false, format!("was ended by {signal}"))),
+        _ => None,
+    })
+}
+
+/// Ends the children, whose own children then become ours, until there are none.
+async fn sweep(child_ended: &mut unix::Signal) {
+    let deadline = Instant::now() + GRACE;
+    let mut warned = BTreeSet::new();
+    loop {
+        match reap() {
+            Err(_) => return,
+            Ok(Some(_)) => continue,
+            Ok(None) => {}
+        }
+        for pid in linux::children() {
+            if Instant::now() >= deadline {
+                let _ = kill(pid, Signal::SIGKILL);
+            } else if warned.insert(pid) {
+                let _ = kill(pid, Signal::SIGTERM);
+            }
+        }
+        // Adopting an orphan raises no signal, so look again soon even without one.
+        let _ = timeout(Duration::from_millis(50), child_ended.recv()).await;
+    }
+}
