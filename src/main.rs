@@ -1,17 +1,29 @@
-use std::{path::Path, process::ExitCode};
+//! The `understudy` binary. Called through a link named for a provider, it is that provider.
+
+mod cli;
+
+use std::{env, path::Path, process::ExitCode};
 
 use contracts::Provider;
+use harness::{process, target::REFERENCE_COMMAND};
 
 fn main() -> ExitCode {
-    let mut args: Vec<String> = std::env::args().collect();
-    let called = Path::new(&args.remove(0)).file_name().and_then(|name| name.to_str()?.parse::<Provider>().ok());
-    match (called, args.as_slice()) {
-        (Some(provider), _) => fake_provider::run(provider, args),
-        (None, [command, name, rest @ ..]) if command == "provider" => match name.parse() {
-            Ok(provider) => fake_provider::run(provider, rest.to_vec()),
-            Err(_) => ExitCode::from(2),
-        },
-        (None, [command, rest @ ..]) if command == "__reference" => reference::run(rest.to_vec()),
-        _ => ExitCode::from(2),
+    let args: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let called_as = args.first().and_then(|path| Path::new(path).file_name()?.to_str()?.parse::<Provider>().ok());
+    // These take another program's arguments, and start far more often than the rest, so they bypass clap.
+    match (called_as, args.get(1..).unwrap_or_default()) {
+        (Some(provider), rest) => fake_provider::run(provider, rest.to_vec()),
+        (_, [command, name, rest @ ..])
+            if command == "provider"
+                && let Ok(provider) = name.parse() =>
+        {
+            fake_provider::run(provider, rest.to_vec())
+        }
+        (_, [command, rest @ ..]) if command == REFERENCE_COMMAND => reference::run(rest.to_vec()),
+        (_, [command, leftovers @ ..]) if command == process::KEEPER_COMMAND => {
+            let leftovers: Vec<_> = leftovers.iter().map(Into::into).collect();
+            process::keep(&leftovers).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+        }
+        _ => cli::main(),
     }
 }

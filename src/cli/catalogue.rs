@@ -1,0 +1,106 @@
+//! The scenarios that ship in the binary, and how a command line's words select scenarios.
+
+use std::path::{Path, PathBuf};
+
+use contracts::yaml;
+use harness::{run::Selected, scenario::Scenario};
+use include_dir::{Dir, include_dir};
+
+use super::{Exit, Problem, print};
+
+static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/scenarios");
+
+/// Each is a folder of `SHIPPED`. The first is the default.
+const SUITES: [&str; 4] = ["matrix", "restart", "faults", "races"];
+
+/// Every scenario that ships, after its suite's name.
+pub fn shipped() -> Result<Vec<(&'static str, Scenario)>, Problem> {
+    let mut all = Vec::new();
+    for suite in SUITES {
+        let mut files: Vec<_> = SHIPPED.get_dir(suite).into_iter().flat_map(Dir::files).collect();
+        files.sort_by_key(|file| natural(file.path()));
+        for file in files {
+            all.push((suite, parse(file.path(), file.contents_utf8().unwrap_or_default())?));
+        }
+    }
+    Ok(all)
+}
+
+/// A key by which R9 comes before R9b, and that before R10.
+fn natural(path: &Path) -> (String, Option<u64>, String) {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    let (word, rest) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(name.len()));
+    let (number, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+    (word.to_owned(), number.parse().ok(), rest.to_owned())
+}
+
+pub fn list() -> Result<Exit, Problem> {
+    for (suite, scenario) in shipped()? {
+        print(format_args!("{suite:<8} {:<25} {}\n", scenario.id, scenario.title.unwrap_or_default()));
+    }
+    Ok(Exit::Success)
+}
+
+/// The scenarios that `words` name: row ids, suites, files and folders. A shipped name wins over a path.
+pub fn select(words: &[String]) -> Result<Vec<Selected>, Problem> {
+    let shipped = shipped()?;
+    let default = [SUITES[0].to_owned()];
+    let mut selected = Vec::<Selected>::new();
+    for word in if words.is_empty() { &default } else { words } {
+        let named = shipped.iter().filter(|(suite, scenario)| suite == word || scenario.id == *word);
+        let mut found: Vec<_> =
+            named.map(|(_, scenario)| Selected { argument: scenario.id.clone(), scenario: scenario.clone() }).collect();
+        if found.is_empty() && (Path::new(word).exists() || word.contains(['/', '.'])) {
+            for file in files(Path::new(word))? {
+                found.push(Selected { scenario: parse(&file, &read(&file)?)?, argument: file.display().to_string() });
+            }
+        }
+        if found.is_empty() {
+            let known = SUITES.into_iter().chain(shipped.iter().map(|(_, scenario)| scenario.id.as_str()));
+            return Err(Problem::bad_input(yaml::unknown("scenario", word, known)));
+        }
+        for new in found {
+            match selected.iter().find(|old| old.scenario.id == new.scenario.id) {
+                None => selected.push(new),
+                Some(old) if old.argument == new.argument => {}
+                Some(old) => {
+                    let (id, one, other) = (&new.scenario.id, &old.argument, &new.argument);
+                    return Err(Problem::bad_input(format!(
+                        "{one} and {other} both have the id `{id}`; rows need their own"
+                    )));
+                }
+            }
+        }
+    }
+    Ok(selected)
+}
+
+/// The file itself, or the YAML files in a folder and those below it.
+pub fn files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut files = Vec::new();
+    for entry in
+        walkdir::WalkDir::new(path).sort_by_key(|entry| natural(entry.path())).into_iter().filter_entry(is_visible)
+    {
+        let file = entry.map_err(|error| Problem::bad_input(error.to_string()))?.into_path();
+        files.extend(
+            (file.is_file() && file.extension().is_some_and(|end| end == "yaml" || end == "yml")).then_some(file),
+        );
+    }
+    if files.is_empty() {
+        return Err(Problem::bad_input(format!("{} holds no .yaml or .yml file", path.display())));
+    }
+    Ok(files)
+}
+
+pub fn read(path: &Path) -> Result<String, Problem> {
+    yaml::read(path).map_err(|error| Problem::bad_input(format!("{}: {error}", path.display())))
+}
+
+fn parse(path: &Path, text: &str) -> Result<Scenario, Problem> {
+    Scenario::parse(text).map_err(|mistake| Problem::in_file(path, text, &mistake))
+}

@@ -1,0 +1,78 @@
+//! The command line.
+
+mod catalogue;
+mod check;
+mod problem;
+mod run;
+mod terminal;
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+use contracts::Provider;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use self::problem::{Exit, Problem};
+
+/// A scripted stand-in for coding agents, and an MCP server that sends as them.
+#[derive(Parser)]
+#[command(name = "understudy", version, after_help = problem::EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Drive a target through scenarios, and say what it did
+    Run(run::RunArgs),
+    /// Run scenarios on two targets, and show which rows changed
+    Compare(run::CompareArgs),
+    /// Check scenario, rules and script files without running them
+    Check {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// List the scenarios that ship with understudy
+    List,
+    /// Be a fake provider: claude, codex, opencode or acp
+    Provider {
+        provider: Provider,
+        /// That program's own arguments
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<String>,
+    },
+}
+
+pub fn main() -> ExitCode {
+    let done = match Cli::parse().command {
+        Command::Run(args) => until_signalled(async |cancel| run::run(args, &cancel).await),
+        Command::Compare(args) => until_signalled(async |cancel| run::compare(args, &cancel).await),
+        Command::Check { files } => Ok(check::check(&files)),
+        Command::List => catalogue::list(),
+        Command::Provider { provider, args } => return fake_provider::run(provider, args),
+    };
+    ExitCode::from(done.unwrap_or_else(Problem::report) as u8)
+}
+
+/// Runs a command that has things to clean up. Ctrl-C, SIGTERM or a hang-up cancels its token instead of ending it.
+fn until_signalled(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit, Problem>) -> Result<Exit, Problem> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let done = runtime.block_on(async {
+        let cancel = CancellationToken::new();
+        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
+            let (mut signals, cancel) = (signal(kind)?, cancel.clone());
+            tokio::spawn(async move { signals.recv().await.inspect(|()| cancel.cancel()) });
+        }
+        command(cancel).await
+    });
+    // A read of standard input may still be pending.
+    runtime.shutdown_background();
+    done
+}
+
+/// Prints to standard output. A reader that has gone, as `head` does, is no failure of ours.
+fn print(text: impl std::fmt::Display) {
+    let _ = write!(anstream::stdout(), "{text}");
+}

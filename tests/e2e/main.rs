@@ -1,0 +1,3 @@
+//! Tests of the real binary, one module for each feature. They are one executable, so that they link once.
+
+mod support;
