@@ -135,8 +135,10 @@ impl Director {
     }
 
     async fn send_from_outside(&self, to: &Thread, message: &str) -> Result<Sent> {
-        let (success, output) = self.stage.command_line(&["thread", "send", "--", &to.id.0, message]).await?;
-        if ["Unexpected positional argument", "Unknown subcommand"].iter().any(|sign| output.contains(sign)) {
+        let (success, output) = self.stage.thread_send(&to.id.0, message).await?;
+        // Without the subcommand, it is the top command that finds fault with the arguments.
+        let signs = ["--json in command t3\n", "Unexpected positional argument", "Unknown subcommand"];
+        if !success && signs.iter().any(|sign| output.contains(sign)) {
             return Err(Error::Unsupported("this build has no `thread send` command".into()));
         }
         // Log lines may come before the result.

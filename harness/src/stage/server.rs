@@ -111,12 +111,14 @@ impl Stage {
         Ok(escalated)
     }
 
-    /// Runs a subcommand of the target against this home. Returns whether it succeeded, and all that it printed.
-    pub(crate) async fn command_line(&self, args: &[&str]) -> Result<(bool, String)> {
+    /// Runs the target's `thread send` against this home. Returns whether it succeeded, and all that it printed.
+    pub(crate) async fn thread_send(&self, thread: &str, message: &str) -> Result<(bool, String)> {
         let log = self.home.scratch.join(t3::new_id());
         let home = self.home.t3().display().to_string();
-        let (subcommand, rest) = args.split_at(2);
-        let args = [subcommand, &["--base-dir", &home, "--json"], rest].concat();
+        let mut args = vec!["thread", "send", "--base-dir", &home, "--json", thread];
+        // T3's parser has not always passed what follows `--` on to a subcommand, so it is used only where needed.
+        args.extend(message.starts_with('-').then_some("--"));
+        args.push(message);
         let ended = self.keeper.start(self.launch(&args, String::new(), log.clone())).await?.ended().await;
         Ok((ended.success, String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()))
     }
