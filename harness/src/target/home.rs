@@ -1,0 +1,155 @@
+//! The folder in which one server runs, apart from everything of the user's.
+//!
+//! ```text
+//! t3/  T3's home     user/  $HOME     project/  a git repository     bin/  first on PATH     server.log  journal.ndjson
+//! ```
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use contracts::{Provider, hub::HUB_VAR, rules::RULES_VAR, secrets::Secrets};
+use serde_json::{Map, Value};
+use tokio::process::Command;
+
+use super::settings::{self, STATE_FOLDERS};
+use crate::{Error, Result, error::Context};
+
+/// T3 asks the login shell for its PATH, and falls back on the user's own if that gives none. This one reads no profile.
+const LOGIN_SHELL: &str = "#!/bin/sh\nexec /bin/sh -c \"$2\"\n";
+
+pub struct Home {
+    pub root: PathBuf,
+    /// A short path outside the home, for the hub's socket and the server's temporary files.
+    pub scratch: PathBuf,
+}
+
+impl Home {
+    pub fn t3(&self) -> PathBuf {
+        self.root.join("t3")
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.root.join("project")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.root.join("server.log")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.scratch.join("hub")
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.root.join("bin")
+    }
+
+    pub fn state_folders(&self) -> impl Iterator<Item = PathBuf> {
+        STATE_FOLDERS.iter().map(|folder| self.t3().join(folder))
+    }
+
+    /// The folders that must not outlive the server, however it ends.
+    pub fn leftovers(&self) -> Vec<PathBuf> {
+        self.state_folders().map(|state| state.join("secrets")).chain([self.scratch.clone()]).collect()
+    }
+
+    /// The server's whole environment.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let path = |path: PathBuf| path.display().to_string();
+        let variables = [
+            ("PATH", format!("{}:/usr/bin:/bin", path(self.bin()))),
+            ("HOME", path(self.root.join("user"))),
+            ("TMPDIR", path(self.scratch.clone())),
+            ("SHELL", path(self.bin().join("login-shell"))),
+            ("LANG", "C.UTF-8".into()),
+            ("NO_COLOR", "1".into()),
+            ("T3CODE_TELEMETRY_ENABLED", "false".into()),
+        ];
+        variables.map(|(name, value)| (name.to_owned(), value)).into()
+    }
+
+    pub async fn create(
+        &self,
+        binary: &Path,
+        node: Option<PathBuf>,
+        providers: &[Provider],
+        extra_settings: &Map<String, Value>,
+    ) -> Result<()> {
+        if self.root.to_string_lossy().contains(':') {
+            return Err(Error::Harness(format!("{} cannot go on PATH, since it has a colon", self.root.display())));
+        }
+        self.lay_out(binary, node, providers, extra_settings).cannot(format_args!("make {}", self.root.display()))?;
+        // T3 takes a checkpoint after each run, and needs a commit to start from.
+        let commit = ["-c", "user.name=understudy", "-c", "user.email=understudy@example.invalid", "commit"];
+        self.git(&["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
+        self.git(&[&commit[..], &["--quiet", "--allow-empty", "--message=Start"]].concat()).await
+    }
+
+    fn lay_out(
+        &self,
+        binary: &Path,
+        node: Option<PathBuf>,
+        providers: &[Provider],
+        extra_settings: &Map<String, Value>,
+    ) -> io::Result<()> {
+        for folder in self.state_folders().chain([self.root.join("user"), self.project(), self.bin()]) {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        // Even a build that ignores the settings finds the fakes first.
+        for provider in Provider::ALL {
+            symlink(binary, self.bin().join(provider.name()))?;
+        }
+        for (name, program) in [("node", node), ("git", which::which("git").ok()), ("bash", which::which("bash").ok())]
+        {
+            program.map_or(Ok(()), |program| symlink(program, self.bin().join(name)))?;
+        }
+        let mut shell =
+            File::options().create_new(true).write(true).mode(0o700).open(self.bin().join("login-shell"))?;
+        shell.write_all(LOGIN_SHELL.as_bytes())?;
+
+        let socket = self.socket();
+        let rules = std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(std::path::absolute).transpose()?;
+        let mut environment = vec![(HUB_VAR, socket.as_path())];
+        environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
+        let fakes =
+            providers.iter().map(|&provider| (provider, settings::instance(provider, &self.bin(), &environment)));
+        let text = format!("{:#}\n", settings::isolated(fakes, extra_settings));
+        self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
+    }
+
+    async fn git(&self, args: &[&str]) -> Result<()> {
+        let mut git = Command::new("git");
+        git.args(["-c", "maintenance.auto=false"]).args(args).current_dir(self.project());
+        let output = git.env_clear().envs(self.environment()).env("GIT_CONFIG_NOSYSTEM", "1").output().await;
+        let output = output.cannot("run git, which T3 needs")?;
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr)).cannot("make the project")
+        }
+    }
+
+    /// Overwrites every credential in every file. Lengths stay the same, so that a database still opens.
+    pub fn scrub(&self, secrets: &Secrets) -> Result<()> {
+        let secrets: Vec<_> = secrets.iter().map(regex::escape).collect();
+        if secrets.is_empty() {
+            return Ok(());
+        }
+        let what = format!("clear credentials from {}", self.root.display());
+        let pattern =
+            regex::bytes::RegexBuilder::new(&secrets.join("|")).size_limit(usize::MAX).build().cannot(&what)?;
+        for entry in walkdir::WalkDir::new(&self.root).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+        {
+            let bytes = fs::read(entry.path()).cannot(&what)?;
+            let stars = |found: &regex::bytes::Captures| vec![b'*'; found[0].len()];
+            if let std::borrow::Cow::Owned(cleared) = pattern.replace_all(&bytes, stars) {
+                fs::write(entry.path(), cleared).cannot(&what)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! T3's `settings.json`, as far as it makes the fake a provider.
+
+use std::path::Path;
+
+use contracts::{Provider, t3};
+use serde_json::{Map, Value, json};
+
+/// Where T3 builds keep their state, newest first.
+pub const STATE_FOLDERS: [&str; 2] = ["userdata", "userdata-v2"];
+
+/// T3's own providers. Any that is left on would be probed, which starts whatever has its name on PATH.
+const REAL_PROVIDERS: [&str; 10] =
+    ["codex", "claudeAgent", "cursor", "grok", "opencode", "antigravity", "fx", "kiro", "muse", "pi"];
+
+/// The key of the fake's entry in `providerInstances`.
+pub fn instance_id(provider: Provider) -> String {
+    format!("understudy-{provider}")
+}
+
+/// The fake's entry in `providerInstances`. `links` is a folder with a link to the binary under each provider's name.
+pub fn instance(provider: Provider, links: &Path, environment: &[(&str, &Path)]) -> Value {
+    let program = links.join(provider.name());
+    let config = match provider {
+        Provider::Acp => json!({"source": "local", "commandPath": program, "commandArgs": []}),
+        _ => json!({"binaryPath": program}),
+    };
+    let environment: Vec<_> = environment.iter().map(|(name, value)| json!({"name": name, "value": value})).collect();
+    json!({"driver": t3::driver(provider), "displayName": format!("Understudy ({provider})"), "enabled": true,
+           "environment": environment, "config": config})
+}
+
+/// Settings in which the `fakes` are the only providers. `extra` can change anything but that.
+pub(crate) fn isolated(fakes: impl Iterator<Item = (Provider, Value)>, extra: &Map<String, Value>) -> Value {
+    // The default of the second differs between builds.
+    let mut settings = Map::from_iter([
+        ("enableProviderUpdateChecks".to_owned(), false.into()),
+        ("continueThreadsAfterServerUpdate".to_owned(), false.into()),
+    ]);
+    settings.extend(extra.clone());
+    // Earlier builds read `providers`; later ones only migrate it.
+    let each_real = |entry: fn(&str) -> Value| REAL_PROVIDERS.map(|driver| (driver.to_owned(), entry(driver)));
+    let mut instances = Map::from_iter(each_real(|driver| json!({"driver": driver, "enabled": false})));
+    instances.extend(fakes.map(|(provider, instance)| (instance_id(provider), instance)));
+    settings.insert("providers".into(), Map::from_iter(each_real(|_| json!({"enabled": false}))).into());
+    settings.insert("providerInstances".into(), instances.into());
+    settings.into()
+}
