@@ -48,7 +48,9 @@ impl State {
             }
             return Ok((Delivery::Steered, id));
         }
-        if !self.rules.breaks(Rule::Restart) {
+        if self.rules.breaks(Rule::Restart) {
+            self.steer(slot, message);
+        } else {
             self.end_attempt(slot, AttemptStatus::Superseded, None);
             run.user_message_id = message.body.id.clone();
             self.open_attempt(slot, run, AttemptReason::SteeringRestart);
