@@ -20,6 +20,7 @@ pub mod director;
 mod error;
 pub mod hub;
 pub mod process;
+pub mod report;
 pub mod results;
 pub mod run;
 pub mod scenario;

@@ -151,6 +151,12 @@ pub struct Moment {
     pub step: String,
     /// What it saw, judged or only recorded. An `expect` on a run's clock adds `anchors`.
     pub values: Map<String, Value>,
+    /// The run that an `expect` observed, by its name in `sends`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    /// The names of the checks that it made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 mod catalogue;
 mod check;
 mod problem;
+mod report;
 mod run;
 mod terminal;
 
@@ -29,6 +30,11 @@ enum Command {
     Run(run::RunArgs),
     /// Run scenarios on two targets, and show which rows changed
     Compare(run::CompareArgs),
+    /// Render a run's reports again from its result.json
+    Report {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Check scenario, rules and script files without running them
     Check {
         #[arg(required = true, value_name = "FILE")]
@@ -49,6 +55,7 @@ pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Run(args) => until_signalled(async |cancel| run::run(args, &cancel).await),
         Command::Compare(args) => until_signalled(async |cancel| run::compare(args, &cancel).await),
+        Command::Report { folder } => report::report(&folder),
         Command::Check { files } => Ok(check::check(&files)),
         Command::List => catalogue::list(),
         Command::Provider { provider, args } => return fake_provider::run(provider, args),

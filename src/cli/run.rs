@@ -16,7 +16,7 @@ use harness::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Problem, catalogue, print, terminal};
+use super::{Exit, Problem, catalogue, print, report, terminal};
 
 const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
 
@@ -126,12 +126,13 @@ impl Common {
 
     fn publish(&self, outcome: &Outcome, out: &Path) -> Result<(), Problem> {
         let json = serde_json::to_string_pretty(outcome).map_err(std::io::Error::from)? + "\n";
-        std::fs::write(out.join("result.json"), &json)?;
+        std::fs::write(out.join(harness::report::RESULT), &json)?;
+        report::write(outcome, out)?;
         if self.json {
             print(json);
         } else {
             print(terminal::table(outcome));
-            print(format_args!("Results: {}\n", out.display()));
+            report::point_at(out);
         }
         Ok(())
     }

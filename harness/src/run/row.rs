@@ -47,12 +47,15 @@ pub async fn drive(director: &Director, row: Row, lines: &[&Line], on_step: impl
     let mut stop = director.stage().model(row.provider).await.err().map(|error| (String::new(), error));
     for line in lines.iter().take_while(|_| stop.is_none()).collect::<Vec<_>>() {
         on_step(line);
+        let earlier_checks = sheet.checks.len();
         let taken = sheet.take(director, &line.step).await;
         let step = line.step.summary();
         sheet.moments.push(Moment {
             at: time::now_ms(),
             step: step.clone(),
             values: std::mem::take(&mut sheet.values),
+            run: if let Step::Expect(expect) = &line.step { expect.run.clone() } else { None },
+            checks: sheet.checks[earlier_checks..].iter().map(|check| check.name.clone()).collect(),
         });
         if let Err(error) = taken {
             if !matches!(error, Error::Unsupported(_)) && !matches!(line.step, Step::Wake(_)) {

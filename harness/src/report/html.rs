@@ -1,0 +1,121 @@
+//! One page that needs no script and no network.
+
+use minijinja::{Environment, Error, UndefinedBehavior, Value, escape_formatter, syntax::SyntaxConfig, value::Serde};
+use serde::Serialize;
+use serde_json::json;
+
+use super::{
+    Change, Pair,
+    lanes::{self, Chart},
+    readings::{Reading, offset},
+    words,
+};
+use crate::results::{Check, Outcome, Row};
+
+/// A name that ends in `.html` turns escaping on.
+const TEMPLATES: [(&str, &str); 4] = [
+    ("page.html", include_str!("templates/page.html")),
+    ("side.html", include_str!("templates/side.html")),
+    ("chart.html", include_str!("templates/chart.html")),
+    ("style.css", include_str!("templates/style.css")),
+];
+
+#[derive(Serialize)]
+struct Page<'a> {
+    headline: String,
+    targets: Vec<Target>,
+    caveats: Vec<&'static str>,
+    regressions: &'a [String],
+    pairs: Vec<PairView<'a>>,
+}
+
+#[derive(Serialize)]
+struct Target {
+    name: &'static str,
+    build: String,
+    totals: String,
+}
+
+#[derive(Serialize)]
+struct PairView<'a> {
+    id: &'a str,
+    title: Option<&'a str>,
+    provider: String,
+    changes: Vec<Change<'a>>,
+    same: Vec<String>,
+    remarks: Vec<String>,
+    regressed: bool,
+    sides: Vec<Option<Side<'a>>>,
+}
+
+#[derive(Serialize)]
+struct Side<'a> {
+    row: &'a Row,
+    origin: u64,
+    chart: Chart<'a>,
+    checks: Vec<CheckView<'a>>,
+    readings: Vec<Reading<'a>>,
+    /// What each outcome of the order search observed.
+    outcomes: Vec<String>,
+    /// Each thread's SQLite rows, as JSON.
+    records: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct CheckView<'a> {
+    check: &'a Check,
+    expected: String,
+    saw: String,
+}
+
+pub fn render(outcome: &Outcome) -> Result<String, Error> {
+    let mut engine = Environment::new();
+    engine.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
+    engine.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    engine.add_filter("since", offset);
+    engine.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()) {
+        Some(text) => escape_formatter(out, state, &Value::from(words::harmless(text))),
+        None => escape_formatter(out, state, value),
+    });
+    TEMPLATES.iter().try_for_each(|(name, source)| engine.add_template(name, source))?;
+
+    let target = |(side, &name)| Target { name, build: words::target(side), totals: words::totals(side) };
+    let page = Page {
+        headline: words::headline(outcome),
+        targets: outcome.sides().into_iter().zip(words::side_names(outcome)).map(target).collect(),
+        caveats: words::caveats(outcome),
+        regressions: if let Outcome::Compared(comparison) = outcome { &comparison.regressions } else { &[] },
+        pairs: Pair::all(outcome).into_iter().map(view).collect(),
+    };
+    engine.get_template("page.html")?.render(Serde(&page))
+}
+
+fn view(Pair { row, sides, changes, same, regressed }: Pair) -> PairView {
+    PairView {
+        id: &row.id,
+        title: row.title.as_deref(),
+        provider: row.provider.to_string(),
+        changes,
+        same,
+        remarks: words::remarks(row),
+        regressed,
+        sides: sides.into_iter().map(|row| row.map(side)).collect(),
+    }
+}
+
+fn side(row: &Row) -> Side<'_> {
+    let checks = row.checks.iter();
+    let outcomes = row.orders.iter().flat_map(|orders| &orders.outcomes);
+    let records = row.evidence.threads.iter().map(|thread| json!({"runs": thread.runs, "messages": thread.messages}));
+    Side {
+        row,
+        origin: row.evidence.origin(),
+        chart: lanes::chart(row),
+        checks: checks
+            .map(|check| CheckView { check, expected: words::value(&check.expected), saw: words::value(&check.saw) })
+            .collect(),
+        readings: row.evidence.readings().collect(),
+        outcomes: outcomes.map(|outcome| words::assignments(&outcome.observed)).collect(),
+        records: records.map(|records| format!("{records:#}")).collect(),
+    }
+}

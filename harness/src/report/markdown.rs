@@ -1,0 +1,178 @@
+//! Markdown to paste in a pull request. Text that is not ours goes in code, where a forge finds no markup, link or
+//! mention.
+
+use super::{
+    Change, Pair,
+    readings::offset,
+    words::{self, cut, harmless, one_line},
+};
+use crate::results::{Outcome, Row, Verdict};
+
+/// GitHub refuses a comment of more than 65,536 characters.
+const MOST_BYTES: usize = 60_000;
+/// How much of one text is shown.
+const MOST_CHARACTERS: usize = 600;
+
+pub fn render(outcome: &Outcome) -> String {
+    let (names, pairs) = (words::side_names(outcome), Pair::all(outcome));
+    let mut blocks = vec![heading(outcome)];
+    blocks.extend(matrix(names, &pairs));
+    for (side, name) in outcome.sides().into_iter().zip(names).rev() {
+        let failed = side.rows.iter().filter(|row| row.has_failed(side.strict));
+        let failures: Vec<_> = failed.map(|row| failure(row, side.strict)).collect();
+        match *name {
+            _ if failures.is_empty() => {}
+            "Before" => blocks.push(folded("What failed before", &failures.concat())),
+            _ => blocks.extend(["\n### Failures\n".to_owned()].into_iter().chain(failures)),
+        }
+    }
+    blocks.extend(anchors(names, &pairs));
+    blocks.extend(pairs.iter().filter_map(|pair| restart(names, pair)));
+
+    let mut text = String::new();
+    for block in blocks {
+        if text.len() + block.len() > MOST_BYTES {
+            return text + "\nThe rest would not fit in a comment. It is in `report.html`.\n";
+        }
+        text += &block;
+    }
+    text
+}
+
+fn heading(outcome: &Outcome) -> String {
+    let mut text = format!("## understudy: {}\n\n", words::headline(outcome));
+    for (side, name) in outcome.sides().into_iter().zip(words::side_names(outcome)) {
+        text += &format!("- **{name}:** {}: {}\n", code(&words::target(side)), words::totals(side));
+    }
+    if let Outcome::Compared(comparison) = outcome {
+        let lost = comparison.regressions.iter().map(|lost| code(lost));
+        text.extend(lost.take(20).map(|lost| format!("- **Passed before, but not after:** {lost}\n")));
+    }
+    text.extend(words::caveats(outcome).iter().map(|caveat| format!("\n> {caveat}\n")));
+    text
+}
+
+fn matrix(names: &[&str], pairs: &[Pair]) -> Vec<String> {
+    let is_compared = names.len() > 1;
+    let columns: &[_] =
+        if is_compared { &["Row", "Before", "After", "Same on both"] } else { &["Row", "Verdict", "Observed"] };
+    let of_pair = |pair: &Pair| {
+        let label = prose(&words::label(pair.row));
+        let mut label = if pair.changes.is_empty() { label } else { format!("**{label} (changed)**") };
+        label.extend(pair.row.title.iter().map(|title| format!("<br>{}", prose(title))));
+        let mut cells = vec![label];
+        for (index, row) in pair.sides.iter().enumerate() {
+            let own = |Change { name, before, after }: &Change| format!("{name}={}", [before, after][index]);
+            let changes = pair.changes.iter().map(|change| format!("<br>{}", code(&own(change))));
+            cells.push(verdict(*row) + &changes.collect::<String>());
+        }
+        let remarks = words::remarks(pair.row).into_iter().map(|remark| format!("({})", prose(&remark)));
+        cells.push(pair.same.iter().map(|same| code(same)).chain(remarks).collect::<Vec<_>>().join(" "));
+        line(&cells)
+    };
+    [header(columns)].into_iter().chain(pairs.iter().map(of_pair)).collect()
+}
+
+fn verdict(row: Option<&Row>) -> String {
+    let word = words::verdict(row);
+    if row.is_some_and(|row| row.verdict >= Verdict::Fail) { format!("**{word}**") } else { word.to_owned() }
+}
+
+fn failure(row: &Row, strict: bool) -> String {
+    let faults: Vec<_> = words::faults(row, strict).iter().map(|fault| cut(fault, 4 * MOST_CHARACTERS)).collect();
+    let text = format!("{}\nrerun: {}", faults.join("\n"), row.rerun);
+    format!("\n**{}**\n{}", prose(&words::label(row)), fenced(&text))
+}
+
+fn anchors(names: &[&str], pairs: &[Pair]) -> Option<String> {
+    let mut lines = String::new();
+    for (name, row) in pairs.iter().flat_map(|pair| sides(names, pair)) {
+        for reading in row.evidence.readings() {
+            let received = |value: &str| if value == reading.stored { "same".to_owned() } else { prose(value) };
+            let side = if names.len() > 1 { format!(", {}", name.to_lowercase()) } else { String::new() };
+            lines += &line(&[
+                prose(&words::label(row)) + &side,
+                code(&reading.stored),
+                received(&reading.stream),
+                received(&reading.shell),
+                reading.meaning.clone(),
+            ]);
+        }
+    }
+    let header = header(&["Row", "Stored", "Thread stream", "Shell stream", "The anchor is"]);
+    (!lines.is_empty()).then(|| folded("Clock anchors, as stored and as a client received them", &(header + &lines)))
+}
+
+/// The ordered observations and the provider's inputs of a row that restarts the server.
+fn restart(names: &[&str], pair: &Pair) -> Option<String> {
+    sides(names, pair).flat_map(|(_, row)| &row.evidence.moments).find(|moment| moment.verb() == "restart")?;
+    let mut text = String::new();
+    for (name, row) in sides(names, pair) {
+        let origin = row.evidence.origin();
+        text += &format!("\n**{name}:** {}\n{}", row.verdict.name(), header(&["Time", "Step", "Saw"]));
+        for moment in &row.evidence.moments {
+            let step = if moment.verb() == "expect" { "observe".to_owned() } else { code(&cut(&moment.step, 60)) };
+            let seen: Vec<_> = moment.seen().map(|seen| code(&seen)).collect();
+            text += &line(&[offset(moment.at, origin), step, seen.join(" ")]);
+        }
+        for thread in &row.evidence.threads {
+            for input in &thread.inputs {
+                let (at, name) = (offset(input.at, origin), code(&thread.name));
+                let input = fenced(&cut(&input.text, MOST_CHARACTERS));
+                text += &format!("\nAt {at}, the provider of {name} received:\n{input}");
+            }
+        }
+    }
+    // A summary is HTML, in which a code span would protect nothing.
+    let label = words::label(pair.row).replace(|c: char| !c.is_ascii_alphanumeric() && !" -_.".contains(c), "?");
+    Some(folded(&format!("<code>{label}</code>: the restart, step by step"), &text))
+}
+
+fn sides<'a>(names: &'a [&str], pair: &'a Pair) -> impl Iterator<Item = (&'a str, &'a Row)> {
+    names.iter().zip(&pair.sides).filter_map(|(name, row)| Some((*name, (*row)?)))
+}
+
+fn folded(summary: &str, body: &str) -> String {
+    format!("\n<details><summary>{summary}</summary>\n{body}\n</details>\n")
+}
+
+fn header(columns: &[&str]) -> String {
+    format!("\n| {} |\n{}|\n", columns.join(" | "), "|---".repeat(columns.len()))
+}
+
+/// A table's line. A pipe ends a cell even inside code.
+fn line(cells: &[String]) -> String {
+    let escape = |cell: &String| {
+        // Parsers disagree on `\\|`. They agree on a pipe after an odd number of backslashes.
+        let cell = if cell.contains("\\|") { cell.replace('\\', "\\\\") } else { cell.clone() };
+        cell.replace('|', "\\|")
+    };
+    format!("| {} |\n", cells.iter().map(escape).collect::<Vec<_>>().join(" | "))
+}
+
+/// Plain words as they are, and anything else as code. It must not start a line.
+fn prose(text: &str) -> String {
+    let is_plain = |word: &str| {
+        let mut parts = word.strip_suffix([',', '.', ':', ';']).unwrap_or(word).split(['-', '\'']);
+        let is_name = |part: &str| !part.is_empty() && part.chars().all(char::is_alphanumeric);
+        // `GH-1` would become a link.
+        parts.next().is_some_and(is_name) && parts.all(|part| is_name(part) && part.starts_with(char::is_alphabetic))
+    };
+    if text.split(' ').all(is_plain) { cut(text, MOST_CHARACTERS) } else { code(text) }
+}
+
+fn code(text: &str) -> String {
+    let text = one_line(&cut(text, MOST_CHARACTERS));
+    let ticks = "`".repeat(longest_ticks(&text) + 1);
+    let pad = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn fenced(text: &str) -> String {
+    let fence = "`".repeat(longest_ticks(text).max(2) + 1);
+    format!("\n{fence}text\n{}\n{fence}\n", harmless(text))
+}
+
+fn longest_ticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or_default()
+}

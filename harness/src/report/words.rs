@@ -1,0 +1,147 @@
+//! The wording that the terminal and the reports share. Each of them escapes it in its own way.
+
+use serde_json::{Map, Value};
+
+use crate::results::{Check, Comparison, OrderOutcome, Outcome, Results, Row, TargetKind, Verdict};
+
+/// `text` with every character that could command a terminal, break XML or reorder a line spelt out.
+/// Line breaks stay.
+pub fn harmless(text: &str) -> String {
+    let mut spelt = String::with_capacity(text.len());
+    for c in text.chars() {
+        let is_special = matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}');
+        if is_special || c.is_control() && c != '\n' { spelt.extend(c.escape_default()) } else { spelt.push(c) }
+    }
+    spelt
+}
+
+/// The same, on one line.
+pub fn one_line(text: &str) -> String {
+    harmless(text).replace('\n', "\\n")
+}
+
+/// At most `most` characters of `text`.
+pub fn cut(text: &str, most: usize) -> String {
+    if text.chars().nth(most).is_some() { format!("{text:.0$}…", most - 1) } else { text.to_owned() }
+}
+
+/// A value in full, with no more quotes than it needs.
+pub fn value(seen: &Value) -> String {
+    match seen {
+        Value::Null => "none".to_owned(),
+        Value::String(word) if !word.is_empty() && !word.contains(char::is_whitespace) => word.clone(),
+        Value::Array(items) => format!("[{}]", items.iter().map(value).collect::<Vec<_>>().join(", ")),
+        other => other.to_string(),
+    }
+}
+
+/// A value that fits in a table.
+pub fn brief(seen: &Value) -> String {
+    cut(&value(seen), 60)
+}
+
+pub(super) fn assignments(values: &Map<String, Value>) -> String {
+    values.iter().map(|(name, seen)| format!("{name}={}", brief(seen))).collect::<Vec<_>>().join(" ")
+}
+
+/// A length of time in milliseconds, as seconds.
+pub(super) fn seconds(ms: u64) -> String {
+    format!("{}.{:03} s", ms / 1000, ms % 1000)
+}
+
+/// What each of [`Outcome::sides`] is called.
+pub fn side_names(outcome: &Outcome) -> &'static [&'static str] {
+    match outcome {
+        Outcome::Run(_) => &["Target"],
+        Outcome::Compared(_) => &["Before", "After"],
+    }
+}
+
+/// Which kind of target ran, and which build.
+pub fn target(results: &Results) -> String {
+    let target = &results.target;
+    let commit = target.commit.as_ref().map(|commit| format!(", commit {commit}")).unwrap_or_default();
+    match target.kind {
+        TargetKind::Builtin => format!("{}, the built-in reference", target.name),
+        TargetKind::T3 => format!("T3 {} at {}{commit}", target.version, target.name),
+    }
+}
+
+pub fn totals(results: &Results) -> String {
+    let errors = results.count(Verdict::Error);
+    format!(
+        "{} passed, {} failed, {} unsupported{} in {:.1} s",
+        results.count(Verdict::Pass),
+        results.count(Verdict::Fail),
+        results.count(Verdict::Unsupported),
+        if errors > 0 { format!(", {errors} broke") } else { String::new() },
+        results.seconds,
+    )
+}
+
+/// The outcome in a few words.
+pub(super) fn headline(outcome: &Outcome) -> String {
+    let rows = |count: usize| format!("{count} row{}", if count == 1 { "" } else { "s" });
+    match outcome {
+        Outcome::Run(results) => match results.rows.iter().filter(|row| row.has_failed(results.strict)).count() {
+            0 => format!("{} of {} passed", results.count(Verdict::Pass), rows(results.rows.len())),
+            failed => format!("{failed} of {} failed", rows(results.rows.len())),
+        },
+        Outcome::Compared(comparison) => {
+            let Comparison { changed, regressions, .. } = &**comparison;
+            let lost = match regressions.len() {
+                0 => "no regression".to_owned(),
+                1 => "1 regression".to_owned(),
+                count => format!("{count} regressions"),
+            };
+            format!("{} changed, {lost}", rows(changed.len()))
+        }
+    }
+}
+
+/// What a reader must know before drawing a conclusion.
+pub fn caveats(outcome: &Outcome) -> Vec<&'static str> {
+    let any = |holds: fn(&Results) -> bool| outcome.sides().into_iter().any(holds);
+    let caveats = [
+        (any(|side| side.interrupted), "Interrupted: these are the rows that had finished."),
+        (any(|side| side.strict), "Strict: unsupported rows and checks count as failed."),
+        (
+            any(|side| side.target.kind == TargetKind::Builtin),
+            "The built-in reference is no evidence about T3: it only states what the rows expect.",
+        ),
+    ];
+    caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
+}
+
+pub fn label(row: &Row) -> String {
+    format!("{} on {}", row.id, row.provider)
+}
+
+pub fn verdict(row: Option<&Row>) -> &'static str {
+    row.map_or("not run", |row| row.verdict.name())
+}
+
+/// What a reader should know of a row besides its values.
+pub fn remarks(row: &Row) -> Vec<String> {
+    let elsewhere = row.evidence.threads.iter().filter(|thread| thread.provider != row.provider);
+    let mut remarks: Vec<_> = elsewhere.map(|thread| format!("{} on {}", thread.name, thread.provider)).collect();
+    let unsupported: Vec<_> = row.checks_with(Verdict::Unsupported).map(|check| check.name.as_str()).collect();
+    remarks.extend((!unsupported.is_empty()).then(|| format!("unsupported: {}", unsupported.join(", "))));
+    remarks.extend(row.reason.clone().filter(|_| row.verdict == Verdict::Unsupported));
+    remarks.extend(row.orders.as_ref().map(|orders| format!("{} of {} orders", orders.tried, orders.possible)));
+    remarks.extend(row.repeats.as_ref().map(|repeats| format!("{} of {} runs varied", repeats.varied, repeats.runs)));
+    remarks
+}
+
+/// Why a row failed: what it expected and saw, and how each order fared.
+pub fn faults(row: &Row, strict: bool) -> Vec<String> {
+    let lacking =
+        |check: &Check| format!("{} is unsupported: {}", check.name, check.note.as_deref().unwrap_or_default());
+    let fared = |OrderOutcome { verdict, observed, orders }: &OrderOutcome| {
+        let (verdict, observed) = (verdict.name(), assignments(observed));
+        format!("{} orders {verdict} with {observed}: {}", orders.len(), cut(&orders.join(" "), 80))
+    };
+    let unsupported = row.checks_with(Verdict::Unsupported).filter(|_| strict).map(lacking);
+    let orders = row.orders.iter().flat_map(|orders| &orders.outcomes).map(fared);
+    row.reason.clone().into_iter().chain(unsupported).chain(orders).collect()
+}
