@@ -9,7 +9,7 @@ use contracts::{
     hub::{self, Order, Report, StepResult, Ticket},
     journal::{Entry, Event},
     lock,
-    secrets::Secrets,
+    secrets::{MASK, Secrets},
     time,
 };
 use tokio::sync::{oneshot, watch};
@@ -107,7 +107,10 @@ impl State {
         if let Some(seat) = seat {
             seat.observe(&entry, peer, ticket);
         }
-        self.journal.push(entry);
+        // A fake masks only its own credentials, and a message may quote any other.
+        let line = self.secrets.mask(serde_json::to_string(&entry).unwrap_or_default());
+        let masked = line.contains(MASK).then(|| serde_json::from_str(&line).ok()).flatten();
+        self.journal.push(masked.unwrap_or(entry));
     }
 }
 
