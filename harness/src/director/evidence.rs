@@ -7,6 +7,7 @@ use contracts::{
 
 use super::Director;
 use crate::{
+    Result,
     hub::SeatState,
     results::{Evidence, SendEvidence, ThreadEvidence},
 };
@@ -21,6 +22,12 @@ fn shorten(text: &mut String) {
 }
 
 impl Director {
+    /// A thread's entries in the journal, as far as `wanted` accepts them. Another director's thread may have its name.
+    pub fn journal_of(&self, thread: &str, wanted: impl Fn(&Entry) -> bool) -> Result<Vec<Entry>> {
+        let seat = self.thread(thread)?.seat.state.borrow().clone();
+        Ok(self.stage.hub.journal(|entry| wanted(entry) && belongs(entry, &seat)))
+    }
+
     /// Everything but the moments. If the target has died, it is what the hub and the streams had seen.
     pub fn evidence(&self) -> Evidence {
         let life = self.stage.life().ok();

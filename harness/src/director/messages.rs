@@ -201,7 +201,7 @@ impl Director {
         let marker = seat.mark("");
         let mut args = delegate.options.clone();
         args.insert("task".into(), seat.mark(&task).into());
-        if let Some(provider) = delegate.provider {
+        if let Some(provider) = delegate.provider.filter(|_| !args.contains_key("target")) {
             let model = self.stage.model(provider).await?;
             args.insert(
                 "target".into(),

@@ -126,7 +126,7 @@ impl Run<'_> {
         let stage = Stage::new(StageConfig {
             target: self.target.clone(),
             binary: self.plan.binary.clone(),
-            home: self.homes.join(name),
+            home: Some(self.homes.join(name)),
             providers: providers.into_iter().collect(),
             settings,
             timeout: self.plan.timeout,

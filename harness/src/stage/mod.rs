@@ -34,8 +34,8 @@ pub struct StageConfig {
     pub target: Target,
     /// The `understudy` executable. Under a test it is not the running program.
     pub binary: PathBuf,
-    /// A folder that does not exist yet, or is empty.
-    pub home: PathBuf,
+    /// A folder that does not exist yet, or is empty. Without one the home is temporary, and goes with the processes.
+    pub home: Option<PathBuf>,
     /// The fakes to register.
     pub providers: Vec<Provider>,
     /// More of T3's settings.
@@ -60,11 +60,12 @@ pub struct Stage {
 
 impl Stage {
     /// Prepares the home's surroundings and starts no server, so that a caller can always [`Stage::shut_down`].
-    pub fn new(mut config: StageConfig) -> Result<Arc<Self>> {
-        config.home = std::path::absolute(&config.home).cannot("find the current folder")?;
-        std::fs::create_dir_all(&config.home).cannot(format_args!("make {}", config.home.display()))?;
+    pub fn new(config: StageConfig) -> Result<Arc<Self>> {
         let mut scratch = tempfile::Builder::new().prefix("understudy-").tempdir().cannot("make a temporary folder")?;
-        let home = Home { root: config.home.clone(), scratch: scratch.path().to_owned() };
+        let root = config.home.clone().unwrap_or_else(|| scratch.path().join("home"));
+        let root = std::path::absolute(root).cannot("find the current folder")?;
+        std::fs::create_dir_all(&root).cannot(format_args!("make {}", root.display()))?;
+        let home = Home { root, scratch: scratch.path().to_owned() };
         let keeper = Keeper::new(&config.binary, &home.leftovers())?;
         scratch.disable_cleanup(true);
         let hub = Hub::start(&home.socket(), Some(&home.root.join("journal.ndjson")))?;
