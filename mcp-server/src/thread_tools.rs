@@ -33,7 +33,7 @@ use schemars::JsonSchema;
 use serde_json::{Value, json};
 
 /// Room for the longest script with every character escaped.
-const MAX_BODY: usize = 8 << 20;
+pub(crate) const MAX_BODY: usize = 8 << 20;
 
 /// What carries out the thread tools.
 pub trait Backend: Send + Sync + 'static {
@@ -73,11 +73,15 @@ impl<B: Backend> ServerHandler for ThreadTools<B> {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = caller(&context).ok_or_else(|| ErrorData::invalid_request("the caller is unknown", None))?;
-        let call = ThreadCall::parse(&request.name, request.arguments.unwrap_or_default().into())
-            .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        let call = parse(request)?;
         let outcome = context.ct.run_until_cancelled(self.0.call(caller, call)).await;
         Ok(reply(outcome.ok_or_else(|| ErrorData::internal_error("the call was cancelled", None))?).into())
     }
+}
+
+pub(crate) fn parse(request: CallToolRequestParams) -> Result<ThreadCall, ErrorData> {
+    ThreadCall::parse(&request.name, request.arguments.unwrap_or_default().into())
+        .map_err(|error| ErrorData::invalid_params(error.to_string(), None))
 }
 
 /// The caller that [`mount`] found for this request.
@@ -101,6 +105,11 @@ pub fn mount<C: Clone + Send + Sync + 'static>(
     handler: impl ServerHandler + Clone,
     resolve: impl Fn(&str) -> Option<C> + Clone + Send + Sync + 'static,
 ) -> Router {
+    guard(route(handler), resolve)
+}
+
+/// The half of [`mount`] that checks the host, the origin and the size, and speaks MCP.
+pub(crate) fn route(handler: impl ServerHandler + Clone) -> Router {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
@@ -108,6 +117,14 @@ pub fn mount<C: Clone + Send + Sync + 'static>(
         .enforce_origin_validation();
     let service =
         StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
+    Router::new().route_service("/mcp", service)
+}
+
+/// The half of [`mount`] that checks the token.
+pub(crate) fn guard<C: Clone + Send + Sync + 'static>(
+    router: Router,
+    resolve: impl Fn(&str) -> Option<C> + Clone + Send + Sync + 'static,
+) -> Router {
     let authenticate = move |mut request: Request, next: Next| {
         let caller = bearer(request.headers()).and_then(&resolve);
         async move {
@@ -120,7 +137,7 @@ pub fn mount<C: Clone + Send + Sync + 'static>(
             next.run(request).await
         }
     };
-    Router::new().route_service("/mcp", service).route_layer(middleware::from_fn(authenticate))
+    router.route_layer(middleware::from_fn(authenticate))
 }
 
 /// The token in an `Authorization: Bearer` header.

@@ -5,6 +5,7 @@ mod check;
 mod problem;
 mod report;
 mod run;
+mod serve;
 mod terminal;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
@@ -35,6 +36,8 @@ enum Command {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Start a target, and let an MCP client send and delegate as any of its threads
+    Serve(serve::ServeArgs),
     /// Check scenario, rules and script files without running them
     Check {
         #[arg(required = true, value_name = "FILE")]
@@ -56,6 +59,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => until_signalled(async |cancel| run::run(args, &cancel).await),
         Command::Compare(args) => until_signalled(async |cancel| run::compare(args, &cancel).await),
         Command::Report { folder } => report::report(&folder),
+        Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
         Command::Check { files } => Ok(check::check(&files)),
         Command::List => catalogue::list(),
         Command::Provider { provider, args } => return fake_provider::run(provider, args),

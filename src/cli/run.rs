@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Exit, Problem, catalogue, print, report, terminal};
 
-const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
+pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -90,6 +90,15 @@ pub fn period(text: &str) -> Result<Duration, String> {
     Period::try_from(text.to_owned()).map(|period| period.0)
 }
 
+/// A mistake in the rules would otherwise show only as failed turns.
+pub fn check_rules() -> Result<(), Problem> {
+    if let Some(path) = std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(PathBuf::from) {
+        let text = catalogue::read(&path)?;
+        contracts::rules::Rules::parse(&text).map_err(|mistake| Problem::in_file(&path, &text, &mistake))?;
+    }
+    Ok(())
+}
+
 impl Common {
     /// Checks every input, before anything is started or replaced.
     fn plan(&self) -> Result<Plan, Problem> {
@@ -102,10 +111,7 @@ impl Common {
         if self.order.is_some() && !has_group {
             return Err(Problem::bad_input("--order needs a scenario with an `any_order` group"));
         }
-        if let Some(path) = std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(PathBuf::from) {
-            let text = catalogue::read(&path)?;
-            contracts::rules::Rules::parse(&text).map_err(|mistake| Problem::in_file(&path, &text, &mistake))?;
-        }
+        check_rules()?;
         let one = |choice: &Choice| if let Choice::One(provider) = choice { Some(*provider) } else { None };
         let providers = match self.provider.iter().map(one).collect::<Option<BTreeSet<_>>>() {
             None => Providers::All,

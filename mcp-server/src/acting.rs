@@ -1,0 +1,99 @@
+//! T3's thread tools, carried out by a thread's own fake provider.
+
+use contracts::{
+    Provider,
+    t3::{
+        self, Refusal,
+        model::ThreadId,
+        tools::{DelegateTask, Target, ThreadCall, ThreadSend},
+    },
+};
+use harness::{
+    Error, Result,
+    director::{
+        Delegated, Director, Sent,
+        verbs::{Delegate, SendMessage},
+    },
+    target::settings::instance_id,
+};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use crate::{desk::Desk, thread_tools::Backend};
+
+/// What a thread tool gave.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Acted {
+    Sent(Sent),
+    Delegated(Delegated),
+    /// The target's result, where the director has named nothing.
+    Plain(Value),
+}
+
+/// Makes `call` as the thread `from`. A message or a child goes through the director, to be named, held and exported.
+pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option<String>) -> Result<Acted> {
+    let is_directed = |id: &ThreadId| director.identify(&id.0).is_ok_and(|(_, known)| known == *id);
+    match call {
+        ThreadCall::Send(ThreadSend { thread_id, message, mode, client_request_id }) if is_directed(&thread_id) => {
+            let send = SendMessage {
+                from: Some(from.to_owned()),
+                to: thread_id.0,
+                mode: mode.unwrap_or_default(),
+                message: Some(message),
+                name,
+                request_id: client_request_id,
+                ..SendMessage::default()
+            };
+            director.send(send).await.map(Acted::Sent)
+        }
+        ThreadCall::Delegate(ref input @ DelegateTask { ref task, ref target, .. }) => {
+            let mut options = fields(input);
+            options.shift_remove("task");
+            let provider = target.as_ref().and_then(provider_of);
+            let delegate = Delegate { from: from.to_owned(), name, task: Some(task.clone()), provider, options };
+            director.delegate(delegate).await.map(Acted::Delegated)
+        }
+        _ => director.call_as(from, call.tool(), fields(&call)).await.map(Acted::Plain),
+    }
+}
+
+fn fields(object: impl Serialize) -> Map<String, Value> {
+    if let Value::Object(fields) = json!(object) { fields } else { Map::new() }
+}
+
+fn provider_of(target: &Target) -> Option<Provider> {
+    Provider::ALL.iter().copied().find(|&provider| match &target.provider_instance_id {
+        Some(id) => *id == instance_id(provider),
+        None => target.driver_kind.as_deref() == Some(t3::driver(provider)),
+    })
+}
+
+/// An error as a caller sees it. T3's refusals stay as they are, and the codes of ours begin with `understudy_`.
+pub fn refusal(error: Error) -> Refusal {
+    let code = match &error {
+        Error::Refused { code, message } => return Refusal::new(code, message),
+        Error::Unsupported(_) => "understudy_unsupported",
+        Error::Expired { .. } => "understudy_expired",
+        Error::Invalid(_) => "understudy_invalid",
+        Error::Target(_) => "understudy_target",
+        _ => "understudy_harness",
+    };
+    Refusal::new(code, error.to_string())
+}
+
+impl Backend for Desk {
+    type Caller = ThreadId;
+
+    async fn call(&self, caller: ThreadId, call: ThreadCall) -> Result<Value, Refusal> {
+        let director = self.director().await.map_err(refusal)?;
+        Ok(match act(director, &caller.0, call, None).await.map_err(refusal)? {
+            Acted::Plain(result) => result,
+            named => {
+                let mut result = fields(named);
+                result.shift_remove("name");
+                result.into()
+            }
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! Gives each caller its own tools, and ends a call that nobody waits for.
+
+use std::sync::Arc;
+
+use contracts::t3::Refusal;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig,
+    },
+    service::RequestContext,
+};
+use serde_json::Value;
+
+use crate::{
+    acting::refusal,
+    desk::Desk,
+    keys::{Caller, Holder},
+    sessions::Withdrawn,
+    thread_tools::{self, Backend},
+    tools::{self, Call},
+};
+
+const INSTRUCTIONS: &str = "\
+understudy runs a T3 Code server whose agents are scripted fakes, and lets you act as any of its threads. Every turn \
+is held open until you finish it, so you choose the order of events, and a tool returns once its effect has been seen.
+
+1. start_thread {name: \"T\"}, then start_thread {name: \"C\"}. Both are now in a held turn.
+2. t3_thread_send {from: \"C\", threadId: \"T\", message: \"hello\", mode: \"queue\"}, or delegate_task {from: \"T\", \
+task: \"review\", as: \"K\"}. Only a thread in a held turn can act; send_message starts a turn on an idle one.
+3. finish_turn {thread: \"T\"}. The queued run starts, and is held.
+4. observe_thread {thread: \"T\"} shows each run's status, clock and sender.
+5. export_scenario {id: \"my-bug\"} gives YAML that `understudy run` replays, expecting what you observed.
+
+With a thread's own token you have only T3's thread tools, and always act as that thread.";
+
+#[derive(Clone)]
+pub struct Handler {
+    pub desk: Arc<Desk>,
+    /// The caller, where the transport has only one. Otherwise each request's token tells.
+    pub only: Option<Caller>,
+}
+
+impl Handler {
+    fn caller(&self, context: &RequestContext<RoleServer>) -> Result<Caller, ErrorData> {
+        let caller = self.only.clone().or_else(|| thread_tools::caller::<Holder>(context).map(|holder| holder.caller));
+        caller.ok_or_else(|| ErrorData::invalid_request("the caller is unknown", None))
+    }
+
+    async fn outcome(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Result<Value, Refusal>, ErrorData> {
+        Ok(match self.caller(context)? {
+            Caller::Thread(thread) => self.desk.call(thread, thread_tools::parse(request)?).await,
+            Caller::Controller => {
+                let call = Call { desk: self.desk.clone(), context: context.clone() };
+                let tool = tools::find(&request.name).map_err(|problem| ErrorData::invalid_params(problem, None))?;
+                tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal)
+            }
+        })
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("understudy", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(match self.caller(&context)? {
+            Caller::Controller => tools::controller_tools(),
+            Caller::Thread(_) => thread_tools::tools(),
+        }))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let withdrawn = thread_tools::caller::<Withdrawn>(&context).unwrap_or_default();
+        let ended = |why: &'static str| Err(ErrorData::internal_error(why, None));
+        tokio::select! {
+            biased;
+            () = context.ct.cancelled() => ended("the call was cancelled"),
+            () = withdrawn.cancelled() => ended("the call was cancelled"),
+            () = self.desk.closing.cancelled() => ended("the server is shutting down"),
+            outcome = self.outcome(request, &context) => Ok(thread_tools::reply(outcome?).into()),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The journal, a page at a time.
+
+use contracts::journal::{Entry, Event};
+use harness::{Error, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Declared, Effect, declare};
+
+const DEFAULT_LIMIT: usize = 100;
+const MOST: usize = 1000;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Query {
+    /// Only the entries of the thread with this name or id.
+    thread: Option<String>,
+    /// Only later entries: the `next` of the page before.
+    #[serde(default)]
+    after: u64,
+    /// Entries per page, 100 by default.
+    #[schemars(range(min = 1, max = MOST))]
+    limit: Option<usize>,
+    /// Also give the protocol frames between the target and the providers. They are many.
+    #[serde(default)]
+    frames: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Page {
+    entries: Vec<Entry>,
+    /// The `after` for the entries that follow these, now or later.
+    next: u64,
+    /// Whether some follow already.
+    more: bool,
+}
+
+pub fn tool() -> Declared {
+    declare(
+        "read_journal",
+        Effect::Looks,
+        "Read what the fake providers did, oldest first: turns with the exact prompts received, steers, gates, shells, \
+         tool calls and permission requests. Use it to find out why a wait expired.",
+        read,
+    )
+}
+
+async fn read(call: Call, query: Query) -> Result<Page> {
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=MOST).contains(&limit) {
+        return Err(Error::Invalid(format!("`limit` must be from 1 to {MOST}")));
+    }
+    let director = call.director().await?;
+    let wanted = |entry: &Entry| {
+        entry.seq > query.after
+            && (query.frames || !matches!(entry.event, Event::FrameIn { .. } | Event::FrameOut { .. }))
+    };
+    let mut entries = match &query.thread {
+        Some(thread) => director.journal_of(thread, wanted)?,
+        None => director.stage().hub.journal(wanted),
+    };
+    let more = entries.len() > limit;
+    entries.truncate(limit);
+    Ok(Page { next: entries.last().map_or(query.after, |entry| entry.seq), entries, more })
+}

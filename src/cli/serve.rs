@@ -1,0 +1,59 @@
+//! `understudy serve`.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::Args;
+use contracts::Provider;
+use harness::{run::OutDir, target::Target};
+use mcp_server::{Config, Server};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Exit, Problem, catalogue, print,
+    run::{TARGET_HELP, check_rules, period},
+};
+
+#[derive(Args)]
+pub struct ServeArgs {
+    #[arg(long, value_name = "TARGET", default_value = "builtin:after", help = TARGET_HELP)]
+    t3: String,
+    /// Speak MCP on standard input and output, until the input ends. This is the default
+    #[arg(long, conflicts_with = "port")]
+    stdio: bool,
+    /// Speak MCP over HTTP on this loopback port, or with 0 on a free one, and print its URL and token as JSON
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// The fake for threads that name none: claude, codex, opencode or acp [default: claude]
+    #[arg(long, value_name = "P")]
+    provider: Option<Provider>,
+    /// Keep the target's home in this folder: new, empty, or an earlier run's [default: a temporary home]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The deadline of each wait; a server has twice as long to start
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = period)]
+    timeout: Duration,
+}
+
+pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
+    check_rules()?;
+    let (target, catalogue) = (Target::find(&args.t3)?, catalogue::shipped()?);
+    // Before the folder is claimed, so that a port in use costs no earlier results.
+    let listener = mcp_server::listen(args.port.unwrap_or(0)).await?;
+    let out = args.out.as_deref().map(|path| OutDir::claim(Some(path))).transpose()?;
+    let config = Config {
+        target,
+        binary: std::env::current_exe()?,
+        provider: args.provider,
+        homes: out.as_ref().map(|out| out.homes("target")),
+        timeout: args.timeout,
+        catalogue,
+    };
+    let server = Server::start(config, listener)?;
+    if args.port.is_some() {
+        print(format_args!("{}\n", serde_json::json!(server.controller())));
+        server.serve_http(cancel).await?;
+    } else {
+        server.serve_stdio(cancel).await?;
+    }
+    Ok(Exit::Success)
+}
