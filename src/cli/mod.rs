@@ -2,7 +2,9 @@
 
 mod catalogue;
 mod check;
+mod hub;
 mod problem;
+mod register;
 mod report;
 mod run;
 mod serve;
@@ -45,6 +47,10 @@ enum Command {
     },
     /// List the scenarios that ship with understudy
     List,
+    /// Add the fake to the providers of a T3 home, to use it by hand
+    Register(register::RegisterArgs),
+    /// Run a hub, or reach one: gates and the journal for a harness of your own
+    Hub(hub::HubArgs),
     /// Be a fake provider: claude, codex, opencode or acp
     Provider {
         provider: Provider,
@@ -62,6 +68,8 @@ pub fn main() -> ExitCode {
         Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
         Command::Check { files } => Ok(check::check(&files)),
         Command::List => catalogue::list(),
+        Command::Register(args) => register::register(&args),
+        Command::Hub(args) => hub::hub(args),
         Command::Provider { provider, args } => return fake_provider::run(provider, args),
     };
     ExitCode::from(done.unwrap_or_else(Problem::report) as u8)

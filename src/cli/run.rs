@@ -77,12 +77,12 @@ struct Common {
 }
 
 #[derive(Clone, Copy)]
-enum Choice {
+pub enum Choice {
     One(Provider),
     All,
 }
 
-fn provider_or_all(word: &str) -> Result<Choice, String> {
+pub fn provider_or_all(word: &str) -> Result<Choice, String> {
     if word == "all" { Ok(Choice::All) } else { word.parse().map(Choice::One) }
 }
 

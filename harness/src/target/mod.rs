@@ -1,6 +1,7 @@
 //! What a run is aimed at, and the isolated home in which it runs.
 
 pub(crate) mod home;
+pub mod register;
 pub mod settings;
 
 use std::{
