@@ -15,17 +15,13 @@ pub struct Backstage {
     handle: Handle,
     runtime: Option<Runtime>,
     stage: OnceLock<Arc<Stage>>,
-    /// A field is dropped after `drop` has run, so the folder outlives every process.
-    pub home: tempfile::TempDir,
 }
 
 impl Backstage {
     pub fn new() -> Result<Self> {
-        let home = tempfile::Builder::new().prefix("understudy-home-").tempdir();
-        let home = home.map_err(|error| Error::cannot("make a temporary home", error))?;
         let runtime = runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
         let runtime = runtime.map_err(|error| Error::cannot("start a runtime", error))?;
-        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), stage: OnceLock::new(), home })
+        Ok(Self { handle: runtime.handle().clone(), runtime: Some(runtime), stage: OnceLock::new() })
     }
 
     /// Prepares the stage that `drop` will shut down.
@@ -50,7 +46,7 @@ impl Drop for Backstage {
         let (runtime, stage) = (self.runtime.take(), self.stage.take());
         // Tokio lets no async context block on a runtime or drop one, so a plain thread does both.
         let sweep = std::thread::spawn(move || Some(runtime?.block_on(stage?.shut_down())));
-        // Shutting down fails only at clearing credentials from the home, which is about to be removed.
+        // Shutting down fails only at clearing credentials from the home, which has gone with the processes.
         let _ = sweep.join();
     }
 }

@@ -84,8 +84,7 @@ impl Builder {
         let settings = yaml::parse(&settings).map_err(|mistake| Error::invalid(format!("the settings, {mistake}")))?;
         let (binary, target) = (binary::find(binary)?, Target::find(&target).map_err(Error)?);
         let backstage = Backstage::new()?;
-        let home = backstage.home.path().to_owned();
-        let config = StageConfig { target, binary, home, providers: vec![provider], settings, timeout };
+        let config = StageConfig { target, binary, home: None, providers: vec![provider], settings, timeout };
         let stage = backstage.set_stage(config)?;
         let started = backstage.run(async move {
             stage.start().await?;

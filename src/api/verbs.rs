@@ -49,7 +49,7 @@ impl Understudy {
 
     /// The temporary folder with the server's home, project and log, and the journal.
     pub fn home(&self) -> &Path {
-        self.backstage.home.path()
+        self.director.stage().home()
     }
 
     /// Starts a thread as the user, names it, and holds its first turn.
