@@ -57,8 +57,8 @@ for (const [provider, model] of Object.entries(MODELS)) {
     const modelSelection = { instanceId: `understudy-${provider}`, model };
     mkdirSync(join(t3Home, "userdata"), { recursive: true });
     writeFileSync(join(t3Home, "userdata/settings.json"), ownSettings(modelSelection));
-    // All four: a driver that this build does not know must not spoil the others.
-    execFileSync(binary(), ["register", "--home", t3Home, "--provider", "all", "--rules", RULES], { env });
+    // This build does not know ACP's driver, and that must not spoil the others.
+    execFileSync(binary(), ["register", "--home", t3Home, "--provider", `${provider},acp`, "--rules", RULES], { env });
 
     const t3 = await startT3({ t3Home, cwd: home.project, env, atEnd: (end) => (stop = end) });
     const [projectId, threadId] = [randomUUID(), randomUUID()];
