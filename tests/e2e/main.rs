@@ -5,4 +5,5 @@ mod broken_rules;
 mod examples;
 mod hub;
 mod register;
+mod reports;
 mod support;

@@ -55,6 +55,8 @@ struct Side<'a> {
     chart: Chart<'a>,
     checks: Vec<CheckView<'a>>,
     readings: Vec<Reading<'a>>,
+    /// What each step saw, in full, as JSON.
+    seen: Vec<String>,
     /// What each outcome of the order search observed.
     outcomes: Vec<String>,
     /// Each thread's SQLite rows, as JSON.
@@ -115,6 +117,7 @@ fn side(row: &Row) -> Side<'_> {
             .map(|check| CheckView { check, expected: words::value(&check.expected), saw: words::value(&check.saw) })
             .collect(),
         readings: row.evidence.readings().collect(),
+        seen: row.evidence.moments.iter().map(|moment| format!("{:#}", json!(moment.values))).collect(),
         outcomes: outcomes.map(|outcome| words::assignments(&outcome.observed)).collect(),
         records: records.map(|records| format!("{records:#}")).collect(),
     }

@@ -92,6 +92,7 @@ fn anchors(names: &[&str], pairs: &[Pair]) -> Option<String> {
             let side = if names.len() > 1 { format!(", {}", name.to_lowercase()) } else { String::new() };
             lines += &line(&[
                 prose(&words::label(row)) + &side,
+                prose(reading.run),
                 code(&reading.stored),
                 received(&reading.stream),
                 received(&reading.shell),
@@ -99,7 +100,7 @@ fn anchors(names: &[&str], pairs: &[Pair]) -> Option<String> {
             ]);
         }
     }
-    let header = header(&["Row", "Stored", "Thread stream", "Shell stream", "The anchor is"]);
+    let header = header(&["Row", "Run", "Stored", "Thread stream", "Shell stream", "The anchor is"]);
     (!lines.is_empty()).then(|| folded("Clock anchors, as stored and as a client received them", &(header + &lines)))
 }
 
@@ -112,7 +113,7 @@ fn restart(names: &[&str], pair: &Pair) -> Option<String> {
         text += &format!("\n**{name}:** {}\n{}", row.verdict.name(), header(&["Time", "Step", "Saw"]));
         for moment in &row.evidence.moments {
             let step = if moment.verb() == "expect" { "observe".to_owned() } else { code(&cut(&moment.step, 60)) };
-            let seen: Vec<_> = moment.seen().map(|seen| code(&seen)).collect();
+            let seen: Vec<_> = moment.seen().map(|seen| code(&cut(&seen, 300))).collect();
             text += &line(&[offset(moment.at, origin), step, seen.join(" ")]);
         }
         for thread in &row.evidence.threads {

@@ -26,6 +26,20 @@ pub struct Change<'a> {
     pub after: String,
 }
 
+impl<'a> Change<'a> {
+    /// Long values are cut so that the place where they part is in view.
+    fn new(name: &'a str, before: &str, after: &str) -> Self {
+        let shared = before.chars().zip(after.chars()).take_while(|(old, new)| old == new).count();
+        let brief = |text: &str| match shared.checked_sub(words::BRIEF / 2) {
+            Some(skipped @ 2..) => {
+                words::cut(&format!("…{}", String::from_iter(text.chars().skip(skipped))), words::BRIEF)
+            }
+            _ => words::cut(text, words::BRIEF),
+        };
+        Self { name, before: brief(before), after: brief(after) }
+    }
+}
+
 impl<'a> Pair<'a> {
     /// The rows of the first side in their order, then those that only the second has.
     pub fn all(outcome: &'a Outcome) -> Vec<Self> {
@@ -49,11 +63,11 @@ impl<'a> Pair<'a> {
         let names: IndexSet<_> = row.observed.keys().chain(old.observed.keys()).collect();
         let (mut changes, mut same) = (Vec::new(), Vec::new());
         for name in names {
-            let show = |row: &Row| row.observed.get(name).map_or("(not seen)".to_owned(), words::brief);
+            let show = |row: &Row| row.observed.get(name).map_or("(not seen)".to_owned(), words::value);
             if old.observed.get(name) == row.observed.get(name) {
-                same.push(format!("{name}={}", show(row)));
+                same.push(format!("{name}={}", words::cut(&show(row), words::BRIEF)));
             } else {
-                changes.push(Change { name, before: show(old), after: show(row) });
+                changes.push(Change::new(name, &show(old), &show(row)));
             }
         }
         let label = words::label(row);

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::words;
 use crate::{
     director::Anchors,
+    process::ProcessFacts,
     results::{Evidence, Moment, SendEvidence},
 };
 
@@ -29,10 +30,15 @@ impl Moment {
         self.step.split(':').next().unwrap_or_default()
     }
 
-    /// Its values as `name=value`. The anchors have a table of their own.
+    /// Its values as `name=value`, and its processes one by one. The anchors have a table of their own.
     pub(super) fn seen(&self) -> impl Iterator<Item = String> {
-        let values = self.values.iter().filter(|(name, _)| *name != "anchors");
-        values.map(|(name, seen)| format!("{name}={}", words::value(seen)))
+        let process = |ProcessFacts { pid, ppid, command, .. }| format!("process {pid}, child of {ppid}: {command}");
+        self.values.iter().filter(|(name, _)| *name != "anchors").flat_map(move |(name, seen)| {
+            match Vec::<ProcessFacts>::deserialize(seen) {
+                Ok(processes) if !processes.is_empty() => processes.into_iter().map(process).collect(),
+                _ => vec![format!("{name}={}", words::value(seen))],
+            }
+        })
     }
 }
 
@@ -57,13 +63,13 @@ impl Evidence {
 
     pub(super) fn reading<'a>(&'a self, moment: &'a Moment) -> Option<Reading<'a>> {
         let anchors = Anchors::deserialize(moment.values.get("anchors")?).ok()?;
-        let run = moment.run.as_deref().unwrap_or_default();
+        let run = moment.run.as_deref()?;
         let send = self.sends.iter().find(|send| send.name == run);
         let thread = self.threads.iter().find(|thread| send.is_some_and(|send| send.to == thread.name));
         let mut runs = thread.into_iter().flat_map(|thread| &thread.runs);
         let meaning = match runs.find(|run| run.started_at.as_ref() == Some(&anchors.stored)) {
             Some(run) => format!("the start of run {}", run.ordinal),
-            None => "no stored start".to_owned(),
+            None => "not the stored start of any run".to_owned(),
         };
         let absent = if anchors.shell_supported { "not seen" } else { "unsupported" };
         Some(Reading {

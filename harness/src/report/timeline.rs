@@ -98,7 +98,7 @@ fn observed<'a>(row: &'a Row, moment: &'a Moment, anchors: &mut Vec<Happening<'a
         kind: if failed.is_empty() { Kind::Seen } else { Kind::Mismatch },
         text: moment.run.as_ref().map_or("observed".to_owned(), |run| format!("observed “{run}”")),
         quote: (!failed.is_empty()).then(|| failed.join("\n")),
-        values: moment.seen().map(|seen| cut(&seen, 400)).collect(),
+        values: moment.seen().map(|seen| cut(&seen, 200)).collect(),
         ..Happening::default()
     };
     if let Some(reading) = row.evidence.reading(moment)

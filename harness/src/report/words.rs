@@ -4,6 +4,9 @@ use serde_json::{Map, Value};
 
 use crate::results::{Check, Comparison, OrderOutcome, Outcome, Results, Row, TargetKind, Verdict};
 
+/// How many characters of a value fit in a table.
+pub(super) const BRIEF: usize = 60;
+
 /// `text` with every character that could command a terminal, break XML or reorder a line spelt out.
 /// Line breaks stay.
 pub fn harmless(text: &str) -> String {
@@ -21,12 +24,12 @@ pub fn one_line(text: &str) -> String {
 }
 
 /// At most `most` characters of `text`.
-pub fn cut(text: &str, most: usize) -> String {
+pub(super) fn cut(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_some() { format!("{text:.0$}…", most - 1) } else { text.to_owned() }
 }
 
 /// A value in full, with no more quotes than it needs.
-pub fn value(seen: &Value) -> String {
+pub(super) fn value(seen: &Value) -> String {
     match seen {
         Value::Null => "none".to_owned(),
         Value::String(word) if !word.is_empty() && !word.contains(char::is_whitespace) => word.clone(),
@@ -35,13 +38,8 @@ pub fn value(seen: &Value) -> String {
     }
 }
 
-/// A value that fits in a table.
-pub fn brief(seen: &Value) -> String {
-    cut(&value(seen), 60)
-}
-
 pub(super) fn assignments(values: &Map<String, Value>) -> String {
-    values.iter().map(|(name, seen)| format!("{name}={}", brief(seen))).collect::<Vec<_>>().join(" ")
+    values.iter().map(|(name, seen)| format!("{name}={}", cut(&value(seen), BRIEF))).collect::<Vec<_>>().join(" ")
 }
 
 /// A length of time in milliseconds, as seconds.
