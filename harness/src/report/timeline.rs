@@ -122,7 +122,7 @@ fn observed<'a>(row: &'a Row, moment: &'a Moment, anchors: &mut Vec<Happening<'a
 fn sent(send: &SendEvidence, at: u64) -> Happening<'_> {
     let SendEvidence { name, from, to, .. } = send;
     let mut text = match from {
-        _ if send.wake => format!("the server wakes {to}: “{name}”"),
+        _ if send.wake => format!("{to} gets a run that nobody sent: “{name}”"),
         None if name == to => format!("the user starts {to}"),
         Some(from) if name == to => format!("{from} delegates to {to}"),
         None => format!("“{name}” is sent to {to}"),
