@@ -52,3 +52,8 @@ pub fn run(provider: Provider, args: Vec<String>) -> ExitCode {
 fn uuid() -> String {
     uuid::Uuid::new_v4().to_string()
 }
+
+/// 32 random hexadecimal digits.
+fn hex_id() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}

@@ -1,17 +1,54 @@
-//! The answer to a one-shot call that wants JSON of a given schema, as T3 makes for titles and commit messages.
+//! One-shot calls, as T3 makes for titles and commit messages: one turn, and an answer that may have to fit a schema.
 
+use std::{
+    io::{self, Read},
+    sync::Arc,
+};
+
+use contracts::limits::{DEPTH, LINE_BYTES};
 use serde_json::{Map, Value, json};
+
+use crate::{
+    engine::{Arrival, Prompt, Session},
+    host::Host,
+};
+
+/// How many values an example may hold. A schema that refers to itself describes one without end.
+const VALUES: usize = 10_000;
+
+/// Plays the prompt in `argument`, or else on standard input. Returns false if SIGTERM cut the turn.
+pub async fn play(host: &Arc<Host>, session: &Session, argument: Option<&str>) -> io::Result<bool> {
+    let text = argument.map_or_else(read_prompt, |text| Ok(text.to_owned()))?;
+    let terminated = host.terminated()?;
+    session.prompt(Prompt { id: None, text, arrival: Arrival::Queue });
+    let finished = tokio::select! {
+        () = session.settled(false) => true,
+        () = terminated => false,
+    };
+    host.shells.close();
+    Ok(finished)
+}
+
+fn read_prompt() -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if io::stdin().take(LINE_BYTES as u64 + 1).read_to_end(&mut bytes)? > LINE_BYTES {
+        return Err(io::Error::other("the prompt is longer than the limit of 64 MiB"));
+    }
+    String::from_utf8(bytes).map_err(|error| io::Error::other(format!("the prompt is not UTF-8: {error}")))
+}
 
 /// The reply if it is itself a JSON object, so that a script can choose the answer; else a value made from `schema`.
 pub fn structured(schema: &Value, reply: &str) -> Value {
-    serde_json::from_str(reply).ok().filter(Value::is_object).unwrap_or_else(|| example(schema, schema, 0))
+    let mut room = VALUES;
+    serde_json::from_str(reply).ok().filter(Value::is_object).unwrap_or_else(|| example(schema, schema, 0, &mut room))
 }
 
-fn example(schema: &Value, root: &Value, depth: usize) -> Value {
-    if depth > contracts::limits::DEPTH {
+fn example(schema: &Value, root: &Value, depth: usize, room: &mut usize) -> Value {
+    *room = room.saturating_sub(1);
+    if depth > DEPTH || *room == 0 {
         return Value::Null;
     }
-    let inner = |schema| example(schema, root, depth + 1);
+    let mut inner = |schema| example(schema, root, depth + 1, room);
     if let Some(fixed) = schema.get("const").or(schema["enum"].get(0)) {
         return fixed.clone();
     }
@@ -47,5 +84,11 @@ mod tests {
                            "tags": {"type": "array", "minItems": 1, "items": {"type": "boolean"}}}});
         assert_eq!(structured(&schema, "prose"), json!({"title": "under", "kind": "fix", "tags": [false]}));
         assert_eq!(structured(&schema, r#"{"title": "mine"}"#), json!({"title": "mine"}));
+    }
+
+    #[test]
+    fn a_schema_that_refers_to_itself_gets_an_answer_of_bounded_size() {
+        let schema = json!({"type": "array", "minItems": 1000, "items": {"$ref": "#"}});
+        assert!(structured(&schema, "").to_string().len() < 1 << 20);
     }
 }

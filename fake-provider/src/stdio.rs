@@ -106,7 +106,7 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
             }
         }
     };
-    host.shells.kill_all();
+    host.shells.close();
     end
 }
 

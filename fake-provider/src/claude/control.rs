@@ -156,11 +156,11 @@ fn allows(rule: &str, action: &Action) -> bool {
 }
 
 impl LineProtocol for Reader {
-    const TERMINATED: u8 = 143;
+    const TERMINATED: u8 = super::TERMINATED;
 
     fn classify(&self, frame: &Value) -> Option<Request> {
         let (name, kind) = match (frame["type"].as_str()?, frame["request"]["subtype"].as_str()) {
-            ("user", _) if frame["priority"].is_string() => ("user", RequestKind::Steer),
+            ("user", _) if matches!(frame["priority"].as_str(), Some("now" | "next")) => ("user", RequestKind::Steer),
             ("user", _) => ("user", RequestKind::Prompt),
             ("control_request", Some("interrupt")) => ("interrupt", RequestKind::Interrupt),
             ("control_request", Some(name)) => (name, RequestKind::Other),

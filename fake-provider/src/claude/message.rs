@@ -20,7 +20,7 @@ pub struct Message {
 
 impl Message {
     pub fn begin(conversation: &Conversation, is_first: bool, prompts: &[String]) -> Self {
-        let id = format!("msg_{}", crate::uuid().replace('-', ""));
+        let id = format!("msg_{}", crate::hex_id());
         let message = Self { id, blocks: 0, prompts: if is_first { prompts.to_vec() } else { Vec::new() } };
         let mut fields = json!({"ttft_ms": 0, "thinking_display": "updates"});
         frames::name_prompts(&mut fields, &message.prompts);

@@ -32,6 +32,9 @@ use crate::{
 /// The release whose behaviour the fake follows.
 const VERSION: &str = "2.1.358";
 
+/// The exit code after SIGTERM.
+const TERMINATED: u8 = 143;
+
 const HABITS: Habits =
     Habits { wakes: true, interrupt_kills_shell: true, goes_on_after_interrupt: true, shells_die_with_provider: false };
 
@@ -153,7 +156,8 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
         return Ok(ExitCode::FAILURE);
     }
 
-    let schema = args.value("--json-schema").map(serde_json::from_str).transpose()?;
+    let schema = args.value("--json-schema").map(serde_json::from_str).transpose();
+    let schema = schema.map_err(|error| io::Error::other(format!("invalid --json-schema: {error}")))?;
     let setup = Setup { cwd: conversation.cwd.clone().into(), ..Setup::default() };
     let voice = voice::ClaudeVoice::new(conversation.clone(), schema);
     let session = Session::open(&host, &conversation.id, HABITS, setup, voice);

@@ -1,17 +1,9 @@
 //! The one-shot call: `claude -p`, with the prompt as an argument or on standard input.
 
-use std::{
-    io::{self, Read},
-    process::ExitCode,
-};
+use std::{io, process::ExitCode};
 
-use contracts::limits::LINE_BYTES;
-
-use super::Conversation;
-use crate::{
-    args::Args,
-    engine::{Arrival, Prompt, Session},
-};
+use super::{Conversation, TERMINATED};
+use crate::{args::Args, engine::Session, oneshot};
 
 /// The flags that take no value, after which a word is the prompt.
 const SWITCHES: &[&str] = &[
@@ -32,20 +24,9 @@ pub async fn answer_once(conversation: &Conversation, session: &Session, args: &
     if !args.has("-p") && !args.has("--print") {
         return Err(io::Error::other("the fake has no interactive mode; pass -p, or --input-format stream-json"));
     }
-    let text = match args.positional(SWITCHES).next() {
-        Some(text) => text.to_owned(),
-        None => io::read_to_string(io::stdin().take(LINE_BYTES as u64))?,
-    };
     conversation.state().input_ended = true;
-    let terminated = conversation.host.terminated()?;
-    session.prompt(Prompt { id: None, text, arrival: Arrival::Queue });
-    let finished = tokio::select! {
-        () = session.settled(false) => true,
-        () = terminated => false,
-    };
-    conversation.host.shells.kill_all();
-    if !finished {
-        return Ok(ExitCode::from(143));
+    if !oneshot::play(&conversation.host, session, args.positional(SWITCHES).next()).await? {
+        return Ok(ExitCode::from(TERMINATED));
     }
 
     let result = conversation.state().last_result.clone();

@@ -1,19 +1,18 @@
 //! The one-shot call: `codex exec`, with the prompt as an argument or on standard input.
 
 use std::{
-    env, fs,
-    io::{self, Read},
+    env, fs, io,
     process::ExitCode,
     sync::{Arc, Mutex},
 };
 
-use contracts::{limits::LINE_BYTES, lock};
+use contracts::lock;
 use serde_json::Value;
 
 use super::{HABITS, config::Config, items::TurnError};
 use crate::{
     args::Args,
-    engine::{Arrival, Event, Prompt, Session, Setup, Voice},
+    engine::{Event, Session, Setup, Voice},
     host::Host,
     oneshot,
 };
@@ -53,25 +52,17 @@ pub async fn answer_once(host: &Arc<Host>, config: &Config, args: &Args) -> io::
         return Err(io::Error::other("the fake's `exec` has no --json; use `app-server` for events"));
     }
     let schema = args.value("--output-schema").map(read_schema).transpose()?;
-    let text = match args.positional(SWITCHES).nth(1) {
-        Some(text) => text.to_owned(),
-        None => io::read_to_string(io::stdin().take(LINE_BYTES as u64))?,
-    };
     let cwd = env::current_dir()?.join(args.value("--cd").or(args.value("-C")).unwrap_or_default());
     let last = Arc::new(Mutex::new(Ok(String::new())));
     let session =
         Session::open(host, &crate::uuid(), HABITS, Setup { cwd, ..Setup::default() }, LastWord(last.clone()));
     session.set_mcp(config.mcp_servers().map_err(io::Error::other)?);
 
-    let terminated = host.terminated()?;
-    session.prompt(Prompt { id: None, text, arrival: Arrival::Queue });
-    let outcome = tokio::select! {
-        () = session.settled(false) => lock(&last).clone(),
-        () = terminated => Err("the turn was interrupted".into()),
-    };
-    host.shells.kill_all();
+    if !oneshot::play(host, &session, args.positional(SWITCHES).nth(1)).await? {
+        return Err(io::Error::other("the turn was interrupted"));
+    }
 
-    let reply = outcome.map_err(io::Error::other)?;
+    let reply = lock(&last).clone().map_err(io::Error::other)?;
     let answer = schema.map(|schema| oneshot::structured(&schema, &reply).to_string()).unwrap_or(reply);
     host.write(None, &answer);
     if let Some(path) = args.value("--output-last-message").or(args.value("-o")) {

@@ -16,7 +16,7 @@ pub fn user_message(message: UserMessage) -> Value {
 }
 
 fn new_id(prefix: &str) -> String {
-    format!("{prefix}_{}", uuid::Uuid::new_v4().simple())
+    format!("{prefix}_{}", crate::hex_id())
 }
 
 pub fn agent_message() -> Value {

@@ -84,7 +84,7 @@ impl Player {
     }
 
     fn start_tool(&mut self, action: Action) -> Tool {
-        let tool = Tool { id: uuid::Uuid::new_v4().simple().to_string(), action };
+        let tool = Tool { id: crate::hex_id(), action };
         self.voice.tell(Event::ToolStarted(&tool));
         tool
     }
@@ -186,7 +186,7 @@ impl Player {
                 return Err(stop);
             }
         };
-        let _ = std::fs::remove_file(&shell.output_file);
+        self.host.shells.remove_output(&shell);
         self.note(journal::Event::ShellEnded { id: id.clone(), exit_code: end.exit_code });
         let result = StepResult::Shell { id, exit_code: end.exit_code, output: end.output.clone() };
         self.end_tool(&tool, if stop.is_some() { ToolEnd::Interrupted } else { ToolEnd::Exited { shell, end } });

@@ -124,7 +124,7 @@ impl Player {
             Ending::Completed => (Outcome::Completed, None),
             Ending::Steered => (Outcome::Steered, None),
             Ending::Interrupted => (Outcome::Interrupted, None),
-            Ending::Failed(failure) => (Outcome::Failed, Some(format!("{failure:?}"))),
+            Ending::Failed(failure) => (Outcome::Failed, serde_json::json!(failure).as_str().map(str::to_owned)),
             Ending::Error(message) => (Outcome::Failed, Some(message.clone())),
         };
         self.paused = outcome == Outcome::Interrupted && !self.habits.goes_on_after_interrupt;

@@ -1,12 +1,13 @@
 //! Real shells, each in a session of its own as the real programs start them, so that they can be orphaned.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs::{self, File},
     io::{self, Read},
     path::{Path, PathBuf},
     process::Stdio,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Once},
+    time::Duration,
 };
 
 use contracts::lock;
@@ -19,11 +20,17 @@ use tokio::process::{Child, Command};
 /// How much of a shell's output is reported.
 const OUTPUT_BYTES: u64 = 1 << 20;
 
+/// A provider that is killed leaves its output files. One that has not been written to for this long is taken as such.
+const STALE: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
 type Live = Arc<Mutex<BTreeMap<String, Pid>>>;
 
 pub struct Shells {
     folder: PathBuf,
     live: Live,
+    /// The output files that are still there. Hosts are told of a background shell's, and may read it after its end.
+    files: Mutex<BTreeSet<PathBuf>>,
+    swept: Once,
 }
 
 #[derive(Clone, Debug)]
@@ -54,14 +61,16 @@ pub struct Running {
 
 impl Shells {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, live: Live::default() }
+        Self { folder, live: Live::default(), files: Mutex::default(), swept: Once::new() }
     }
 
     pub fn start(&self, command: &str, cwd: &Path, dies_with_us: bool) -> io::Result<Running> {
-        let id = format!("sh_{}", &uuid::Uuid::new_v4().simple().to_string()[..12]);
+        let id = format!("sh_{}", &crate::hex_id()[..12]);
         fs::create_dir_all(&self.folder)?;
+        self.swept.call_once(|| self.remove_stale_output());
         let output_file = self.folder.join(format!("{id}.out"));
         let output = File::create(&output_file)?;
+        lock(&self.files).insert(output_file.clone());
         let mut shell = Command::new("bash");
         shell.arg("-c").arg(command).current_dir(cwd).stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output);
         detach(&mut shell, dies_with_us);
@@ -77,9 +86,25 @@ impl Shells {
         lock(&self.live).remove(id).is_some_and(|group| killpg(group, Signal::SIGKILL).is_ok())
     }
 
-    pub fn kill_all(&self) {
+    pub fn remove_output(&self, shell: &Started) {
+        lock(&self.files).remove(&shell.output_file);
+        let _ = fs::remove_file(&shell.output_file);
+    }
+
+    /// The process is about to end: kills every shell, and removes all output.
+    pub fn close(&self) {
         for group in std::mem::take(&mut *lock(&self.live)).into_values() {
             let _ = killpg(group, Signal::SIGKILL);
+        }
+        for file in std::mem::take(&mut *lock(&self.files)) {
+            let _ = fs::remove_file(file);
+        }
+    }
+
+    fn remove_stale_output(&self) {
+        let age = |file: &fs::DirEntry| file.metadata().ok()?.modified().ok()?.elapsed().ok();
+        for file in fs::read_dir(&self.folder).into_iter().flatten().flatten().filter(|file| age(file) > Some(STALE)) {
+            let _ = fs::remove_file(file.path());
         }
     }
 }

@@ -72,7 +72,7 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
         never = server.streams.beat(&server.host) => match never {},
         () = terminated => Ok(ExitCode::from(TERMINATED)),
     };
-    server.host.shells.kill_all();
+    server.host.shells.close();
     end
 }
 
@@ -90,8 +90,7 @@ fn address(args: &Args) -> io::Result<SocketAddr> {
 
 /// A new id such as `msg_…`. As in OpenCode, it starts with the time.
 fn new_id(prefix: &str) -> String {
-    let random = uuid::Uuid::new_v4().simple().to_string();
-    format!("{prefix}_{:012x}{}", contracts::time::now_ms(), &random[18..])
+    format!("{prefix}_{:012x}{}", contracts::time::now_ms(), &crate::hex_id()[18..])
 }
 
 /// Stands where OpenCode has a hash of `digits` hexadecimal digits. Hosts only compare these.
