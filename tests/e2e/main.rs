@@ -6,4 +6,5 @@ mod examples;
 mod hub;
 mod register;
 mod reports;
+mod robustness;
 mod support;
