@@ -13,7 +13,7 @@ import { startModel, UNSCRIPTED } from "./model.mjs";
 /** Where the real programs are installed. */
 export const PROGRAMS = process.env.UNDERSTUDY_PROGRAMS ?? join(import.meta.dirname, "../node_modules");
 
-class Stage {
+export class Stage {
   /** Entries `{lane, kind, body}`. Order is compared within a lane. */
   trace = [];
   home = freshHome();
@@ -98,17 +98,24 @@ class Stage {
     });
   }
 
-  /** Starts a program that writes JSON lines, and records each under the kind that `kindOf` gives it. */
+  /** Records a line of JSON under the kind that `kindOf` gives it. */
+  recordLine(lane, line, kindOf) {
+    try {
+      const frame = JSON.parse(line);
+      this.record(lane, kindOf(frame), frame);
+    } catch {
+      this.record(lane, "unreadable line", { line });
+    }
+  }
+
+  /** Starts a program that writes JSON lines, and records each. */
   startJsonLines(args, kindOf, env) {
-    const onLine = (line) => {
-      try {
-        const frame = JSON.parse(line);
-        this.record("frames", kindOf(frame), frame);
-      } catch {
-        this.record("frames", "unreadable line", { line });
-      }
-    };
-    this.start(args, onLine, env);
+    this.start(args, (line) => this.recordLine("frames", line, kindOf), env);
+  }
+
+  /** The program that was started last. */
+  get child() {
+    return this.#running.child;
   }
 
   write(frame) {

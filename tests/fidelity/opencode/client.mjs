@@ -40,21 +40,21 @@ export class OpenCode {
     return opencode;
   }
 
+  /** The address and headers of the event stream, for a second subscriber. */
+  get events() {
+    return { url: `${this.#url}/api/event`, headers: basic(PASSWORD) };
+  }
+
   async #listen() {
-    const response = await fetch(`${this.#url}/api/event`, { headers: basic(PASSWORD) });
+    const response = await fetch(this.events.url, { headers: this.events.headers });
     this.#stage.record("http", "GET /api/event", {
       status: response.status,
       type: response.headers.get("content-type"),
     });
     const lines = createInterface({ input: Readable.fromWeb(response.body) });
+    const kindOf = ({ type, data }) => (type.startsWith("mcp.") ? `${type}:${data.server}` : type);
     lines.on("line", (line) => {
-      if (!line.startsWith("data:")) return;
-      const event = JSON.parse(line.slice("data:".length));
-      this.#stage.record(
-        "events",
-        event.type.startsWith("mcp.") ? `${event.type}:${event.data.server}` : event.type,
-        event,
-      );
+      if (line.startsWith("data: ")) this.#stage.recordLine("events", line.slice("data: ".length), kindOf);
     });
     // A server that stops may cut the stream rather than end it.
     this.#streamEnded = new Promise((resolve) => lines.on("close", resolve).on("error", resolve));

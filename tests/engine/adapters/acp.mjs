@@ -1,0 +1,62 @@
+// It reads the wire itself: the client in tests/clients holds each frame against the schema, which faults must break.
+import { choose } from "../../clients/acp-client.mjs";
+
+const AUTH_REQUIRED = -32000;
+const CHUNKS = { agent_message_chunk: "say", agent_thought_chunk: "think" };
+
+function toolResult({ rawOutput: output, content }) {
+  if (!output) return content?.[0].content.text === "Permission was denied." && "denied";
+  return output.content ? `tool: ${content[0].content.text}` : `shell ${output.exitCode}: ${output.output.trim()}`;
+}
+
+export async function acp(stage, { asks, mcp }) {
+  function send(method, params) {
+    const id = stage.serial();
+    stage.write({ jsonrpc: "2.0", id, method, params });
+    return id;
+  }
+  const request = (method, params) => stage.next(`reply:${send(method, params)}`);
+  function start() {
+    stage.startJsonLines([], ({ method, id }) => method ?? `reply:${id}`);
+    return request("initialize", { protocolVersion: 1 });
+  }
+
+  const headers = Object.entries(mcp?.headers ?? {}).map(([name, value]) => ({ name, value }));
+  const place = {
+    cwd: stage.home.project,
+    mcpServers: mcp ? [{ type: "http", name: "lab", url: mcp.url, headers }] : [],
+  };
+  await start();
+  const { sessionId } = (await request("session/new", place)).result;
+  if (!asks) await request("session/set_mode", { sessionId, modeId: "allow" });
+  const prompt = (words) => send("session/prompt", { sessionId, prompt: [{ type: "text", text: words }] });
+  let text = "";
+  return {
+    prompt,
+    steer: prompt,
+    interrupt: () => stage.write({ jsonrpc: "2.0", method: "session/cancel", params: { sessionId } }),
+    async permit(allowed) {
+      const { id, params } = await stage.next("session/request_permission");
+      stage.write({ jsonrpc: "2.0", id, result: { outcome: choose(allowed ? "allow_once" : "reject_once")(params) } });
+    },
+    async resume() {
+      await start();
+      await request("session/load", { sessionId, ...place });
+    },
+    fact(kind, { params, result, error }) {
+      if (error) return error.code === AUTH_REQUIRED ? "failed: auth" : `error: ${error.message}`;
+      if (result) return { end_turn: "completed", cancelled: "interrupted" }[result.stopReason];
+      if (kind === "session/request_permission") return `asked: ${params.toolCall.rawInput.command}`;
+      const { update } = params;
+      if (update.sessionUpdate === "tool_call_update") return toolResult(update);
+      const verb = CHUNKS[update.sessionUpdate];
+      if (!verb) return null;
+      // Nothing marks a message's last chunk. The fake cuts only after a space, and no text in the table ends with one.
+      text += update.content.text;
+      if (text.endsWith(" ")) return null;
+      const fact = `${verb}: ${text}`;
+      text = "";
+      return fact;
+    },
+  };
+}
