@@ -47,41 +47,42 @@ pub fn word(value: impl Serialize) -> String {
 }
 
 impl Director {
-    /// Waits until `fact` gives a value.
+    /// Waits until `fact` gives a value. The deadline starts again whenever one of the thread's runs moves on, since a
+    /// busy server is slow at each stage of a run without being stuck.
     ///
     /// The stream lags behind the database, so a fact counts only while the two agree. Otherwise a verb could take the
     /// state before its own command for the state after it.
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
         let life = self.stage.life()?;
         let (mut view, mut seat) = (thread.view.subscribe(), thread.seat.state.subscribe());
-        let watch = async {
-            loop {
+        let after = self.stage.config.timeout;
+        let deadline = tokio::time::sleep(after);
+        tokio::pin!(deadline);
+        let mut statuses = Vec::new();
+        loop {
+            {
+                let (view, seat) = (view.borrow_and_update(), seat.borrow_and_update());
+                if let Some(value) = fact(Now { view: &view, seat: &seat })
+                    && view.has_caught_up(&life.database.runs(&thread.id)?)
                 {
-                    let (view, seat) = (view.borrow_and_update(), seat.borrow_and_update());
-                    if let Some(value) = fact(Now { view: &view, seat: &seat })
-                        && view.has_caught_up(&life.database.runs(&thread.id)?)
-                    {
-                        return Ok(value);
-                    }
+                    return Ok(value);
                 }
-                tokio::select! {
-                    _ = view.changed() => {}
-                    _ = seat.changed() => {}
-                    () = life.client.rpc.closed.cancelled() => {
-                        return Err(Error::Target(format!("the target went away during the wait for {awaited}")));
-                    }
+                if !view.runs.values().map(|run| &run.status).eq(&statuses) {
+                    statuses = view.runs.values().map(|run| run.status).collect();
+                    deadline.set(tokio::time::sleep(after));
                 }
             }
-        };
-        self.explaining(thread, self.stage.call(awaited, watch).await)
-    }
-
-    /// Adds the thread's state to an expired wait.
-    pub(super) fn explaining<T>(&self, thread: &Thread, waited: Result<T>) -> Result<T> {
-        waited.map_err(|error| match error {
-            Error::Expired { awaited, after, .. } => Error::Expired { awaited, after, saw: self.describe(thread) },
-            other => other,
-        })
+            tokio::select! {
+                _ = view.changed() => {}
+                _ = seat.changed() => {}
+                () = &mut deadline => {
+                    return Err(Error::Expired { awaited: awaited.to_owned(), after, saw: self.describe(thread) });
+                }
+                () = life.client.rpc.closed.cancelled() => {
+                    return Err(self.stage.with_log(&format!("the target went away during the wait for {awaited}")));
+                }
+            }
+        }
     }
 
     /// The thread's runs, its provider's state and its last journal entries, in a line.

@@ -68,6 +68,8 @@ impl Home {
             ("LANG", "C.UTF-8".into()),
             ("NO_COLOR", "1".into()),
             ("T3CODE_TELEMETRY_ENABLED", "false".into()),
+            // A trace of every query costs the server time, and a kept home tens of megabytes.
+            ("T3CODE_TRACE_MIN_LEVEL", "None".into()),
         ];
         variables.map(|(name, value)| (name.to_owned(), value)).into()
     }
