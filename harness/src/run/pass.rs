@@ -87,6 +87,9 @@ impl Run<'_> {
             let name = format!("{}.{provider}.{}", scenario.id, orders::label(order));
             let (providers, settings) = (slot.providers().collect(), scenario.settings.clone());
             self.with_stage(name.trim_end_matches('.'), providers, settings, &pass, async |stage| {
+                if let Err(not_ready @ Error::Target(_)) = stage.model(provider).await {
+                    return Err(not_ready);
+                }
                 self.attempt(stage, slot, order).await
             })
             .await

@@ -39,6 +39,11 @@ impl Stage {
             let Some(fake) = providers.into_iter().find(|listed| listed.instance_id == id) else {
                 break "it is not in the target's list".to_owned();
             };
+            // Builds that take ACP agents only from the public registry call any instance ready, and then cannot start
+            // it. Those that can start a local one all say how it is set up.
+            if fake.status == "ready" && provider == Provider::Acp && fake.setup.is_none() {
+                break "this build takes ACP agents only from their registry".to_owned();
+            }
             if fake.status == "ready" {
                 let ours = fake.models.iter().find(|model| model.slug == model_slug(provider));
                 return Ok(ours.or(fake.models.first()).map_or(model_slug(provider), |model| &model.slug).to_owned());

@@ -60,6 +60,7 @@ pub struct ProviderStatus {
     pub installed: bool,
     pub message: Option<String>,
     pub unavailable_reason: Option<String>,
+    pub setup: Option<Value>,
     pub models: Vec<Model>,
 }
 
