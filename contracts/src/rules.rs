@@ -16,8 +16,9 @@ pub const RULES_VAR: &str = "UNDERSTUDY_RULES";
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rules {
-    /// The file format's version. The default is 1.
-    format: Option<u32>,
+    /// The file format's version.
+    #[serde(default, rename = "format")]
+    _format: yaml::Format,
     /// The rules, in the order in which they are tried.
     rules: Vec<Rule>,
 }
@@ -48,7 +49,6 @@ impl TryFrom<String> for Pattern {
 impl Rules {
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let rules: Self = yaml::parse(text)?;
-        yaml::check_format(rules.format)?;
         yaml::check_steps(rules.rules.iter().map(|rule| rule.steps.len()).sum())?;
         Ok(rules)
     }

@@ -6,7 +6,8 @@ use std::{
     path::Path,
 };
 
-use serde::de::DeserializeOwned;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_saphyr::{Error, MessageFormatter, UserMessageFormatter, budget::BudgetBreach};
 
 use crate::limits;
@@ -26,16 +27,27 @@ impl Mistake {
     }
 }
 
-/// The newest version of the rules and scenario formats. A file without `format` has version 1.
-pub const FORMAT: u32 = 1;
+/// The version of the rules and scenario formats. A file from a later release is refused as such.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(try_from = "u32", into = "u32")]
+#[schemars(inline, extend("enum" = [1]))]
+pub struct Format;
 
-/// Refuses a file from a later release.
-pub fn check_format(format: Option<u32>) -> Result<(), Mistake> {
-    match format {
-        None | Some(1..=FORMAT) => Ok(()),
-        Some(other) => {
-            Err(Mistake::new(1, format!("this file has format {other}; this release reads format {FORMAT}")))
+impl TryFrom<u32> for Format {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        if version == 1 {
+            Ok(Self)
+        } else {
+            Err(format!("this file has format {version}; this release reads format 1"))
         }
+    }
+}
+
+impl From<Format> for u32 {
+    fn from(_: Format) -> Self {
+        1
     }
 }
 
@@ -47,6 +59,7 @@ pub fn check_steps(count: usize) -> Result<(), Mistake> {
     Ok(())
 }
 
+const TOO_DEEP: &str = "nested deeper than the limit of 32 levels";
 const TOO_LARGE: &str = "larger than the limit of 1 MiB";
 
 /// Reads a file as text, without reading far past the size limit.
@@ -86,7 +99,9 @@ fn describe(error: &Error) -> String {
         Error::AliasError { error, .. } => describe(error),
         Error::SerdeUnknownVariant { variant, expected, .. } => unknown("name", variant, expected.iter().copied()),
         Error::SerdeUnknownField { field, expected, .. } => unknown("field", field, expected.iter().copied()),
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => "nested deeper than the limit of 32 levels".into(),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => TOO_DEEP.into(),
+        // The scanner reads ahead through brackets, so there it meets its own limit first.
+        Error::ExternalMessage { .. } if error.to_string().contains("recursion limit") => TOO_DEEP.into(),
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } | Error::AliasExpansionLimitExceeded { .. } => {
             "once its aliases are expanded, this holds more than the limit of 10,000 steps has room for".into()
         }

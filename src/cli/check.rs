@@ -42,7 +42,10 @@ fn kind_of(text: &str) -> Result<String, Mistake> {
         }
         Value::Object(_) => format!("a valid scenario, {}", Scenario::parse(text)?.id),
         _ => {
-            return Err(Mistake::new(1, "expected a scenario (`id` and `steps`), rules (`rules`) or a script (a list)"));
+            return Err(Mistake::new(
+                1,
+                "expected a scenario (`id` and `steps`), rules (`rules`) or a script (a list)",
+            ));
         }
     })
 }

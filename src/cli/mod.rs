@@ -7,12 +7,13 @@ mod problem;
 mod register;
 mod report;
 mod run;
+mod schema;
 mod serve;
 mod terminal;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use contracts::Provider;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -51,6 +52,10 @@ enum Command {
     Register(register::RegisterArgs),
     /// Run a hub, or reach one: gates and the journal for a harness of your own
     Hub(hub::HubArgs),
+    /// Print a JSON Schema for editors; without KIND, one that fits scenario and rules files alike
+    Schema { kind: Option<schema::Kind> },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Be a fake provider: claude, codex, opencode or acp
     Provider {
         provider: Provider,
@@ -70,6 +75,13 @@ pub fn main() -> ExitCode {
         Command::List => catalogue::list(),
         Command::Register(args) => register::register(&args),
         Command::Hub(args) => hub::hub(args),
+        Command::Schema { kind } => Ok(schema::print_schema(kind)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "understudy", &mut script);
+            print(String::from_utf8_lossy(&script));
+            Ok(Exit::Success)
+        }
         Command::Provider { provider, args } => return fake_provider::run(provider, args),
     };
     ExitCode::from(done.unwrap_or_else(Problem::report) as u8)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use contracts::{lock, script, time::Period};
+use contracts::{lock, script, time::Period, yaml::Format};
 use serde_json::Value;
 
 use super::{Director, ThreadObservation, cast::Thread, verbs::Play};
@@ -23,7 +23,7 @@ impl Director {
         let needs = if restarts { Needs::Server } else { Needs::Nothing };
         let steps = history.into_iter().map(Line::from).collect();
         let settings = self.stage.config.settings.clone();
-        let scenario = Scenario { format: Some(1), id: id.to_owned(), title, needs, settings, max_orders: None, steps };
+        let scenario = Scenario { format: Format, id: id.to_owned(), title, needs, settings, max_orders: None, steps };
         let text = serde_saphyr::to_string(&scenario).cannot("write the scenario")?;
         Scenario::parse(&text).map_err(|mistake| Error::Invalid(format!("cannot export: {}", mistake.message)))?;
         Ok(text)

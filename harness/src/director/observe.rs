@@ -152,9 +152,12 @@ impl Director {
         Ok(observation)
     }
 
-    /// The name of the thread that a named run is in.
-    pub(crate) fn thread_of(&self, run: &str) -> Result<String> {
-        self.mark(run).map(|(_, mark)| mark.thread.name.clone())
+    /// The thread that a named run is in, and the name under which it is observed: a repeated message has its first.
+    pub(crate) fn locate(&self, run: &str) -> Result<(String, String)> {
+        let (name, mark) = self.mark(run)?;
+        let same = |(_, other): &(String, Mark)| (&other.run, &other.message) == (&mark.run, &mark.message);
+        let first = self.marks_of(&mark.thread).into_iter().find(same);
+        Ok((mark.thread.name.clone(), first.map_or(name, |(first, _)| first)))
     }
 
     async fn read(&self, thread: &Arc<Thread>) -> Result<ThreadObservation> {

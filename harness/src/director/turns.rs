@@ -20,7 +20,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    hub::{Playing, Turn},
+    hub::{Playing, SeatState, Turn},
     scenario::Step,
 };
 
@@ -86,20 +86,21 @@ impl Director {
 
         let mut seat = thread.seat.state.subscribe();
         let turn = Some(playing.turn.clone());
-        let outcome = async {
-            Ok(tokio::select! {
-                biased;
-                Ok(results) = &mut playing.results => {
-                    Played { state: if results.len() == count { PlayState::Done } else { PlayState::Cut }, results }
-                }
-                now = seat.wait_for(|seat| detach || seat.held != turn || seat.stuck.is_some() && !abandons) => {
-                    let cut = now.is_ok_and(|seat| seat.held != turn);
-                    Played { state: if cut { PlayState::Cut } else { PlayState::Playing }, results: Vec::new() }
-                }
-            })
+        let stops = |seat: &SeatState| detach || seat.held != turn || seat.stuck.is_some() && !abandons;
+        let after = self.stage.config.timeout;
+        let played = tokio::select! {
+            biased;
+            Ok(results) = &mut playing.results => {
+                Played { state: if results.len() == count { PlayState::Done } else { PlayState::Cut }, results }
+            }
+            cut = async { seat.wait_for(stops).await.is_ok_and(|seat| seat.held != turn) } => {
+                Played { state: if cut { PlayState::Cut } else { PlayState::Playing }, results: Vec::new() }
+            }
+            () = tokio::time::sleep(after) => {
+                let awaited = format!("{} to play its steps (`detach` does not wait)", thread.name);
+                return Err(Error::Expired { awaited, after, saw: self.describe(&thread) });
+            }
         };
-        let played = self.stage.call(&format!("{} to play its steps", thread.name), outcome).await;
-        let played = self.explaining(&thread, played)?;
         playing.detach();
         Ok(played)
     }

@@ -169,9 +169,9 @@ impl Expect {
     }
 
     pub(crate) async fn judge(&self, director: &Director) -> Result<Judgement> {
-        let thread = match &self.run {
-            Some(run) => director.thread_of(run)?,
-            None => self.thread.clone().unwrap_or_default(),
+        let (thread, run) = match &self.run {
+            Some(run) => director.locate(run).map(|(thread, run)| (thread, Some(run)))?,
+            None => (self.thread.clone().unwrap_or_default(), None),
         };
         if let Some(quiet) = self.quiet {
             sleep(quiet.0).await;
@@ -179,7 +179,7 @@ impl Expect {
         let started = Instant::now();
         let mut pause = Duration::from_millis(5);
         loop {
-            let judgement = self.compare(&director.observe(thread.clone().into()).await?)?;
+            let judgement = self.compare(&director.observe(thread.clone().into()).await?, &run)?;
             let failed = judgement.facts.iter().any(|check| check.verdict == Verdict::Fail);
             if !failed || self.within.is_none_or(|within| started.elapsed() >= within.0) {
                 return Ok(judgement);
@@ -190,10 +190,10 @@ impl Expect {
         }
     }
 
-    fn compare(&self, thread: &ThreadObservation) -> Result<Judgement> {
-        let is_ours = |run: &&RunObservation| run.name.is_some() && run.name == self.run;
+    fn compare(&self, thread: &ThreadObservation, name: &Option<String>) -> Result<Judgement> {
+        let is_ours = |run: &&RunObservation| run.name.is_some() && run.name == *name;
         let run = thread.runs.iter().chain(&thread.steers).find(is_ours);
-        if let (Some(name), None) = (&self.run, run) {
+        if let (Some(name), None) = (name, run) {
             return Err(Error::Refused {
                 code: "no_run".into(),
                 message: format!("the run `{name}` is not in the database"),

@@ -24,9 +24,9 @@ pub use self::{
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Scenario {
-    /// The file format's version. The default is 1.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub format: Option<u32>,
+    /// The file format's version.
+    #[serde(default)]
+    pub format: yaml::Format,
     /// The row's name in results and on the command line: letters, digits, `-`, `_` and `.`.
     #[schemars(regex(pattern = r"^[A-Za-z0-9][A-Za-z0-9._-]*$"))]
     pub id: String,
@@ -64,7 +64,6 @@ impl Scenario {
     /// Parses a scenario, and checks all that can be checked without a target.
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let scenario: Self = yaml::parse(text)?;
-        yaml::check_format(scenario.format)?;
         names::check(&scenario, text)?;
         Ok(scenario)
     }
