@@ -1,5 +1,4 @@
 //! Runs the binary in a temporary folder with a home of its own.
-#![allow(dead_code)]
 
 use std::{
     fs,
@@ -64,7 +63,10 @@ impl Sandbox {
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
         command.args(args).current_dir(self.0.path()).stdin(Stdio::null()).env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.0.path()).env("TMPDIR", self.path("tmp"));
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", self.0.path())
+            .env("TMPDIR", self.path("tmp"));
         command
     }
 

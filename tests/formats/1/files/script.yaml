@@ -1,0 +1,21 @@
+- say: text
+- think: text
+- sleep: 20s
+- gate: name
+- shell: ls
+- shell: {run: sleep 500, background: true, description: label}
+- call: {tool: t3_thread_send, args: {threadId: thread-1}, server: t3-code, timeout: 2s}
+- ask: ls
+- ask: {command: ls, abandon: true}
+- raw: line
+- patch: {when: {type: result}, set: {subtype: null}}
+- fill: 100
+- split: 7
+- policy: {steer: late, interrupt: ignore, eof: ignore, sigterm: obey}
+- reply: {to: interrupt, gate: name, error: message}
+- forget
+- stream: stall
+- fail: usage-limit
+- hang
+- exit: 1
+- exit: SIGKILL
