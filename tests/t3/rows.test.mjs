@@ -1,0 +1,70 @@
+// The rows on the two real T3 builds that docs/t3-builds.md names. Each test is skipped without its checkout.
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { freshHome } from "../support/home.mjs";
+import { results } from "../support/understudy.mjs";
+
+const { UNDERSTUDY_T3_AUGUST: august, UNDERSTUDY_T3_JULY: july } = process.env;
+const onAugust = { skip: !august && "UNDERSTUDY_T3_AUGUST is not set" };
+const onBoth = { skip: onAugust.skip || (!july && "UNDERSTUDY_T3_JULY is not set") };
+
+function homeFor(t) {
+  const home = freshHome();
+  t.after(home.remove);
+  return home;
+}
+
+const idsWith = ({ rows }, verdict) => rows.filter((row) => row.verdict === verdict).map((row) => row.id);
+const observed = ({ rows }, id) => rows.find((row) => row.id === id).observed;
+
+for (const provider of ["claude", "codex"]) {
+  test(`the August build resets every new run's clock, with ${provider}`, onAugust, async (t) => {
+    const run = await results(homeFor(t), ["run", "matrix", "--t3", august, "--provider", provider]);
+    assert.deepEqual(idsWith(run, "pass"), ["R0", "R1", "R5", "R9", "R9b", "R11"]);
+    assert.deepEqual(idsWith(run, "unsupported"), ["R6", "R7", "R8"]);
+    assert.deepEqual(idsWith(run, "fail"), ["R2", "R3", "R4", "R10", "R12"]);
+    for (const id of idsWith(run, "fail")) assert.equal(observed(run, id).clock, "reset");
+    const unsupported = run.rows[1].checks.filter((check) => check.verdict === "unsupported");
+    assert.deepEqual(
+      unsupported.map((check) => check.name),
+      ["sender", "shell"],
+    );
+    assert.deepEqual([run.code, run.target.kind], [1, "t3"]);
+  });
+}
+
+test("the August build never wakes the parent for its third child", onAugust, async (t) => {
+  const run = await results(homeFor(t), ["run", "wake-every-child", "--t3", august]);
+  assert.deepEqual(run.rows[0].observed, { first: "arrived", second: "arrived", third: "never" });
+});
+
+test("a real T3 starts no decoy from PATH or a profile, and keeps no credential", onAugust, async (t) => {
+  const home = homeFor(t);
+  const started = join(home.root, "started");
+  for (const name of ["claude", "codex", "opencode", "cursor-agent", "grok"]) {
+    writeFileSync(join(home.bin, name), `#!/bin/sh\ntouch '${started}'\n`, { mode: 0o755 });
+  }
+  for (const profile of [".profile", ".bashrc"]) writeFileSync(join(home.home, profile), `PATH='${home.bin}':$PATH\n`);
+  const run = await results(home, ["run", "R1", "R11", "--t3", august], { PATH: `${home.bin}:${process.env.PATH}` });
+  assert.deepEqual([run.code, existsSync(started)], [0, false]);
+
+  const out = join(home.root, "out");
+  const files = readdirSync(out, { recursive: true }).filter((name) => !name.includes("/bin/"));
+  assert.ok(files.some((name) => name.endsWith("state.sqlite")));
+  for (const name of files.filter((name) => statSync(join(out, name)).isFile())) {
+    assert.doesNotMatch(readFileSync(join(out, name), "latin1"), /Bearer [\w.-]{16}/, name);
+  }
+});
+
+test("July and August differ in R10's wake and in listing a background shell", onBoth, async (t) => {
+  const args = ["compare", "R10", "restart-shell", "--before", july, "--after", august];
+  const { before, after, changed } = await results(homeFor(t), args);
+  assert.deepEqual(changed, ["R10", "restart-shell"]);
+  assert.deepEqual([observed(before, "R10").wake, observed(after, "R10").wake], ["never", "arrived"]);
+  const [old, shell] = [before, after].map((side) => observed(side, "restart-shell"));
+  assert.deepEqual([old["ended.background"], shell["ended.background"]], [[], ["sleep 500 (id <shell>)"]]);
+  assert.deepEqual([shell["restarted.background"], shell["restarted.shells"]], [[], ["gone"]]);
+  assert.equal(shell["next.prompt"], "Is the shell still running?");
+});
