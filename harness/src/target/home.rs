@@ -88,7 +88,9 @@ impl Home {
         // T3 takes a checkpoint after each run, and needs a commit to start from.
         let commit = ["-c", "user.name=understudy", "-c", "user.email=understudy@example.invalid", "commit"];
         self.git(&["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
-        self.git(&[&commit[..], &["--quiet", "--allow-empty", "--message=Start"]].concat()).await
+        self.git(&[&commit[..], &["--quiet", "--allow-empty", "--message=Start"]].concat()).await?;
+        // On a branch, T3 also looks for its remote and its pull request after each run, with a dozen more commands.
+        self.git(&["checkout", "--quiet", "--detach"]).await
     }
 
     fn lay_out(
