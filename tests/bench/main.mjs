@@ -13,10 +13,10 @@ const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(par
 console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);
 for (const name of chosen) {
   if (!parts[name]) throw new Error(`there is no part ${name}; give ${Object.keys(parts).join(", ")}`);
-  for (const { what, ratio, atLeast = 0, atMost = Infinity, from } of await parts[name]()) {
-    const met = ratio >= atLeast && ratio <= atMost;
-    const goal = atLeast ? `at least ${atLeast}` : `at most ${atMost}`;
-    console.log(`${met ? "met   " : "MISSED"} ${what}: ${ratio.toPrecision(3)} (${goal}; ${from})`);
-    if (!met) process.exitCode = 1;
+  for (const { what, ratio, atLeast, atMost, from } of await parts[name]()) {
+    const missed = ratio < (atLeast ?? 0) || ratio > (atMost ?? Infinity) || Number.isNaN(ratio);
+    const goal = atLeast ? `at least ${atLeast}; ` : atMost ? `at most ${atMost}; ` : "";
+    console.log(`${(missed ? "MISSED" : goal && "met").padEnd(6)} ${what}: ${ratio.toPrecision(3)} (${goal}${from})`);
+    if (missed) process.exitCode = 1;
   }
 }
