@@ -13,7 +13,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The path given, else the variable's, else the one on PATH. A wrong one is refused, never passed over.
 pub fn find(given: Option<PathBuf>) -> Result<PathBuf> {
-    let install = format!("`cargo install t3-understudy --version {VERSION}`");
+    let install = format!("`cargo install --locked --path .` in the source of understudy {VERSION}");
     let (path, origin) = match (given, env::var_os(BIN_VAR).filter(|path| !path.is_empty())) {
         (Some(path), _) => (path, "Builder::binary"),
         (None, Some(path)) => (path.into(), BIN_VAR),

@@ -36,6 +36,7 @@ enum Command {
     Compare(run::CompareArgs),
     /// Render a run's reports again from its result.json
     Report {
+        /// The folder that a run or a comparison wrote
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
@@ -43,6 +44,7 @@ enum Command {
     Serve(serve::ServeArgs),
     /// Check scenario, rules and script files without running them
     Check {
+        /// Files, or folders of them
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
