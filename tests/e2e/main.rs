@@ -6,6 +6,7 @@ mod broken_rules;
 mod cleanup;
 mod examples;
 mod hub;
+mod manual;
 mod matrix;
 mod orders;
 mod register;
