@@ -1,6 +1,6 @@
 //! The one model of what a run saw. `result.json` is this, and every report is a pure function of it.
 
-use std::collections::BTreeSet;
+mod comparison;
 
 use contracts::{
     Provider,
@@ -11,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::comparison::Comparison;
 pub use crate::hub::Input;
 
 /// The version of `result.json`.
@@ -185,18 +186,6 @@ pub struct SendEvidence {
     pub wake: bool,
 }
 
-/// The same rows on two targets.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Comparison {
-    pub format: u32,
-    pub before: Results,
-    pub after: Results,
-    /// The ids whose observations differ.
-    pub changed: Vec<String>,
-    /// The rows and checks that passed before and do not pass after.
-    pub regressions: Vec<String>,
-}
-
 impl Verdict {
     pub fn name(self) -> &'static str {
         match self {
@@ -235,31 +224,6 @@ impl Results {
     /// The row that pairs with one of another target.
     pub fn twin_of(&self, other: &Row) -> Option<&Row> {
         self.rows.iter().find(|row| (&row.id, row.provider) == (&other.id, other.provider))
-    }
-}
-
-impl Comparison {
-    pub fn new(before: Results, after: Results) -> Self {
-        let (mut changed, mut regressions) = (Vec::new(), Vec::new());
-        let mut listed = BTreeSet::new();
-        for (old, new) in before.rows.iter().map(|old| (old, after.twin_of(old))) {
-            let label = format!("{} on {}", old.id, old.provider);
-            let Some(new) = new else {
-                regressions.extend((old.verdict == Verdict::Pass && !after.interrupted).then_some(label));
-                continue;
-            };
-            if old.observed != new.observed && listed.insert(&old.id) {
-                changed.push(old.id.clone());
-            }
-            if old.verdict == Verdict::Pass && new.verdict != Verdict::Pass {
-                regressions.push(label);
-                continue;
-            }
-            let still_passes = |check: &Check| new.checks_with(Verdict::Pass).any(|other| other.name == check.name);
-            let lost = old.checks_with(Verdict::Pass).filter(|check| !still_passes(check));
-            regressions.extend(lost.map(|check| format!("{label}: {}", check.name)));
-        }
-        Self { format: FORMAT, before, after, changed, regressions }
     }
 }
 

@@ -4,15 +4,10 @@
 //! POST /mcp ─► bearer token ─► caller ─► ThreadTools ─► Backend::call(caller, typed call)
 //! ```
 
+mod http;
+
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    extract::Request,
-    http::{StatusCode, header, request::Parts},
-    middleware::{self, Next},
-    response::IntoResponse,
-};
 use contracts::t3::{
     MCP_SERVER, Refusal,
     tools::{self as input, ThreadCall},
@@ -25,15 +20,12 @@ use rmcp::{
         PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
-    transport::streamable_http_server::{
-        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
-    },
 };
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 
-/// Room for the longest script with every character escaped.
-pub(crate) const MAX_BODY: usize = 8 << 20;
+pub(crate) use self::http::{MAX_BODY, guard, route};
+pub use self::http::{bearer, caller, mount};
 
 /// What carries out the thread tools.
 pub trait Backend: Send + Sync + 'static {
@@ -84,66 +76,12 @@ pub(crate) fn parse(request: CallToolRequestParams) -> Result<ThreadCall, ErrorD
         .map_err(|error| ErrorData::invalid_params(error.to_string(), None))
 }
 
-/// The caller that [`mount`] found for this request.
-pub fn caller<C: Clone + Send + Sync + 'static>(context: &RequestContext<RoleServer>) -> Option<C> {
-    context.extensions.get::<Parts>()?.extensions.get().cloned()
-}
-
 /// A tool's outcome as T3 sends it.
 pub fn reply(outcome: Result<Value, Refusal>) -> CallToolResult {
     match outcome {
         Ok(result) => CallToolResult::structured(result),
         Err(refusal) => CallToolResult::error(vec![ContentBlock::text(json!(refusal).to_string())]),
     }
-}
-
-/// Serves `handler` as streamable HTTP at `/mcp`, to those whose bearer token `resolve` knows.
-///
-/// A request must name a loopback host and carry no `Origin`, so no web page can make one. The server keeps no
-/// sessions, so a token cannot be used to enter another caller's.
-pub fn mount<C: Clone + Send + Sync + 'static>(
-    handler: impl ServerHandler + Clone,
-    resolve: impl Fn(&str) -> Option<C> + Clone + Send + Sync + 'static,
-) -> Router {
-    guard(route(handler), resolve)
-}
-
-/// The half of [`mount`] that checks the host, the origin and the size, and speaks MCP.
-pub(crate) fn route(handler: impl ServerHandler + Clone) -> Router {
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .with_max_request_body_bytes(MAX_BODY)
-        .enforce_origin_validation();
-    let service =
-        StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
-    Router::new().route_service("/mcp", service)
-}
-
-/// The half of [`mount`] that checks the token.
-pub(crate) fn guard<C: Clone + Send + Sync + 'static>(
-    router: Router,
-    resolve: impl Fn(&str) -> Option<C> + Clone + Send + Sync + 'static,
-) -> Router {
-    let authenticate = move |mut request: Request, next: Next| {
-        let caller = bearer(request.headers()).and_then(&resolve);
-        async move {
-            let Some(caller) = caller else {
-                let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-                return (StatusCode::UNAUTHORIZED, challenge, "The bearer token is missing or unknown.")
-                    .into_response();
-            };
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
-    };
-    router.route_layer(middleware::from_fn(authenticate))
-}
-
-/// The token in an `Authorization: Bearer` header.
-pub fn bearer(headers: &header::HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then_some(token)
 }
 
 /// The thread tools, with T3's input schemas.

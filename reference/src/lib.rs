@@ -6,6 +6,12 @@
 //! ```
 //!
 //! This crate is a part of `t3-understudy` and has no stable API of its own.
+//!
+//! ```
+//! // With no server in that home, an outside client's message is refused.
+//! let args = ["after", "thread", "send", "--base-dir", "no-such-home", "thread-1", "hello"];
+//! assert_eq!(t3_understudy_reference::run(args.map(String::from).into()), std::process::ExitCode::FAILURE);
+//! ```
 
 mod home;
 mod hosts;

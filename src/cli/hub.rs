@@ -19,7 +19,7 @@ use harness::{Error, hub::Hub, stage::DEFAULT_TIMEOUT};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Problem, print, run::period, terminal::harmless, until_signalled};
+use super::{Exit, Problem, arguments::period, print, terminal::harmless, until_signalled};
 
 #[derive(Args)]
 #[command(after_help = "Exit codes: 0 done; 1 the wait expired; 2 bad arguments; 3 no hub answered.")]

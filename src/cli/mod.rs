@@ -1,5 +1,6 @@
 //! The command line.
 
+mod arguments;
 mod catalogue;
 mod check;
 mod hub;

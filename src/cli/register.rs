@@ -6,16 +6,13 @@ use std::{
 };
 
 use clap::Args;
-use contracts::{
-    Provider,
-    hub::HUB_VAR,
-    rules::{RULES_VAR, Rules},
-};
+use contracts::{Provider, hub::HUB_VAR, rules::RULES_VAR};
 use harness::target::register::{self, Error};
 
 use super::{
-    Exit, Problem, catalogue, print,
-    run::{Choice, provider_or_all},
+    Exit, Problem,
+    arguments::{Choice, check_rules, provider_or_all},
+    print,
     terminal::harmless,
 };
 
@@ -68,10 +65,7 @@ pub fn register(args: &RegisterArgs) -> Result<Exit, Problem> {
 }
 
 fn add(args: &RegisterArgs, providers: &[Provider]) -> Result<Vec<PathBuf>, Problem> {
-    if let Some(path) = &args.rules {
-        let text = catalogue::read(path)?;
-        Rules::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))?;
-    }
+    args.rules.as_deref().map_or(Ok(()), check_rules)?;
     // T3 starts a provider in the project's folder.
     let whole = |path: Option<&Path>| path.map(absolute).transpose();
     let (hub, rules) = (whole(args.hub.as_deref())?, whole(args.rules.as_deref())?);

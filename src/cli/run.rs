@@ -8,7 +8,7 @@ use std::{
 };
 
 use clap::Args;
-use contracts::{Provider, rules::RULES_VAR, time::Period, yaml};
+use contracts::yaml;
 use harness::{
     results::{Comparison, Outcome, Results, Verdict},
     run::{OutDir, Plan, Providers, Run, Search},
@@ -16,9 +16,11 @@ use harness::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Problem, catalogue, print, report, terminal};
-
-pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
+use super::{
+    Exit, Problem,
+    arguments::{Choice, TARGET_HELP, check_ambient_rules, period, provider_or_all},
+    catalogue, print, report, terminal,
+};
 
 #[derive(Args)]
 pub struct RunArgs {
@@ -76,29 +78,6 @@ struct Common {
     seed: u64,
 }
 
-#[derive(Clone, Copy)]
-pub enum Choice {
-    One(Provider),
-    All,
-}
-
-pub fn provider_or_all(word: &str) -> Result<Choice, String> {
-    if word == "all" { Ok(Choice::All) } else { word.parse().map(Choice::One) }
-}
-
-pub fn period(text: &str) -> Result<Duration, String> {
-    Period::try_from(text.to_owned()).map(|period| period.0)
-}
-
-/// A mistake in the rules would otherwise show only as failed turns.
-pub fn check_rules() -> Result<(), Problem> {
-    if let Some(path) = std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(PathBuf::from) {
-        let text = catalogue::read(&path)?;
-        contracts::rules::Rules::parse(&text).map_err(|mistake| Problem::in_file(&path, &text, &mistake))?;
-    }
-    Ok(())
-}
-
 impl Common {
     /// Checks every input, before anything is started or replaced.
     fn plan(&self) -> Result<Plan, Problem> {
@@ -111,7 +90,7 @@ impl Common {
         if self.order.is_some() && !has_group {
             return Err(Problem::bad_input("--order needs a scenario with an `any_order` group"));
         }
-        check_rules()?;
+        check_ambient_rules()?;
         let one = |choice: &Choice| if let Choice::One(provider) = choice { Some(*provider) } else { None };
         let providers = match self.provider.iter().map(one).collect::<Option<BTreeSet<_>>>() {
             None => Providers::All,

@@ -9,8 +9,9 @@ use mcp_server::{Config, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Exit, Problem, catalogue, print,
-    run::{TARGET_HELP, check_rules, period},
+    Exit, Problem,
+    arguments::{TARGET_HELP, check_ambient_rules, period},
+    catalogue, print,
 };
 
 #[derive(Args)]
@@ -35,7 +36,7 @@ pub struct ServeArgs {
 }
 
 pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
-    check_rules()?;
+    check_ambient_rules()?;
     let (target, catalogue) = (Target::find(&args.t3)?, catalogue::shipped()?);
     // Before the folder is claimed, so that a port in use costs no earlier results.
     let listener = mcp_server::listen(args.port.unwrap_or(0)).await?;

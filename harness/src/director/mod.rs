@@ -5,6 +5,7 @@
 
 mod cast;
 mod clock;
+mod delegation;
 mod evidence;
 mod export;
 mod messages;
@@ -29,7 +30,8 @@ use self::{
 };
 pub use self::{
     clock::Clock,
-    messages::{Delegated, Sent},
+    delegation::Delegated,
+    messages::Sent,
     observe::{Anchor, Anchors, Life, Parent, RunObservation, ThreadObservation},
     turns::{PlayState, Played, Settled},
 };

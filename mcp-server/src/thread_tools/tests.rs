@@ -1,4 +1,4 @@
-use reqwest::RequestBuilder;
+use reqwest::{RequestBuilder, StatusCode, header};
 use tokio::net::TcpListener;
 
 use super::*;

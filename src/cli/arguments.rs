@@ -1,0 +1,38 @@
+//! The arguments that several commands take.
+
+use std::{path::Path, time::Duration};
+
+use contracts::{
+    Provider,
+    rules::{RULES_VAR, Rules},
+    time::Period,
+};
+
+use super::{Problem, catalogue};
+
+pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
+
+#[derive(Clone, Copy)]
+pub enum Choice {
+    One(Provider),
+    All,
+}
+
+pub fn provider_or_all(word: &str) -> Result<Choice, String> {
+    if word == "all" { Ok(Choice::All) } else { word.parse().map(Choice::One) }
+}
+
+pub fn period(text: &str) -> Result<Duration, String> {
+    Period::try_from(text.to_owned()).map(|period| period.0)
+}
+
+/// A mistake in the rules would otherwise show only as failed turns.
+pub fn check_rules(path: &Path) -> Result<(), Problem> {
+    let text = catalogue::read(path)?;
+    Rules::parse(&text).map(drop).map_err(|mistake| Problem::in_file(path, &text, &mistake))
+}
+
+/// Checks the rules that the environment names, if it does.
+pub fn check_ambient_rules() -> Result<(), Problem> {
+    std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map_or(Ok(()), |path| check_rules(path.as_ref()))
+}
