@@ -12,6 +12,11 @@ use crate::{
 /// The environment variable that names a rules file.
 pub const RULES_VAR: &str = "UNDERSTUDY_RULES";
 
+/// The rules file that the environment names, if it names one.
+pub fn ambient_path() -> Option<std::path::PathBuf> {
+    std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(Into::into)
+}
+
 /// Scripts for prompts that carry none. The first rule that matches is played.
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use contracts::{
     Provider,
-    rules::{RULES_VAR, Rules},
+    rules::{Rules, ambient_path},
     time::Period,
 };
 
@@ -34,5 +34,5 @@ pub fn check_rules(path: &Path) -> Result<(), Problem> {
 
 /// Checks the rules that the environment names, if it does.
 pub fn check_ambient_rules() -> Result<(), Problem> {
-    std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map_or(Ok(()), |path| check_rules(path.as_ref()))
+    ambient_path().map_or(Ok(()), |path| check_rules(&path))
 }

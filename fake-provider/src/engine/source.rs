@@ -4,7 +4,7 @@ use std::path::Path;
 
 use contracts::{
     hub,
-    rules::{RULES_VAR, Rules},
+    rules::{Rules, ambient_path},
     script::{self, Step},
     yaml,
 };
@@ -14,8 +14,8 @@ pub fn script_for(prompt: &str) -> Result<Vec<Step>, String> {
         return script::parse(text).map_err(|mistake| format!("understudy script, {mistake}"));
     }
     let prompt = hub::unmarked(prompt);
-    let rule = match std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()) {
-        Some(path) => rules(Path::new(&path))?.script_for(&prompt),
+    let rule = match ambient_path() {
+        Some(path) => rules(&path)?.script_for(&prompt),
         None => None,
     };
     Ok(rule.unwrap_or_else(|| vec![Step::Say(prompt)]))

@@ -155,6 +155,13 @@ pub struct Restart {
     pub signal: Stopping,
 }
 
+impl Play {
+    /// How many script steps it holds, for every provider together.
+    pub fn step_count(&self) -> usize {
+        self.steps.len() + self.instead.values().map(Vec::len).sum::<usize>()
+    }
+}
+
 impl From<String> for Start {
     fn from(name: String) -> Self {
         Self { name, ..Self::default() }

@@ -22,12 +22,16 @@ use crate::{Result, error::Context, results::Outcome};
 pub const RESULT: &str = "result.json";
 /// The report to open first.
 pub const PAGE: &str = "report.html";
+const JUNIT: &str = "junit.xml";
+const MARKDOWN: &str = "report.md";
+/// Every file that a run writes beside its homes.
+pub(crate) const FILES: [&str; 4] = [RESULT, JUNIT, MARKDOWN, PAGE];
 
 /// The name and text of each report.
 pub fn render(outcome: &Outcome) -> Result<[(&'static str, String); 3]> {
     Ok([
-        ("junit.xml", junit::render(outcome).cannot("render junit.xml")?),
-        ("report.md", markdown::render(outcome)),
+        (JUNIT, junit::render(outcome).cannot("render junit.xml")?),
+        (MARKDOWN, markdown::render(outcome)),
         (PAGE, html::render(outcome).cannot("render report.html")?),
     ])
 }

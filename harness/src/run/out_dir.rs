@@ -6,12 +6,11 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, error::Context};
+use crate::{Error, Result, error::Context, report::FILES};
 
 /// Marks a folder as ours, and is locked while a run uses it.
 const MARKER: &str = ".understudy";
 const HOMES: &str = "homes";
-const FILES: [&str; 4] = ["result.json", "junit.xml", "report.md", "report.html"];
 const DEFAULT_PARENT: &str = "understudy-out";
 
 pub struct OutDir {

@@ -24,7 +24,7 @@ pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
         return Err(Mistake::new(line_of("steps"), "a scenario needs at least one step"));
     }
     let played = |line: &&Line| match &line.step {
-        Step::Play(play) => play.steps.len() + play.instead.values().map(Vec::len).sum::<usize>(),
+        Step::Play(play) => play.step_count(),
         _ => 0,
     };
     yaml::check_steps(scenario.all_steps().iter().map(|line| 1 + played(line)).sum())?;

@@ -11,7 +11,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use contracts::{Provider, hub::HUB_VAR, rules::RULES_VAR, secrets::Secrets};
+use contracts::{
+    Provider,
+    hub::HUB_VAR,
+    rules::{RULES_VAR, ambient_path},
+    secrets::Secrets,
+};
 use serde_json::{Map, Value};
 use tokio::process::Command;
 
@@ -116,7 +121,7 @@ impl Home {
         shell.write_all(LOGIN_SHELL.as_bytes())?;
 
         let socket = self.socket();
-        let rules = std::env::var_os(RULES_VAR).filter(|path| !path.is_empty()).map(std::path::absolute).transpose()?;
+        let rules = ambient_path().map(std::path::absolute).transpose()?;
         let mut environment = vec![(HUB_VAR, socket.as_path())];
         environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
         let fakes =

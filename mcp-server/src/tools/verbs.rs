@@ -74,8 +74,7 @@ pub fn tools() -> Vec<Declared> {
              \"sleep 500\", \"background\": true}}, {\"gate\": \"g\"}]. A shell is a real process. The turn stays \
              held. Returns each step's result, or the state `playing` if the steps wait at a gate or for permission.",
             |call, play: Play| async move {
-                yaml::check_steps(play.steps.len() + play.instead.values().map(Vec::len).sum::<usize>())
-                    .map_err(|mistake| harness::Error::Invalid(mistake.message))?;
+                yaml::check_steps(play.step_count()).map_err(|mistake| harness::Error::Invalid(mistake.message))?;
                 call.director().await?.play(play).await
             },
         ),
