@@ -1,7 +1,5 @@
 //! What changed between two targets, and what was lost.
 
-use std::collections::BTreeSet;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Check, FORMAT, Results, Verdict};
@@ -21,14 +19,13 @@ pub struct Comparison {
 impl Comparison {
     pub fn new(before: Results, after: Results) -> Self {
         let (mut changed, mut regressions) = (Vec::new(), Vec::new());
-        let mut listed = BTreeSet::new();
         for (old, new) in before.rows.iter().map(|old| (old, after.twin_of(old))) {
             let label = format!("{} on {}", old.id, old.provider);
             let Some(new) = new else {
                 regressions.extend((old.verdict == Verdict::Pass && !after.interrupted).then_some(label));
                 continue;
             };
-            if old.observed != new.observed && listed.insert(&old.id) {
+            if old.observed != new.observed && !changed.contains(&old.id) {
                 changed.push(old.id.clone());
             }
             if old.verdict == Verdict::Pass && new.verdict != Verdict::Pass {
