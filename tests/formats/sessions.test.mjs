@@ -1,4 +1,4 @@
-// Sessions as released versions stored them. Each holds one turn that thought, ran a shell and spoke, and one that failed.
+// Sessions as released versions stored them. Each had one turn that thought, ran a shell and spoke, and one that failed.
 import assert from "node:assert/strict";
 import { cpSync, readdirSync } from "node:fs";
 import { basename, join } from "node:path";
