@@ -17,7 +17,7 @@ pub const HUB_VAR: &str = "UNDERSTUDY_HUB";
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Hello {
-    /// A fake provider. [`Report`]s follow, and it is sent [`Order`]s.
+    /// A fake provider. [`Report`]s follow, and it is sent [`Instruction`]s.
     Provider { provider: Provider, pid: u32 },
     /// A command line that wants one [`Answer`], once a script is at the gate.
     Wait { gate: String },
@@ -40,9 +40,9 @@ pub type Ticket = u64;
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Report {
-    /// For the journal. The start of a turn and the arrival at a gate have a ticket, and wait for an order.
+    /// For the journal. The start of a turn and the arrival at a gate have a ticket, and wait for an instruction.
     Event { session: Option<String>, event: Event, ticket: Option<Ticket> },
-    /// The steps of [`Order::Play`] are over. A step that was cut has no result.
+    /// The steps of [`Instruction::Play`] are over. A step that was cut has no result.
     Played { play: Ticket, results: Vec<StepResult> },
     /// A credential, so that the hub can clear it from a kept home. It is never journalled.
     Secret(String),
@@ -51,8 +51,8 @@ pub enum Report {
 /// From the hub to a fake provider.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Order {
-    /// Hold this turn for further orders.
+pub enum Instruction {
+    /// Hold this turn for further instructions.
     Hold { ticket: Ticket },
     /// Go on: play the turn's own script, or pass the gate.
     Proceed { ticket: Ticket },
@@ -84,12 +84,29 @@ pub struct ToolReply {
     /// The tool's `structuredContent`.
     pub structured: Option<Value>,
     pub is_error: bool,
+    /// Why the reply is not the tool's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missed: Option<Missed>,
+}
+
+/// How a call failed to get its tool's answer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Missed {
+    /// It timed out, was cancelled, or could not connect.
+    NoAnswer,
+    /// The server does not list the tool. These are the ones that it lists.
+    NoSuchTool(Vec<String>),
 }
 
 impl ToolReply {
+    pub fn unanswered(message: impl Into<String>) -> Self {
+        Self { missed: Some(Missed::NoAnswer), ..Self::error(message) }
+    }
+
     pub fn error(message: impl Into<String>) -> Self {
         let content = vec![serde_json::json!({"type": "text", "text": message.into()})];
-        Self { content, structured: None, is_error: true }
+        Self { content, structured: None, is_error: true, missed: None }
     }
 
     /// The text blocks, joined.

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Provider;
+use crate::{Provider, hub::ToolReply};
 
 /// One line of the journal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +36,7 @@ pub enum Event {
     /// A steer's text joined the running turn.
     Steered { prompt: String },
     /// The turn ended.
-    TurnEnded { outcome: Outcome, error: Option<String> },
+    TurnEnded { outcome: TurnEnd, error: Option<String> },
     /// The script, or a reply, is waiting at a gate.
     GateReached { gate: String },
     /// It has left the gate: released, steered or interrupted.
@@ -46,7 +46,13 @@ pub enum Event {
     /// A shell ended. It has no exit code if a signal ended it.
     ShellEnded { id: String, exit_code: Option<i32> },
     /// An MCP call returned.
-    Called { tool: String, args: Map<String, Value>, is_error: bool },
+    Called {
+        tool: String,
+        args: Map<String, Value>,
+        is_error: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reply: Option<ToolReply>,
+    },
     /// The host was asked for permission.
     Asked { command: String },
     /// The host answered.
@@ -57,6 +63,10 @@ pub enum Event {
     FrameOut { frame: String },
     /// The host sent a request that the fake does not know.
     UnknownRequest { request: String },
+    /// A script does not parse, or one of its steps cannot be played. The turn then fails.
+    Unplayable { cause: String },
+    /// A scripted fault leaves one of the host's requests unanswered for good.
+    Withheld { request: String },
     /// The process played `hang`.
     Hung,
     /// The stored session was deleted.
@@ -65,10 +75,17 @@ pub enum Event {
     Gone,
 }
 
+impl Event {
+    /// Whether it only copies a frame from the wire.
+    pub fn is_frame(&self) -> bool {
+        matches!(self, Self::FrameIn { .. } | Self::FrameOut { .. })
+    }
+}
+
 /// How a turn ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum TurnEnd {
     Completed,
     Steered,
     Interrupted,

@@ -58,8 +58,8 @@ impl Rules {
         Ok(rules)
     }
 
-    pub fn script_for(self, prompt: &str) -> Option<Vec<Step>> {
-        self.rules.into_iter().find(|rule| rule.when.0.is_match(prompt)).map(|rule| rule.steps)
+    pub fn script_for(&self, prompt: &str) -> Option<Vec<Step>> {
+        self.rules.iter().find(|rule| rule.when.0.is_match(prompt)).map(|rule| rule.steps.clone())
     }
 }
 

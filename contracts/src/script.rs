@@ -54,6 +54,20 @@ pub enum Step {
     Stream(StreamFault),
 }
 
+impl Step {
+    /// Whether it can harm or hold up the other sessions of its process.
+    pub fn disturbs_its_process(&self) -> bool {
+        match self {
+            Self::Say(_) | Self::Think(_) | Self::Sleep(_) | Self::Gate(_) | Self::Shell(_) | Self::Call(_) => false,
+            Self::Fail(_) | Self::Forget => false,
+            // A host may read nothing more from the process until its request is answered.
+            Self::Ask(_) => true,
+            Self::Exit(_) | Self::Hang | Self::Policy(_) | Self::Reply(_) | Self::Stream(_) => true,
+            Self::Raw(_) | Self::Patch(_) | Self::Fill(_) | Self::Split(_) => true,
+        }
+    }
+}
+
 /// A shell command. The short form is `run` alone.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -144,10 +158,16 @@ pub fn find(prompt: &str) -> Option<&str> {
     open.map(|(_, start)| &prompt[start..]).or(last)
 }
 
+/// The tag may be in any case and stand beside a language, as in `yaml understudy`, since that gets it highlighted.
 fn opening_fence(line: &str) -> Option<&str> {
-    let before = line.trim_end().strip_suffix("understudy")?.trim_end();
-    let mark = before.chars().next_back().filter(|mark| ['`', '~'].contains(mark))?;
-    Some(&before[before.trim_end_matches(mark).len()..]).filter(|fence| fence.len() >= 3)
+    let (before, tags) = line.split_at(line.rfind(['`', '~'])? + 1);
+    let words: Vec<_> = tags.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let is_ours = |word: &&str| word.eq_ignore_ascii_case("understudy");
+    let is_language = |word: &&str| ["yaml", "yml", "json"].iter().any(|name| word.eq_ignore_ascii_case(name));
+    // Words after a closing fence may speak of understudy, too.
+    let is_tagged = words.iter().any(is_ours) && (words.len() == 1 || words.iter().any(is_language));
+    let fence = &before[before.trim_end_matches(before.chars().next_back()?).len()..];
+    (is_tagged && fence.len() >= 3).then_some(fence)
 }
 
 #[cfg(test)]
@@ -159,6 +179,17 @@ mod tests {
         let prompt = "```understudy\n- say: a\n```\nUser: ```understudy\r\n- say: b\r\n```\r\n```yaml\n- say: c\n```";
         assert_eq!(parse(find(prompt).unwrap()).unwrap(), [Step::Say("b".into())]);
         assert_eq!(find("an understudy\n``understudy\n"), None);
+    }
+
+    #[test]
+    fn the_tag_counts_in_any_case_and_beside_a_language() {
+        let found = |tag: &str| find(&format!("```{tag}\n- hang\n```")).is_some();
+        for tag in ["Understudy", " UNDERSTUDY ", "yaml understudy", "understudy YAML", "yml,understudy"] {
+            assert!(found(tag), "{tag}");
+        }
+        for tag in ["yaml", "understudying", " is how understudy does it"] {
+            assert!(!found(tag), "{tag}");
+        }
     }
 
     #[test]

@@ -2,10 +2,14 @@
 
 use std::{collections::BTreeMap, error::Error, sync::Arc};
 
-use contracts::{hub::ToolReply, script::Call, t3, yaml};
+use contracts::{
+    hub::{Missed, ToolReply},
+    script::Call,
+    t3, yaml,
+};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
-    RoleClient, ServiceExt,
+    RoleClient, ServiceError, ServiceExt,
     model::{CallToolRequestParams, ClientConfig, Implementation, ProtocolVersion},
     service::RunningService,
     transport::{
@@ -83,9 +87,9 @@ impl Client {
             Ok(Err(error)) => {
                 // The server may have restarted, so the next call connects afresh.
                 *self.connection.lock().await = None;
-                ToolReply::error(error.to_string())
+                ToolReply::unanswered(error.to_string())
             }
-            Err(_) => ToolReply::error(format!("the call timed out after {}", humantime::format_duration(limit))),
+            Err(_) => ToolReply::unanswered(format!("the call timed out after {}", humantime::format_duration(limit))),
         }
     }
 
@@ -95,12 +99,24 @@ impl Client {
             absent => absent.insert(Arc::new(self.connect().await?)).clone(),
         };
         let request = CallToolRequestParams::new(call.tool.clone()).with_arguments(call.args.clone());
-        let result = connection.call_tool(request).await?;
-        Ok(ToolReply {
-            content: result.content.iter().map(serde_json::to_value).collect::<Result<_, _>>()?,
-            structured: result.structured_content,
-            is_error: result.is_error.unwrap_or(false),
-        })
+        let mut reply = match connection.call_tool(request).await {
+            Ok(result) => ToolReply {
+                content: result.content.iter().map(serde_json::to_value).collect::<Result<_, _>>()?,
+                structured: result.structured_content,
+                is_error: result.is_error.unwrap_or(false),
+                missed: None,
+            },
+            Err(refusal @ ServiceError::McpError(_)) => ToolReply::error(refusal.to_string()),
+            Err(error) => return Err(error.into()),
+        };
+        // Servers word an unknown tool in their own ways, so their list is what tells.
+        if reply.is_error
+            && let Ok(tools) = connection.list_all_tools().await
+            && tools.iter().all(|tool| tool.name != call.tool)
+        {
+            reply.missed = Some(Missed::NoSuchTool(tools.into_iter().map(|tool| tool.name.into()).collect()));
+        }
+        Ok(reply)
     }
 
     async fn connect(&self) -> Result<Connection, Failure> {
@@ -114,7 +130,9 @@ impl Client {
                     .iter()
                     .map(|(name, value)| Ok((HeaderName::try_from(name)?, HeaderValue::try_from(value)?)))
                     .collect::<Result<_, Failure>>()?;
-                let http = reqwest::Client::builder().no_proxy().default_headers(headers).build()?;
+                // One process may serve thousands of sessions, and an idle connection costs both ends a descriptor.
+                let http =
+                    reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).default_headers(headers).build()?;
                 let config = StreamableHttpClientTransportConfig::with_uri(&**url).reinit_on_expired_session(false);
                 client.serve(StreamableHttpClientTransport::with_client(http, config)).await?
             }

@@ -216,8 +216,9 @@ impl Player {
             return Ok(StepResult::Permission { allowed: false });
         }
         let reply = self.attend_tool(&tool, abandoned.run_until_cancelled(client.call(&call))).await?;
-        let reply = reply.unwrap_or_else(|| ToolReply::error("the call was cancelled"));
-        self.note(journal::Event::Called { tool: call.tool, args: call.args, is_error: reply.is_error });
+        let reply = reply.unwrap_or_else(|| ToolReply::unanswered("the call was cancelled"));
+        let (is_error, copy) = (reply.is_error, Some(reply.clone()));
+        self.note(journal::Event::Called { tool: call.tool, args: call.args, is_error, reply: copy });
         self.end_tool(&tool, ToolEnd::Replied(reply.clone()));
         Ok(StepResult::Call(reply))
     }

@@ -6,13 +6,13 @@ use std::{
 };
 
 use contracts::{
-    journal::{self, Outcome},
+    journal::{self, TurnEnd},
     script::Step,
 };
 use tokio::sync::{mpsc, oneshot};
 
 use super::{Arrival, Cause, Ending, Event, Finished, Habits, Input, Prompt, Session, Setup, Voice, source};
-use crate::host::{Host, Orders};
+use crate::host::{Host, Instructions};
 
 pub(super) struct Player {
     pub id: String,
@@ -114,29 +114,29 @@ impl Player {
             Cause::Wake(_) => (None, "A background shell has ended.".to_owned()),
         };
         let is_wake = prompt.is_none();
-        let orders = self.host.link.start_turn(&self.id, prompt).await;
-        if is_wake && orders.is_some() {
+        let instructions = self.host.link.start_turn(&self.id, prompt).await;
+        if is_wake && instructions.is_some() {
             // A host learns of a wake from the model's first words, so a silent one could never be seen held.
             self.voice.tell(Event::Said("Woken."));
         }
-        let ending = self.perform(vec![text], orders).await;
+        let ending = self.perform(vec![text], instructions).await;
         let (outcome, error) = match &ending {
-            Ending::Completed => (Outcome::Completed, None),
-            Ending::Steered => (Outcome::Steered, None),
-            Ending::Interrupted => (Outcome::Interrupted, None),
-            Ending::Failed(failure) => (Outcome::Failed, serde_json::json!(failure).as_str().map(str::to_owned)),
-            Ending::Error(message) => (Outcome::Failed, Some(message.clone())),
+            Ending::Completed => (TurnEnd::Completed, None),
+            Ending::Steered => (TurnEnd::Steered, None),
+            Ending::Interrupted => (TurnEnd::Interrupted, None),
+            Ending::Failed(failure) => (TurnEnd::Failed, serde_json::json!(failure).as_str().map(str::to_owned)),
+            Ending::Error(message) => (TurnEnd::Failed, Some(message.clone())),
         };
-        self.paused = outcome == Outcome::Interrupted && !self.habits.goes_on_after_interrupt;
+        self.paused = outcome == TurnEnd::Interrupted && !self.habits.goes_on_after_interrupt;
         self.note(journal::Event::TurnEnded { outcome, error });
         self.voice.tell(Event::TurnEnded(&ending));
         self.host.faults.split(&self.id, None);
     }
 
     /// Plays the turn. A steer's script takes the place of whatever was left to play.
-    async fn perform(&mut self, mut prompts: Vec<String>, mut orders: Option<Orders>) -> Ending {
+    async fn perform(&mut self, mut prompts: Vec<String>, mut instructions: Option<Instructions>) -> Ending {
         loop {
-            match self.answer(&prompts, &mut orders).await {
+            match self.answer(&prompts, &mut instructions).await {
                 Ok(()) => return Ending::Completed,
                 Err(Stop::End(ending)) => return ending,
                 Err(Stop::Steer) if self.waiting.iter().any(|prompt| prompt.arrival == Arrival::Cut) => {
@@ -147,16 +147,28 @@ impl Player {
         }
     }
 
-    async fn answer(&mut self, prompts: &[String], orders: &mut Option<Orders>) -> Result<(), Stop> {
-        if let Some(held) = orders {
+    async fn answer(&mut self, prompts: &[String], instructions: &mut Option<Instructions>) -> Result<(), Stop> {
+        if let Some(held) = instructions {
             while let Some(play) = self.attend(held.next(), Steers::Cut).await? {
                 let mut results = Vec::new();
                 let played = self.play(play.steps, &play.abandoned, &mut results).await;
+                // Before the results, so that whoever waits for those has heard of it.
+                let played = played.inspect_err(|stop| self.note_if_unplayable(stop));
                 self.host.link.played(play.ticket, results);
                 played?;
             }
-            *orders = None;
+            *instructions = None;
         }
+        self.play_prompts(prompts).await.inspect_err(|stop| self.note_if_unplayable(stop))
+    }
+
+    fn note_if_unplayable(&self, stop: &Stop) {
+        if let Stop::End(Ending::Error(cause)) = stop {
+            self.note(journal::Event::Unplayable { cause: cause.clone() });
+        }
+    }
+
+    async fn play_prompts(&mut self, prompts: &[String]) -> Result<(), Stop> {
         let scripts: Result<Vec<Vec<Step>>, String> = prompts.iter().map(|text| source::script_for(text)).collect();
         let steps = scripts.map_err(|message| Stop::End(Ending::Error(message)))?.concat();
         self.play(steps, &Default::default(), &mut Vec::new()).await?;

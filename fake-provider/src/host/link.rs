@@ -12,7 +12,7 @@ use std::{
 
 use contracts::{
     Provider,
-    hub::{HUB_VAR, Hello, Order, Report, StepResult, Ticket},
+    hub::{HUB_VAR, Hello, Instruction, Report, StepResult, Ticket},
     journal::Event,
     lock,
     script::Step,
@@ -32,7 +32,7 @@ struct State {
     stream: Option<UnixStream>,
     secrets: Secrets,
     last_ticket: Ticket,
-    waiting: BTreeMap<Ticket, mpsc::UnboundedSender<Order>>,
+    waiting: BTreeMap<Ticket, mpsc::UnboundedSender<Instruction>>,
     plays: BTreeMap<Ticket, CancellationToken>,
 }
 
@@ -43,23 +43,23 @@ pub struct Play {
     pub abandoned: CancellationToken,
 }
 
-/// The hub's orders for one turn or gate.
-pub struct Orders {
+/// The hub's instructions for one turn or gate.
+pub struct Instructions {
     ticket: Ticket,
-    receiver: mpsc::UnboundedReceiver<Order>,
+    receiver: mpsc::UnboundedReceiver<Instruction>,
     state: Arc<Mutex<State>>,
 }
 
-impl Orders {
+impl Instructions {
     /// The next steps to play, or `None` when the hold is over.
     pub async fn next(&mut self) -> Option<Play> {
-        let Order::Play { play, steps, .. } = self.receiver.recv().await? else { return None };
+        let Instruction::Play { play, steps, .. } = self.receiver.recv().await? else { return None };
         let abandoned = lock(&self.state).plays.get(&play).cloned().unwrap_or_default();
         Some(Play { ticket: play, steps, abandoned })
     }
 }
 
-impl Drop for Orders {
+impl Drop for Instructions {
     fn drop(&mut self) {
         lock(&self.state).waiting.remove(&self.ticket);
     }
@@ -92,10 +92,10 @@ impl Link {
         let _ = self.send(&Report::Event { session: session.map(str::to_owned), event, ticket: None });
     }
 
-    /// Reports the start of a turn. Returns the orders if the hub holds it.
-    pub async fn start_turn(&self, session: &str, prompt: Option<String>) -> Option<Orders> {
-        let mut orders = self.ask(Some(session), Event::TurnStarted { prompt }).ok()?;
-        matches!(orders.receiver.recv().await?, Order::Hold { .. }).then_some(orders)
+    /// Reports the start of a turn. Returns the instructions if the hub holds it.
+    pub async fn start_turn(&self, session: &str, prompt: Option<String>) -> Option<Instructions> {
+        let mut instructions = self.ask(Some(session), Event::TurnStarted { prompt }).ok()?;
+        matches!(instructions.receiver.recv().await?, Instruction::Hold { .. }).then_some(instructions)
     }
 
     pub fn played(&self, play: Ticket, results: Vec<StepResult>) {
@@ -115,12 +115,17 @@ impl Link {
         }
 
         let reached = self.ask(session, Event::GateReached { gate: gate.to_owned() });
-        let mut orders = reached.map_err(|error| format!("the gate `{gate}` needs a hub: {error}"))?;
-        let _leave = Leave(self, session, gate, orders.ticket);
-        orders.receiver.recv().await.map(drop).ok_or_else(|| format!("the hub went away before it released `{gate}`"))
+        let mut instructions = reached.map_err(|error| format!("the gate `{gate}` needs a hub: {error}"))?;
+        let _leave = Leave(self, session, gate, instructions.ticket);
+        instructions
+            .receiver
+            .recv()
+            .await
+            .map(drop)
+            .ok_or_else(|| format!("the hub went away before it released `{gate}`"))
     }
 
-    fn ask(&self, session: Option<&str>, event: Event) -> io::Result<Orders> {
+    fn ask(&self, session: Option<&str>, event: Event) -> io::Result<Instructions> {
         let (sender, receiver) = mpsc::unbounded_channel();
         let ticket = {
             let mut state = lock(&self.state);
@@ -129,9 +134,9 @@ impl Link {
             state.waiting.insert(ticket, sender);
             ticket
         };
-        let orders = Orders { ticket, receiver, state: self.state.clone() };
+        let instructions = Instructions { ticket, receiver, state: self.state.clone() };
         self.send(&Report::Event { session: session.map(str::to_owned), event, ticket: Some(ticket) })?;
-        Ok(orders)
+        Ok(instructions)
     }
 
     fn send(&self, report: &Report) -> io::Result<()> {
@@ -156,8 +161,8 @@ impl Link {
         stream.write_all((hello + "\n").as_bytes())?;
         let (reader, state) = (BufReader::new(stream.try_clone()?), self.state.clone());
         std::thread::spawn(move || {
-            for order in reader.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
-                lock(&state).deliver(order);
+            for instruction in reader.lines().map_while(|line| serde_json::from_str(&line.ok()?).ok()) {
+                lock(&state).deliver(instruction);
             }
             let mut state = lock(&state);
             state.stream = None;
@@ -168,17 +173,19 @@ impl Link {
 }
 
 impl State {
-    fn deliver(&mut self, order: Order) {
-        let ticket = match order {
-            Order::Hold { ticket } | Order::Proceed { ticket } => ticket,
-            Order::Play { ticket, play, .. } => {
+    fn deliver(&mut self, instruction: Instruction) {
+        let ticket = match instruction {
+            Instruction::Hold { ticket } | Instruction::Proceed { ticket } => ticket,
+            Instruction::Play { ticket, play, .. } => {
                 self.plays.insert(play, CancellationToken::new());
                 ticket
             }
-            Order::Abandon { play } => return self.plays.get(&play).into_iter().for_each(CancellationToken::cancel),
+            Instruction::Abandon { play } => {
+                return self.plays.get(&play).into_iter().for_each(CancellationToken::cancel);
+            }
         };
         if let Some(waiter) = self.waiting.get(&ticket) {
-            let _ = waiter.send(order);
+            let _ = waiter.send(instruction);
         }
     }
 }

@@ -14,7 +14,7 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::{
     faults::{Request, RequestKind},
-    link::Orders,
+    link::Instructions,
     shells::{Running, ShellEnd, Started},
     store::Store,
 };
@@ -100,6 +100,10 @@ impl Host {
     /// If a scripted fault catches `request`: whether, in the end, to handle it or to refuse it. That may be never.
     pub fn intercept(self: &Arc<Self>, request: &Request) -> Option<impl Future<Output = Result<(), String>> + use<>> {
         let (session, reply) = self.faults.catch(request)?;
+        if reply.gate.is_none() && reply.error.is_none() && !self.faults.is_hung() {
+            let session = session.as_deref().or(request.session.as_deref());
+            self.link.note(session, Event::Withheld { request: request.name.clone() });
+        }
         let host = self.clone();
         Some(async move {
             match &reply.gate {

@@ -2,7 +2,7 @@
 
 use contracts::{
     Provider,
-    hub::{Answer, Hello, Order},
+    hub::{Answer, Hello, Instruction},
     limits::LINE_BYTES,
     lock,
 };
@@ -35,7 +35,7 @@ impl PartialEq for Peer {
 
 impl Peer {
     /// If the process has gone, the seat hears of that by itself.
-    pub fn send(&self, order: &Order) {
+    pub fn send(&self, order: &Instruction) {
         if let Ok(line) = serde_json::to_string(order) {
             let _ = self.outbox.send(line);
         }

@@ -17,7 +17,7 @@ use std::{
 };
 
 use contracts::{
-    hub::{Order, StepResult, Ticket},
+    hub::{Instruction, StepResult, Ticket},
     journal::Entry,
     lock,
     script::Step,
@@ -58,7 +58,7 @@ impl Playing {
 impl Drop for Playing {
     fn drop(&mut self) {
         if lock(&self.state).plays.remove(&self.play).is_some() && self.abandon {
-            self.turn.peer.send(&Order::Abandon { play: self.play });
+            self.turn.peer.send(&Instruction::Abandon { play: self.play });
         }
     }
 }
@@ -86,7 +86,7 @@ impl Hub {
         let turn = seat.state.borrow().held.clone()?;
         let (sender, results) = oneshot::channel();
         let play = lock(&self.state).add_play(sender);
-        turn.peer.send(&Order::Play { ticket: turn.ticket, play, steps });
+        turn.peer.send(&Instruction::Play { ticket: turn.ticket, play, steps });
         Some(Playing { results, turn, play, state: self.state.clone(), abandon: true })
     }
 

@@ -1,7 +1,7 @@
 //! What the hub knows of one thread's provider, across respawns and server restarts.
 
 use contracts::{
-    hub::{self, Order, Ticket},
+    hub::{self, Instruction, Ticket},
     journal::{Entry, Event},
 };
 use tokio::sync::watch;
@@ -73,7 +73,7 @@ impl Seat {
     /// Lets the held turn play its own script and end. Returns whether one was held.
     pub fn finish(&self) -> bool {
         self.state.send_if_modified(|state| {
-            state.held.take().inspect(|turn| turn.peer.send(&Order::Proceed { ticket: turn.ticket })).is_some()
+            state.held.take().inspect(|turn| turn.peer.send(&Instruction::Proceed { ticket: turn.ticket })).is_some()
         })
     }
 
@@ -103,7 +103,11 @@ impl Seat {
                 (state.tied, state.playing, state.stuck) = (true, Some(entry.pid), None);
                 state.held = ticket.filter(|_| !state.dismissed).map(|ticket| Turn { peer: peer.clone(), ticket });
                 if let Some(ticket) = ticket {
-                    peer.send(&if state.dismissed { Order::Proceed { ticket } } else { Order::Hold { ticket } });
+                    peer.send(&if state.dismissed {
+                        Instruction::Proceed { ticket }
+                    } else {
+                        Instruction::Hold { ticket }
+                    });
                 }
             }
             Event::Steered { prompt } => state.inputs.push(Input { at: entry.at, text: prompt.clone() }),

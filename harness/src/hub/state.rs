@@ -6,7 +6,7 @@ use std::{
 };
 
 use contracts::{
-    hub::{self, Order, Report, StepResult, Ticket},
+    hub::{self, Instruction, Report, StepResult, Ticket},
     journal::{Entry, Event},
     lock,
     secrets::{MASK, Secrets},
@@ -93,7 +93,7 @@ impl State {
         let entry = Entry { seq, at, provider: peer.provider, pid, session, thread, event };
 
         match (&entry.event, ticket) {
-            (Event::TurnStarted { .. }, Some(ticket)) if seat.is_none() => peer.send(&Order::Proceed { ticket }),
+            (Event::TurnStarted { .. }, Some(ticket)) if seat.is_none() => peer.send(&Instruction::Proceed { ticket }),
             (Event::GateReached { gate }, Some(ticket)) => {
                 let (gate, entry, peer, seat) = (gate.clone(), entry.clone(), peer.clone(), seat.clone());
                 self.waiters.push(Waiter { gate, entry, peer, ticket, seat });
@@ -129,7 +129,7 @@ pub async fn at_gate(
             let entries: Vec<_> = waiters.iter().filter(|waiter| is_there(waiter)).map(|w| w.entry.clone()).collect();
             for waiter in waiters.extract_if(.., |waiter| release && is_there(waiter)) {
                 waiter.seat.inspect(|seat| seat.state.send_modify(|state| state.stuck = None));
-                waiter.peer.send(&Order::Proceed { ticket: waiter.ticket });
+                waiter.peer.send(&Instruction::Proceed { ticket: waiter.ticket });
             }
             if !entries.is_empty() {
                 return entries;

@@ -2,7 +2,7 @@
 
 use contracts::{
     hub::unmarked,
-    journal::{Entry, Event, Outcome},
+    journal::{Entry, Event, TurnEnd},
 };
 use serde::Serialize;
 use serde_json::json;
@@ -148,7 +148,7 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
         Event::TurnStarted { prompt } => opening(Kind::Turn, "begins a turn", prompt.as_ref()),
         Event::Steered { prompt } => line(Kind::Turn, "takes a steer", Some(prompt)),
         Event::TurnEnded { outcome, error } => {
-            let kind = if *outcome == Outcome::Failed { Kind::Fault } else { Kind::Turn };
+            let kind = if *outcome == TurnEnd::Failed { Kind::Fault } else { Kind::Turn };
             let text = format!("ends its turn: {}", words::value(&json!(outcome)));
             Happening { closes: Closes::One(Kind::Turn), ..line(kind, &text, error.as_ref()) }
         }
@@ -180,6 +180,6 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
             closes: Closes::Process,
             ..line(Kind::Fault, &format!("loses its provider, process {}", entry.pid), None)
         },
-        Event::FrameIn { .. } | Event::FrameOut { .. } => return None,
+        _ => return None,
     })
 }

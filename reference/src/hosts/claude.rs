@@ -11,7 +11,7 @@ use contracts::t3::MCP_SERVER;
 use serde_json::{Value, json};
 
 use super::{
-    Command, Commands, Input, Link, Outcome, Report, Seat, Shell, list,
+    Command, Commands, Input, Link, Report, Shell, ThreadSetup, TurnEnd, list,
     process::{Launch, Pipes},
     text,
 };
@@ -33,20 +33,20 @@ pub async fn host(
     link: &Link,
     mut commands: Commands,
     slot: Slot,
-    seat: Seat,
+    setup: ThreadSetup,
 ) -> io::Result<ExitStatus> {
-    let permissions: &[&str] = match seat.asks {
+    let permissions: &[&str] = match setup.asks {
         true => &["--permission-mode=default"],
         false => &["--permission-mode=bypassPermissions", "--allow-dangerously-skip-permissions"],
     };
-    (launch.command.current_dir(&seat.cwd))
+    (launch.command.current_dir(&setup.cwd))
         .args(["--output-format", "stream-json", "--verbose", "--input-format", "stream-json"])
         .args(["--permission-prompt-tool", "stdio", "--allowedTools", &format!("mcp__{MCP_SERVER}")])
-        .arg(format!("--model={}", seat.model))
+        .arg(format!("--model={}", setup.model))
         .args(permissions)
-        .args(seat.session.map(|session| format!("--resume={session}")));
+        .args(setup.session.map(|session| format!("--resume={session}")));
     let server =
-        json!({"type": "http", "url": link.mcp_url, "headers": {"Authorization": format!("Bearer {}", seat.token)}});
+        json!({"type": "http", "url": link.mcp_url, "headers": {"Authorization": format!("Bearer {}", setup.token)}});
     let talk = |pipes| async move {
         let (unacknowledged, questions) = Default::default();
         let mut claude = Claude { pipes, link, slot, unacknowledged, questions, interrupted: false };
@@ -148,7 +148,7 @@ impl Claude<'_> {
             return ControlFlow::Break(());
         }
         if frame["is_error"] != true {
-            self.report(Report::TurnEnded(Outcome::Completed));
+            self.report(Report::TurnEnded(TurnEnd::Completed));
             return ControlFlow::Continue(());
         }
         let error = frame["errors"][0].as_str().unwrap_or(text(&frame["result"])).to_owned();
@@ -157,7 +157,7 @@ impl Claude<'_> {
         let refused = self.unacknowledged.pop_front_if(|_| !ends_turn);
         self.report(match refused {
             Some(input) => Report::Refused { input, error },
-            None => Report::TurnEnded(Outcome::Failed(error)),
+            None => Report::TurnEnded(TurnEnd::Failed(error)),
         });
         ControlFlow::Continue(())
     }

@@ -6,7 +6,7 @@ use contracts::t3::MCP_SERVER;
 use serde_json::{Value, json};
 
 use super::{
-    Command, Commands, Input, Link, Outcome, Report, Seat, Shell,
+    Command, Commands, Input, Link, Report, Shell, ThreadSetup, TurnEnd,
     process::{Launch, Pipes},
     text,
 };
@@ -37,7 +37,7 @@ struct Thread {
 /// What a reply will be about.
 enum Awaited {
     Initialize,
-    Open(Slot, Seat, Input),
+    Open(Slot, ThreadSetup, Input),
     Prompt(Slot, String),
     Steer(Slot, String),
     Interrupt,
@@ -74,7 +74,7 @@ impl Codex<'_> {
     fn obey(&mut self, slot: Slot, command: Command) {
         let items = |input: &Input| json!([{"type": "text", "text": input.text}]);
         match (command, self.threads.get_mut(&slot)) {
-            (Command::Prompt(seat, input), None) => self.open(slot, seat, input),
+            (Command::Prompt(setup, input), None) => self.open(slot, setup, input),
             (Command::Prompt(_, input), Some(thread)) => {
                 let params = json!({"threadId": thread.id, "input": items(&input)});
                 self.request("turn/start", params, Awaited::Prompt(slot, input.id));
@@ -99,18 +99,18 @@ impl Codex<'_> {
         }
     }
 
-    fn open(&mut self, slot: Slot, seat: Seat, input: Input) {
+    fn open(&mut self, slot: Slot, setup: ThreadSetup, input: Input) {
         let server =
-            json!({"url": self.link.mcp_url, "http_headers": {"Authorization": format!("Bearer {}", seat.token)}});
+            json!({"url": self.link.mcp_url, "http_headers": {"Authorization": format!("Bearer {}", setup.token)}});
         let mut params = json!({
-            "cwd": seat.cwd, "model": seat.model, "approvalPolicy": if seat.asks { "untrusted" } else { "never" },
+            "cwd": setup.cwd, "model": setup.model, "approvalPolicy": if setup.asks { "untrusted" } else { "never" },
             "sandbox": "danger-full-access", "config": {"mcp_servers": {MCP_SERVER: server}},
         });
-        if let Some(session) = &seat.session {
+        if let Some(session) = &setup.session {
             params["threadId"] = session.as_str().into();
         }
-        let method = if seat.session.is_some() { "thread/resume" } else { "thread/start" };
-        self.request(method, params, Awaited::Open(slot, seat, input));
+        let method = if setup.session.is_some() { "thread/resume" } else { "thread/start" };
+        self.request(method, params, Awaited::Open(slot, setup, input));
     }
 
     fn replied(&mut self, frame: &Value) -> io::Result<()> {
@@ -121,15 +121,15 @@ impl Codex<'_> {
                 self.initialized = true;
                 self.pipes.send(json!({"method": "initialized"}));
             }
-            (Awaited::Open(slot, seat, input), None) => {
+            (Awaited::Open(slot, setup, input), None) => {
                 let id = text(&frame["result"]["thread"]["id"]).to_owned();
                 self.link.report(slot, Report::Session(Some(id.clone())));
                 self.slots.insert(id.clone(), slot);
                 self.threads.insert(slot, Thread { id, ..Thread::default() });
-                self.obey(slot, Command::Prompt(seat, input));
+                self.obey(slot, Command::Prompt(setup, input));
             }
-            (Awaited::Open(slot, seat, input), Some(_)) if seat.session.is_some() => {
-                self.open(slot, Seat { session: None, ..seat }, input);
+            (Awaited::Open(slot, setup, input), Some(_)) if setup.session.is_some() => {
+                self.open(slot, ThreadSetup { session: None, ..setup }, input);
             }
             (
                 Awaited::Open(slot, _, Input { id: input, .. })
@@ -177,9 +177,9 @@ impl Codex<'_> {
                 }
                 report(Report::Shells(thread.commands.clone()));
                 report(Report::TurnEnded(match text(&params["turn"]["status"]) {
-                    "interrupted" => Outcome::Interrupted,
-                    "failed" => Outcome::Failed(text(&params["turn"]["error"]["message"]).into()),
-                    _ => Outcome::Completed,
+                    "interrupted" => TurnEnd::Interrupted,
+                    "failed" => TurnEnd::Failed(text(&params["turn"]["error"]["message"]).into()),
+                    _ => TurnEnd::Completed,
                 }));
             }
             _ => {}

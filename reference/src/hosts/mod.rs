@@ -32,7 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// What a provider must know to serve a thread.
 #[derive(Clone)]
-pub struct Seat {
+pub struct ThreadSetup {
     pub name: String,
     pub cwd: PathBuf,
     pub model: String,
@@ -54,7 +54,7 @@ impl Input {
 }
 
 pub enum Command {
-    Prompt(Seat, Input),
+    Prompt(ThreadSetup, Input),
     Steer(Input),
     Interrupt,
     Answer { request: String, accept: bool },
@@ -75,10 +75,10 @@ pub enum Report {
     Asked(String),
     /// All of the thread's background shells.
     Shells(Vec<Shell>),
-    TurnEnded(Outcome),
+    TurnEnded(TurnEnd),
 }
 
-pub enum Outcome {
+pub enum TurnEnd {
     Completed,
     Interrupted,
     Failed(String),
@@ -122,7 +122,7 @@ pub struct Hosts {
     link: Link,
     ledger: Arc<Ledger>,
     running: HashMap<HostKey, Host>,
-    seated: HashMap<Slot, HostKey>,
+    hosted: HashMap<Slot, HostKey>,
     closed: CancellationToken,
     tasks: TaskTracker,
 }
@@ -133,32 +133,32 @@ impl Hosts {
             link: Link { mcp_url, news },
             ledger: Arc::new(ledger),
             running: HashMap::new(),
-            seated: HashMap::new(),
+            hosted: HashMap::new(),
             closed: CancellationToken::new(),
             tasks: TaskTracker::new(),
         }
     }
 
     /// Starts a turn, in a new process if the thread has none.
-    pub fn prompt(&mut self, slot: Slot, instance: &Instance, seat: Seat, input: Input) {
+    pub fn prompt(&mut self, slot: Slot, instance: &Instance, setup: ThreadSetup, input: Input) {
         let key = (instance.id.clone(), (instance.provider == Provider::Claude).then_some(slot));
         if !self.running.contains_key(&key) {
-            let host = self.spawn(key.clone(), slot, instance, &seat);
+            let host = self.spawn(key.clone(), slot, instance, &setup);
             self.running.insert(key.clone(), host);
         }
         self.running.entry(key.clone()).and_modify(|host| host.threads.extend([slot]));
-        self.seated.insert(slot, key);
-        self.send(slot, Command::Prompt(seat, input));
+        self.hosted.insert(slot, key);
+        self.send(slot, Command::Prompt(setup, input));
     }
 
-    fn spawn(&self, key: HostKey, slot: Slot, instance: &Instance, seat: &Seat) -> Host {
+    fn spawn(&self, key: HostKey, slot: Slot, instance: &Instance, setup: &ThreadSetup) -> Host {
         let (commands, inbox) = mpsc::unbounded_channel();
-        let (end, link, seat) = (self.closed.child_token(), self.link.clone(), seat.clone());
+        let (end, link, setup) = (self.closed.child_token(), self.link.clone(), setup.clone());
         let launch = process::Launch { command: instance.command(), ledger: self.ledger.clone(), end: end.clone() };
         let provider = instance.provider;
         self.tasks.spawn(async move {
             let ended = match provider {
-                Provider::Claude => claude::host(launch, &link, inbox, slot, seat).await,
+                Provider::Claude => claude::host(launch, &link, inbox, slot, setup).await,
                 Provider::Codex => codex::host(launch, &link, inbox).await,
                 _ => opencode::host(launch, &link, inbox).await,
             };
@@ -172,7 +172,7 @@ impl Hosts {
     }
 
     fn host_of(&self, slot: Slot) -> Option<&Host> {
-        self.running.get(self.seated.get(&slot)?)
+        self.running.get(self.hosted.get(&slot)?)
     }
 
     /// A process that has just ended takes no command, but the news of its end is then on its way.

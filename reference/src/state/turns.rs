@@ -10,7 +10,7 @@ use super::{
     runs::Start,
 };
 use crate::{
-    hosts::{Command, Input, News, Outcome, Report, Seat},
+    hosts::{Command, Input, News, Report, ThreadSetup, TurnEnd},
     rules::Rule,
 };
 
@@ -23,7 +23,7 @@ pub struct Exchange {
     owed: Vec<Owed>,
     in_turn: bool,
     /// How the last turn ended, while the run stays open for a message that the provider still holds.
-    ended: Option<Outcome>,
+    ended: Option<TurnEnd>,
     retries: u8,
     /// Ends the provider unless it is dropped in time.
     deadline: Option<AbortOnDropHandle<()>>,
@@ -47,7 +47,7 @@ impl State {
         let Some((instance, cwd)) = thread.instance.clone().zip(self.projects.get(&thread.info.project_id)) else {
             return self.finish(slot, RunStatus::Failed, Some("the thread's provider is not ready".into()));
         };
-        let seat = Seat {
+        let setup = ThreadSetup {
             name: thread.info.id.to_string(),
             cwd: cwd.clone(),
             model: thread.info.model_selection.model.clone(),
@@ -58,7 +58,7 @@ impl State {
         let noted = !self.rules.breaks(Rule::RestartNote);
         let input = Input::new(if noted { thread.with_restart_note(&message) } else { message.body.text.clone() });
         self.threads[slot].exchange.owed.push(Owed { id: input.id.clone(), message, is_steer: false });
-        self.hosts.prompt(slot, &instance, seat, input);
+        self.hosts.prompt(slot, &instance, setup, input);
     }
 
     pub(super) fn steer(&mut self, slot: Slot, message: Message) {
@@ -116,7 +116,7 @@ impl State {
                             self.turn_ended(slot, outcome);
                         }
                     }
-                    Some(_) => self.turn_ended(slot, Outcome::Failed(error)),
+                    Some(_) => self.turn_ended(slot, TurnEnd::Failed(error)),
                     None => {}
                 }
             }
@@ -155,7 +155,7 @@ impl State {
         self.mark_running(slot);
     }
 
-    fn turn_ended(&mut self, slot: Slot, outcome: Outcome) {
+    fn turn_ended(&mut self, slot: Slot, outcome: TurnEnd) {
         let exchange = &mut self.threads[slot].exchange;
         exchange.in_turn = false;
         match exchange.stop.take() {
@@ -168,9 +168,9 @@ impl State {
                 (exchange.ended, exchange.deadline) = (Some(outcome), self.hosts.deadline(slot));
             }
             None => match outcome {
-                Outcome::Completed => self.finish(slot, RunStatus::Completed, None),
-                Outcome::Interrupted => self.finish(slot, RunStatus::Interrupted, None),
-                Outcome::Failed(error) => self.finish(slot, RunStatus::Failed, Some(error)),
+                TurnEnd::Completed => self.finish(slot, RunStatus::Completed, None),
+                TurnEnd::Interrupted => self.finish(slot, RunStatus::Interrupted, None),
+                TurnEnd::Failed(error) => self.finish(slot, RunStatus::Failed, Some(error)),
             },
         }
     }
@@ -192,7 +192,7 @@ impl State {
         self.threads[slot].exchange = Exchange { stop, retries: retries + 1, ..Exchange::default() };
         match retry {
             Some(message) => self.prompt(slot, message),
-            None => self.turn_ended(slot, ended.unwrap_or_else(|| Outcome::Failed(reason.to_owned()))),
+            None => self.turn_ended(slot, ended.unwrap_or_else(|| TurnEnd::Failed(reason.to_owned()))),
         }
     }
 }

@@ -26,7 +26,7 @@ use crate::{
     state::{Author, Caller, Message, ModelSelection, Server, Slot, State, Thread, ThreadInfo},
 };
 
-type Outcome = Result<Value, Refusal>;
+type TurnEnd = Result<Value, Refusal>;
 
 pub struct Tools {
     server: Arc<Server>,
@@ -37,8 +37,8 @@ pub struct Tools {
 impl Backend for Tools {
     type Caller = Caller;
 
-    async fn call(&self, caller: Caller, call: ThreadCall) -> Outcome {
-        let once = |act: &dyn Fn(&mut State) -> Outcome| self.once(caller, &call, act);
+    async fn call(&self, caller: Caller, call: ThreadCall) -> TurnEnd {
+        let once = |act: &dyn Fn(&mut State) -> TurnEnd| self.once(caller, &call, act);
         match &call {
             ThreadCall::Send(input) => once(&|state| send(state, caller, input)),
             ThreadCall::Interrupt(input) => once(&|state| interrupt(state, caller, input)),
@@ -62,7 +62,7 @@ impl Tools {
     }
 
     /// Acts, unless this call is a retry of one that succeeded.
-    fn once(&self, caller: Caller, call: &ThreadCall, act: &dyn Fn(&mut State) -> Outcome) -> Outcome {
+    fn once(&self, caller: Caller, call: &ThreadCall, act: &dyn Fn(&mut State) -> TurnEnd) -> TurnEnd {
         let key = call.client_request_id().map(|id| (caller, call.tool(), id.to_owned()));
         let mut done = lock(&self.done);
         if let Some(result) = key.as_ref().and_then(|key| done.get(key)) {
@@ -73,7 +73,7 @@ impl Tools {
         Ok(result)
     }
 
-    async fn await_task(&self, parent: Slot, id: &str, input: &DelegateTask) -> Outcome {
+    async fn await_task(&self, parent: Slot, id: &str, input: &DelegateTask) -> TurnEnd {
         let ended = self.server.until(parent, |thread| thread.task(id).is_ok_and(|task| task.status.has_ended()));
         let waits = input.mode == Some(DelegateMode::Wait);
         let timed_out = waits && timeout(wait_limit(input.timeout_ms), ended).await.is_err();
@@ -82,7 +82,7 @@ impl Tools {
         Ok(result)
     }
 
-    async fn wait(&self, caller: Caller, input: &ThreadWait) -> Outcome {
+    async fn wait(&self, caller: Caller, input: &ThreadWait) -> TurnEnd {
         let (slot, run) = self.server.change(|state| {
             let slot = visible(state, caller, &input.thread_id)?;
             let thread = &state.threads[slot];
@@ -115,7 +115,7 @@ fn authorize(giver: &Thread, taker: &ThreadInfo) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn send(state: &mut State, caller: Caller, input: &ThreadSend) -> Outcome {
+fn send(state: &mut State, caller: Caller, input: &ThreadSend) -> TurnEnd {
     let slot = visible(state, caller, &input.thread_id)?;
     let sender = own_thread(caller).ok().map(|sender| &state.threads[sender]);
     sender.map_or(Ok(()), |sender| authorize(sender, &state.threads[slot].info))?;
@@ -167,7 +167,7 @@ fn select_model(state: &State, inherited: &ModelSelection, target: &Target) -> R
     }
 }
 
-fn cancel(state: &mut State, parent: Slot, id: &str) -> Outcome {
+fn cancel(state: &mut State, parent: Slot, id: &str) -> TurnEnd {
     let task = state.threads[parent].task(id)?;
     if task.status.has_ended() {
         return Ok(json!({"taskId": id, "status": task.status}));
@@ -176,7 +176,7 @@ fn cancel(state: &mut State, parent: Slot, id: &str) -> Outcome {
     Ok(json!({"taskId": id, "status": "cancel_requested"}))
 }
 
-fn interrupt(state: &mut State, caller: Caller, input: &ThreadInterrupt) -> Outcome {
+fn interrupt(state: &mut State, caller: Caller, input: &ThreadInterrupt) -> TurnEnd {
     let slot = visible(state, caller, &input.thread_id)?;
     let thread = &state.threads[slot];
     let run = input.run_id.as_ref().map(|id| thread.run(id)).transpose()?.or(thread.active()).cloned();

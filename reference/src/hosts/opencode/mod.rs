@@ -19,7 +19,7 @@ use tokio::time::timeout;
 
 use self::session::Session;
 use super::{
-    Command, Commands, Input, Link, Report, Seat, list,
+    Command, Commands, Input, Link, Report, ThreadSetup, list,
     process::{Launch, Pipes},
     text,
 };
@@ -96,8 +96,8 @@ impl OpenCode<'_> {
         let known = lock(&self.threads).get(&slot).cloned();
         let post = |path: String, body| async move { self.call(Method::POST, &path, body).await.map(drop) };
         let (input, outcome) = match (command, known) {
-            (Command::Prompt(seat, input), known) => {
-                let outcome = self.prompt(slot, &seat, known.map(|(session, _)| session), &input).await;
+            (Command::Prompt(setup, input), known) => {
+                let outcome = self.prompt(slot, &setup, known.map(|(session, _)| session), &input).await;
                 (Some(input.id), outcome)
             }
             (Command::Steer(input), Some((session, order))) => {
@@ -122,50 +122,56 @@ impl OpenCode<'_> {
         Ok(())
     }
 
-    async fn prompt(&self, slot: Slot, seat: &Seat, open: Option<String>, input: &Input) -> reqwest::Result<()> {
+    async fn prompt(
+        &self,
+        slot: Slot,
+        setup: &ThreadSetup,
+        open: Option<String>,
+        input: &Input,
+    ) -> reqwest::Result<()> {
         if open.is_none() {
-            self.register_mcp(seat).await?;
+            self.register_mcp(setup).await?;
         }
-        if let Some(session) = &seat.session {
+        if let Some(session) = &setup.session {
             if open.is_none() {
-                self.seat(slot, session);
+                self.setup(slot, session);
             }
             match self.deliver(session, input, None).await {
                 Err(error) if error.status() == Some(StatusCode::NOT_FOUND) => {}
                 delivered => return delivered,
             }
         }
-        let session = self.create_session(seat).await?;
+        let session = self.create_session(setup).await?;
         self.link.report(slot, Report::Session(Some(session.clone())));
-        self.seat(slot, &session);
+        self.setup(slot, &session);
         self.deliver(&session, input, None).await
     }
 
-    fn seat(&self, slot: Slot, session: &str) {
+    fn setup(&self, slot: Slot, session: &str) {
         lock(&self.sessions).insert(session.to_owned(), Session::new(self.link.clone(), slot));
         lock(&self.threads).insert(slot, (session.to_owned(), Arc::default()));
     }
 
-    async fn register_mcp(&self, seat: &Seat) -> reqwest::Result<()> {
-        let headers = json!({"Authorization": format!("Bearer {}", seat.token)});
+    async fn register_mcp(&self, setup: &ThreadSetup) -> reqwest::Result<()> {
+        let headers = json!({"Authorization": format!("Bearer {}", setup.token)});
         let config = json!({"type": "remote", "url": self.link.mcp_url, "headers": headers, "oauth": false});
-        let path = format!("experimental/mcp/{MCP_SERVER}-{}", seat.name);
+        let path = format!("experimental/mcp/{MCP_SERVER}-{}", setup.name);
         let mut request = self.request(Method::PUT, &path).json(&json!({"config": config})).build()?;
-        request.url_mut().query_pairs_mut().append_pair("location[directory]", &seat.cwd.to_string_lossy());
+        request.url_mut().query_pairs_mut().append_pair("location[directory]", &setup.cwd.to_string_lossy());
         self.client.execute(request).await?.error_for_status().map(drop)
     }
 
-    async fn create_session(&self, seat: &Seat) -> reqwest::Result<String> {
+    async fn create_session(&self, setup: &ThreadSetup) -> reqwest::Result<String> {
         let rule = |action: &str, effect| json!({"action": action, "resource": "*", "effect": effect});
         // Every session in a folder sees every MCP server, so these rules are all that ties a token to its thread.
         let permissions = [
             rule("*", "allow"),
-            rule("shell", if seat.asks { "ask" } else { "allow" }),
+            rule("shell", if setup.asks { "ask" } else { "allow" }),
             rule(&format!("{MCP_SERVER}-*"), "deny"),
-            rule(&format!("{MCP_SERVER}-{}_*", seat.name), "allow"),
+            rule(&format!("{MCP_SERVER}-{}_*", setup.name), "allow"),
         ];
-        let model = seat.model.split_once('/').map(|(provider, id)| json!({"providerID": provider, "id": id}));
-        let body = json!({"title": seat.name, "location": {"directory": seat.cwd}, "model": model, "permissions": permissions});
+        let model = setup.model.split_once('/').map(|(provider, id)| json!({"providerID": provider, "id": id}));
+        let body = json!({"title": setup.name, "location": {"directory": setup.cwd}, "model": model, "permissions": permissions});
         Ok(text(&self.call(Method::POST, "session", Some(body)).await?["data"]["id"]).to_owned())
     }
 

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
-    hosts::{Link, Outcome, Report, Shell, list, text},
+    hosts::{Link, Report, Shell, TurnEnd, list, text},
     state::Slot,
 };
 
@@ -130,9 +130,9 @@ impl Session {
 
     fn ended(&mut self, outcome: &str, details: &Value) {
         let outcome = match outcome {
-            "succeeded" => Outcome::Completed,
-            "interrupted" => Outcome::Interrupted,
-            "failed" => Outcome::Failed(details["error"]["message"].as_str().unwrap_or("the turn failed").into()),
+            "succeeded" => TurnEnd::Completed,
+            "interrupted" => TurnEnd::Interrupted,
+            "failed" => TurnEnd::Failed(details["error"]["message"].as_str().unwrap_or("the turn failed").into()),
             _ => return,
         };
         if std::mem::take(&mut self.in_turn) {
