@@ -1,7 +1,7 @@
 //! Drive T3 Code from a Rust test, with scripted fakes in place of its coding agents.
 //!
 //! An [`Understudy`] is one server in a temporary home. Each thread that it starts is *held* at the start of every
-//! turn, until the test finishes that turn. A verb returns once its effect has been seen, so a test needs no sleeps.
+//! turn, until the test finishes that turn. An operation returns once its effect has been seen, so a test needs no sleeps.
 //!
 //! ```no_run
 //! use understudy::{Clock, Message, Mode, Understudy};
@@ -34,5 +34,5 @@ pub use api::{
     message::{Delivery, Message, Mode, Sent},
     played::{Output, PlayState, Played},
     thread::{Clock, Run, Status, Thread},
-    verbs::{Signal, Understudy},
+    understudy::{Signal, Understudy},
 };

@@ -5,7 +5,7 @@ mod cli;
 use std::{env, path::Path, process::ExitCode};
 
 use contracts::Provider;
-use harness::{process, target::REFERENCE_COMMAND};
+use harness::{process, stage::REFERENCE_COMMAND};
 
 fn main() -> ExitCode {
     let args: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into_owned()).collect();

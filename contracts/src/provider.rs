@@ -23,6 +23,11 @@ impl Provider {
     /// Every provider.
     pub const ALL: &[Self] = &[Self::Claude, Self::Codex, Self::Opencode, Self::Acp];
 
+    /// Whether a host may serve several threads from one of its processes.
+    pub fn shares_its_process(self) -> bool {
+        self != Self::Claude
+    }
+
     /// The name used on the command line, in files, and for the link that makes the binary this provider.
     pub fn name(self) -> &'static str {
         match self {

@@ -1,12 +1,16 @@
 use std::{fmt::Display, time::Duration};
 
-use contracts::t3::Refusal;
+use contracts::{t3::Refusal, time::Period};
+use serde::{Deserialize, Serialize};
 
-/// The result of a verb.
+use crate::verdict::Verdict;
+
+/// The result of an operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a verb did not have its effect.
-#[derive(Clone, Debug, thiserror::Error)]
+/// Why an operation did not have its effect.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Error {
     /// There is positive evidence that the target lacks the feature.
@@ -19,31 +23,63 @@ pub enum Error {
         code: String,
         /// The target's own words.
         message: String,
+        /// What the target says of itself that explains the refusal as a missing feature.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lacking: Option<String>,
     },
+    /// The target did what no sound one does, such as leaving out a field or losing a run.
+    #[error("{0}")]
+    Unexpected(String),
     /// A wait reached its deadline.
-    #[error("waited {} for {awaited}; saw {saw}", humantime::format_duration(*.after))]
+    #[error("waited {} for {awaited}; saw {saw}", String::from(*.after))]
     Expired {
         /// The fact that never came.
         awaited: String,
         /// How long the wait was.
-        after: Duration,
+        after: Period,
         /// What was there instead.
         saw: String,
     },
-    /// The verb does not fit the state of things: an unknown name, or a thread that is not in a held turn.
+    /// The operation does not fit the state of things: an unknown name, or a thread that is not in a held turn.
     #[error("{0}")]
     Invalid(String),
+    /// A script could not be played, so what follows says nothing about the target.
+    #[error("{0}")]
+    Script(String),
     /// The target did not start, or died.
     #[error("{0}")]
     Target(String),
     /// understudy itself could not do its work.
     #[error("{0}")]
     Harness(String),
+    /// Its caller gave up on it.
+    #[error("it was cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    pub fn refused(code: &str, message: impl Into<String>) -> Self {
+        Self::Refused { code: code.to_owned(), message: message.into(), lacking: None }
+    }
+
+    pub fn expired(awaited: impl Into<String>, after: Duration, saw: impl Into<String>) -> Self {
+        Self::Expired { awaited: awaited.into(), after: Period(after), saw: saw.into() }
+    }
+
+    /// What it makes of a row.
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Unsupported(_) | Self::Refused { lacking: Some(_), .. } => Verdict::Unsupported,
+            Self::Refused { .. } | Self::Unexpected(_) | Self::Expired { .. } => Verdict::Fail,
+            Self::Invalid(_) | Self::Cancelled => Verdict::Fail,
+            Self::Script(_) | Self::Target(_) | Self::Harness(_) => Verdict::Error,
+        }
+    }
 }
 
 impl From<Refusal> for Error {
     fn from(Refusal { code, message }: Refusal) -> Self {
-        Self::Refused { code, message }
+        Self::refused(&code, message)
     }
 }
 

@@ -1,9 +1,16 @@
 //! Drives a T3 server, real or built in, through fake providers, and judges what it does.
 //!
+//! Each module uses only those below it:
+//!
 //! ```text
-//! run ─► scenario ─► director ─► stage ─┬─ t3: HTTP, WebSocket and SQLite
-//!                                       ├─ hub: the fakes' held turns, gates and journal
-//!                                       └─ target and process: the isolated server
+//! run   report
+//! results
+//! scenario   director
+//! check
+//! history
+//! operation   stage   register
+//! driver   hub
+//! process   error   verdict
 //! ```
 //!
 //! This crate is a part of `t3-understudy` and has no stable API of its own.
@@ -16,16 +23,20 @@
 //! assert!(mistake.message.contains("did you mean `Target`?"));
 //! ```
 
+pub mod check;
 pub mod director;
+pub mod driver;
 mod error;
+pub mod history;
 pub mod hub;
+pub mod operation;
 pub mod process;
+pub mod register;
 pub mod report;
 pub mod results;
 pub mod run;
 pub mod scenario;
 pub mod stage;
-mod t3;
-pub mod target;
+pub mod verdict;
 
 pub use error::{Error, Result};

@@ -10,31 +10,19 @@ use contracts::{
 };
 use harness::{
     Error, Result,
-    director::{
-        Delegated, Director, Sent,
-        verbs::{Delegate, SendMessage},
-    },
-    target::settings::instance_id,
+    director::Director,
+    driver::settings::instance_id,
+    operation::{CallTool, Delegate, Operation, Reply, SendMessage},
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{desk::Desk, thread_tools::Backend};
-
-/// What a thread tool gave.
-#[derive(Serialize)]
-#[serde(untagged)]
-pub enum Acted {
-    Sent(Sent),
-    Delegated(Delegated),
-    /// The target's result, where the director has named nothing.
-    Plain(Value),
-}
+use crate::{service::Service, thread_tools::Backend};
 
 /// Makes `call` as the thread `from`. A message or a child goes through the director, to be named, held and exported.
-pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option<String>) -> Result<Acted> {
+pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option<String>) -> Result<Reply> {
     let is_directed = |id: &ThreadId| director.identify(&id.0).is_ok_and(|(_, known)| known == *id);
-    match call {
+    let operation = match call {
         ThreadCall::Send(ThreadSend { thread_id, message, mode, client_request_id }) if is_directed(&thread_id) => {
             let send = SendMessage {
                 from: Some(from.to_owned()),
@@ -45,17 +33,18 @@ pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option
                 request_id: client_request_id,
                 ..SendMessage::default()
             };
-            director.send(send).await.map(Acted::Sent)
+            Operation::Send(send)
         }
         ThreadCall::Delegate(ref input @ DelegateTask { ref task, ref target, .. }) => {
             let mut options = fields(input);
             options.shift_remove("task");
             let provider = target.as_ref().and_then(provider_of);
             let delegate = Delegate { from: from.to_owned(), name, task: Some(task.clone()), provider, options };
-            director.delegate(delegate).await.map(Acted::Delegated)
+            Operation::Delegate(delegate)
         }
-        _ => director.call_as(from, call.tool(), fields(&call)).await.map(Acted::Plain),
-    }
+        _ => Operation::Call(CallTool { from: from.to_owned(), tool: call.tool().to_owned(), args: fields(&call) }),
+    };
+    director.perform(operation).await
 }
 
 fn fields(object: impl Serialize) -> Map<String, Value> {
@@ -72,23 +61,24 @@ fn provider_of(target: &Target) -> Option<Provider> {
 /// An error as a caller sees it. T3's refusals stay as they are, and the codes of ours begin with `understudy_`.
 pub fn refusal(error: Error) -> Refusal {
     let code = match &error {
-        Error::Refused { code, message } => return Refusal::new(code, message),
+        Error::Refused { code, message, .. } => return Refusal::new(code, message),
         Error::Unsupported(_) => "understudy_unsupported",
         Error::Expired { .. } => "understudy_expired",
-        Error::Invalid(_) => "understudy_invalid",
+        Error::Unexpected(_) => "understudy_unexpected",
+        Error::Invalid(_) | Error::Script(_) => "understudy_invalid",
         Error::Target(_) => "understudy_target",
         _ => "understudy_harness",
     };
     Refusal::new(code, error.to_string())
 }
 
-impl Backend for Desk {
+impl Backend for Service {
     type Caller = ThreadId;
 
     async fn call(&self, caller: ThreadId, call: ThreadCall) -> Result<Value, Refusal> {
         let director = self.director().await.map_err(refusal)?;
         Ok(match act(director, &caller.0, call, None).await.map_err(refusal)? {
-            Acted::Plain(result) => result,
+            Reply::Call(result) => result.0.into(),
             named => {
                 let mut result = fields(named);
                 result.shift_remove("name");

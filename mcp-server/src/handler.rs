@@ -15,8 +15,8 @@ use serde_json::Value;
 
 use crate::{
     acting::refusal,
-    desk::Desk,
     keys::{Caller, Holder},
+    service::Service,
     sessions::Withdrawn,
     thread_tools::{self, Backend},
     tools::{self, Call},
@@ -30,14 +30,14 @@ is held open until you finish it, so you choose the order of events, and a tool 
 2. t3_thread_send {from: \"C\", threadId: \"T\", message: \"hello\", mode: \"queue\"}, or delegate_task {from: \"T\", \
 task: \"review\", as: \"K\"}. Only a thread in a held turn can act; send_message starts a turn on an idle one.
 3. finish_turn {thread: \"T\"}. The queued run starts, and is held.
-4. observe_thread {thread: \"T\"} shows each run's status, clock and sender.
+4. observe_thread {thread: \"T\"} shows each run's status, clock and sender, and expect judges them.
 5. export_scenario {id: \"my-bug\"} gives YAML that `understudy run` replays, expecting what you observed.
 
 With a thread's own token you have only T3's thread tools, and always act as that thread.";
 
 #[derive(Clone)]
 pub struct Handler {
-    pub desk: Arc<Desk>,
+    pub service: Arc<Service>,
     /// The caller, where the transport has only one. Otherwise each request's token tells.
     pub only: Option<Caller>,
 }
@@ -54,9 +54,9 @@ impl Handler {
         context: &RequestContext<RoleServer>,
     ) -> Result<Result<Value, Refusal>, ErrorData> {
         Ok(match self.caller(context)? {
-            Caller::Thread(thread) => self.desk.call(thread, thread_tools::parse(request)?).await,
+            Caller::Thread(thread) => self.service.call(thread, thread_tools::parse(request)?).await,
             Caller::Controller => {
-                let call = Call { desk: self.desk.clone(), context: context.clone() };
+                let call = Call { service: self.service.clone(), context: context.clone() };
                 let tool = tools::find(&request.name).map_err(|problem| ErrorData::invalid_params(problem, None))?;
                 tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal)
             }
@@ -93,7 +93,7 @@ impl ServerHandler for Handler {
             biased;
             () = context.ct.cancelled() => ended("the call was cancelled"),
             () = withdrawn.cancelled() => ended("the call was cancelled"),
-            () = self.desk.closing.cancelled() => ended("the server is shutting down"),
+            () = self.service.closing.cancelled() => ended("the server is shutting down"),
             outcome = self.outcome(request, &context) => Ok(thread_tools::reply(outcome?).into()),
         }
     }

@@ -1,4 +1,4 @@
-//! understudy's MCP tools: the director's verbs for a controller, and T3's thread tools over any back end.
+//! understudy's MCP tools: the operations for a controller, and T3's thread tools over any back end.
 //!
 //! ```text
 //! stdio ─────────────────────────► controller ─► tools ────────┐
@@ -14,17 +14,17 @@
 //! ```
 
 mod acting;
-mod desk;
 mod handler;
 mod keys;
 mod server;
+mod service;
 mod sessions;
 pub mod thread_tools;
 mod tools;
 
 pub use self::{
-    desk::Config,
     keys::Access,
     server::{Server, listen},
+    service::Config,
     tools::controller_tools,
 };

@@ -3,15 +3,14 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use contracts::yaml;
 use harness::{
     director::Director,
-    stage::{DEFAULT_TIMEOUT, StageConfig},
-    target::Target,
+    stage::{DEFAULT_TIMEOUT, StageConfig, Target},
 };
 
 use super::{
-    backstage::Backstage,
     binary,
     error::{Error, Result},
-    verbs::Understudy,
+    runtime::HarnessRuntime,
+    understudy::Understudy,
 };
 
 /// The protocol that the fakes speak.
@@ -83,14 +82,14 @@ impl Builder {
         let Self { binary, target, provider, settings, timeout } = self;
         let settings = yaml::parse(&settings).map_err(|mistake| Error::invalid(format!("the settings, {mistake}")))?;
         let (binary, target) = (binary::find(binary)?, Target::find(&target).map_err(Error)?);
-        let backstage = Backstage::new()?;
+        let runtime = HarnessRuntime::new()?;
         let config = StageConfig { target, binary, home: None, providers: vec![provider], settings, timeout };
-        let stage = backstage.set_stage(config)?;
-        let started = backstage.run(async move {
+        let stage = runtime.set_stage(config)?;
+        let started = runtime.run(async move {
             stage.start().await?;
             stage.model(provider).await?;
-            Ok(Director::new(stage, Some(provider)))
+            Ok(Director::new(stage, Some(provider), None))
         });
-        Ok(Understudy { director: Arc::new(started.await?), backstage })
+        Ok(Understudy { director: Arc::new(started.await?), runtime })
     }
 }

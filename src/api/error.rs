@@ -1,9 +1,9 @@
 use std::fmt;
 
-/// The result of a verb.
+/// The result of an operation.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a verb did not have its effect.
+/// Why an operation did not have its effect.
 pub struct Error(pub(super) harness::Error);
 
 /// What an [`Error`] is about.
@@ -22,13 +22,16 @@ pub enum ErrorKind {
     Target,
     /// understudy itself could not do its work.
     Harness,
+    /// A check saw another value, or the target left out what was to be read.
+    Mismatch,
 }
 
 impl Error {
     /// What it is about.
     pub fn kind(&self) -> ErrorKind {
         match self.0 {
-            harness::Error::Invalid(_) => ErrorKind::Invalid,
+            harness::Error::Invalid(_) | harness::Error::Script(_) => ErrorKind::Invalid,
+            harness::Error::Unexpected(_) => ErrorKind::Mismatch,
             harness::Error::Unsupported(_) => ErrorKind::Unsupported,
             harness::Error::Refused { .. } => ErrorKind::Refused,
             harness::Error::Expired { .. } => ErrorKind::Expired,

@@ -1,5 +1,5 @@
 use contracts::t3::model::{self, SendMode};
-use harness::director::verbs::SendMessage;
+use harness::operation::{self, SendMessage};
 
 /// A message for [`Understudy::send`](crate::Understudy::send).
 #[derive(Clone, Debug)]
@@ -73,7 +73,7 @@ pub enum Delivery {
 }
 
 impl Sent {
-    pub(super) fn new(sent: harness::director::Sent) -> Self {
+    pub(super) fn new(operation::Sent { result: sent, .. }: operation::Sent) -> Self {
         let delivery = match sent.delivery {
             model::Delivery::Started => Delivery::Started,
             model::Delivery::Queued => Delivery::Queued,

@@ -1,5 +1,5 @@
 use contracts::hub::StepResult;
-use harness::director;
+use harness::operation;
 
 /// What came of a script played in a held turn.
 #[derive(Clone, Debug)]
@@ -34,11 +34,11 @@ pub struct Output {
 }
 
 impl Played {
-    pub(super) fn new(played: director::Played) -> Self {
+    pub(super) fn new(played: operation::Played) -> Self {
         let state = match played.state {
-            director::PlayState::Done => PlayState::Done,
-            director::PlayState::Playing => PlayState::Playing,
-            director::PlayState::Cut => PlayState::Cut,
+            operation::PlayState::Done => PlayState::Done,
+            operation::PlayState::Playing => PlayState::Playing,
+            operation::PlayState::Cut => PlayState::Cut,
         };
         Self { state, outputs: played.results.into_iter().map(Output::new).collect() }
     }

@@ -1,5 +1,9 @@
 use contracts::t3::model::RunStatus;
-use harness::director::{self, RunObservation, ThreadObservation};
+use harness::operation::{self, Observation};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::error::{Error, Result};
 
 /// A thread at one moment.
 #[derive(Clone, Debug)]
@@ -72,15 +76,24 @@ pub enum Clock {
 }
 
 impl Thread {
-    pub(super) fn new(seen: ThreadObservation) -> Self {
-        let runs = seen.runs.into_iter().map(Run::new).collect();
-        Self { id: seen.thread_id.0, runs, children: seen.children, reply: seen.reply }
+    pub(super) fn new(seen: &Observation) -> Result<Self> {
+        let runs = seen.runs.iter().map(|run| Run::new(seen, run)).collect::<Result<_>>()?;
+        let (children, reply) = (read(seen, &seen.values, "children")?, read(seen, &seen.values, "reply")?);
+        Ok(Self { id: seen.thread_id.0.clone(), runs, children, reply })
     }
 }
 
+/// A value that the target left out is an error, since `None` and zero are values too.
+fn read<T: DeserializeOwned>(seen: &Observation, values: &Map<String, Value>, name: &str) -> Result<T> {
+    if let Some(why) = seen.absent.get(name).and_then(Value::as_str) {
+        return Err(Error(harness::Error::Unexpected(why.to_owned())));
+    }
+    T::deserialize(values.get(name).unwrap_or(&Value::Null)).map_err(|error| Error::cannot("read the thread", error))
+}
+
 impl Run {
-    fn new(seen: RunObservation) -> Self {
-        let status = match seen.status {
+    fn new(seen: &Observation, run: &Map<String, Value>) -> Result<Self> {
+        let status = match read(seen, run, "status")? {
             RunStatus::Preparing => Status::Preparing,
             RunStatus::Queued => Status::Queued,
             RunStatus::Starting => Status::Starting,
@@ -93,11 +106,12 @@ impl Run {
             RunStatus::RolledBack => Status::RolledBack,
             RunStatus::Unknown => Status::Unknown,
         };
-        let clock = seen.clock.map(|clock| match clock {
-            director::Clock::Reset => Clock::Reset,
-            director::Clock::Continued => Clock::Continued,
+        let clock = read::<Option<_>>(seen, run, "clock")?.map(|clock| match clock {
+            operation::Clock::Reset => Clock::Reset,
+            operation::Clock::Continued => Clock::Continued,
             _ => Clock::Other,
         });
-        Self { id: seen.run_id.0, status, clock, sender: seen.sender, prompt: seen.prompt }
+        let (sender, prompt) = (read(seen, run, "sender")?, read(seen, run, "prompt")?);
+        Ok(Self { id: read(seen, run, "runId")?, status, clock, sender, prompt })
     }
 }

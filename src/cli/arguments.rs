@@ -27,12 +27,12 @@ pub fn period(text: &str) -> Result<Duration, String> {
 }
 
 /// A mistake in the rules would otherwise show only as failed turns.
-pub fn check_rules(path: &Path) -> Result<(), Problem> {
+pub fn read_rules(path: &Path) -> Result<Rules, Problem> {
     let text = catalogue::read(path)?;
-    Rules::parse(&text).map(drop).map_err(|mistake| Problem::in_file(path, &text, &mistake))
+    Rules::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))
 }
 
-/// Checks the rules that the environment names, if it does.
-pub fn check_ambient_rules() -> Result<(), Problem> {
-    ambient_path().map_or(Ok(()), |path| check_rules(&path))
+/// The rules that the environment names, if it does.
+pub fn ambient_rules() -> Result<Option<Rules>, Problem> {
+    ambient_path().map(|path| read_rules(&path)).transpose()
 }

@@ -6,7 +6,7 @@ use contracts::yaml;
 use harness::{run::Selected, scenario::Scenario};
 use include_dir::{Dir, include_dir};
 
-use super::{Exit, Problem, print};
+use super::{Exit, Problem, print, terminal::harmless};
 
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/scenarios");
 
@@ -75,21 +75,28 @@ pub fn select(words: &[String]) -> Result<Vec<Selected>, Problem> {
     Ok(selected)
 }
 
-/// The file itself, or the YAML files in a folder and those below it.
+/// The file itself, or the YAML files in a folder and those below it. It says which others it passes over.
 pub fn files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     if !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let is_visible =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let skip =
+        |path: &Path, why: &str| anstream::eprintln!("{}", harmless(&format!("skipped {}: {why}", path.display())));
+    let is_visible = |entry: &walkdir::DirEntry| {
+        let is_hidden = entry.depth() > 0 && entry.file_name().to_string_lossy().starts_with('.');
+        is_hidden.then(|| skip(entry.path(), "it is hidden")).is_none()
+    };
     let mut files = Vec::new();
-    for entry in
-        walkdir::WalkDir::new(path).sort_by_key(|entry| natural(entry.path())).into_iter().filter_entry(is_visible)
-    {
+    let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_key(|entry| natural(entry.path()));
+    for entry in walk.into_iter().filter_entry(is_visible) {
         let file = entry.map_err(|error| Problem::bad_input(error.to_string()))?.into_path();
-        files.extend(
-            (file.is_file() && file.extension().is_some_and(|end| end == "yaml" || end == "yml")).then_some(file),
-        );
+        let is_yaml =
+            file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
+        match (file.is_dir(), is_yaml && file.is_file()) {
+            (true, _) => {}
+            (_, true) => files.push(file),
+            _ => skip(&file, "it is no .yaml or .yml file"),
+        }
     }
     if files.is_empty() {
         return Err(Problem::bad_input(format!("{} holds no .yaml or .yml file", path.display())));

@@ -103,7 +103,7 @@ fn wait(socket: &Path, hello: &Hello, at: &AtGate) -> Result<Exit, Problem> {
         true => "no gate reached".to_owned(),
         false => format!("these gates reached so far: {}", Vec::from_iter(reached).join(", ")),
     };
-    let expired = Error::Expired { awaited: format!("a script at the gate `{}`", at.gate), after: at.timeout, saw };
+    let expired = Error::expired(format!("a script at the gate `{}`", at.gate), at.timeout, saw);
     eprintln!("error: {}", harmless(&expired.to_string()));
     Ok(Exit::Failed)
 }

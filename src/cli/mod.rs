@@ -16,6 +16,7 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use contracts::Provider;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -92,6 +93,8 @@ pub fn main() -> ExitCode {
 
 /// Runs a command that has things to clean up. Ctrl-C, SIGTERM or a hang-up cancels its token instead of ending it.
 fn until_signalled(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit, Problem>) -> Result<Exit, Problem> {
+    // Each held thread takes a descriptor here and several in the server, and the usual soft limit is 1024.
+    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let done = runtime.block_on(async {
         let cancel = CancellationToken::new();

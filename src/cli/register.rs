@@ -7,11 +7,11 @@ use std::{
 
 use clap::Args;
 use contracts::{Provider, hub::HUB_VAR, rules::RULES_VAR};
-use harness::target::register::{self, Error};
+use harness::register::{self, Error};
 
 use super::{
     Exit, Problem,
-    arguments::{Choice, check_rules, provider_or_all},
+    arguments::{Choice, provider_or_all, read_rules},
     print,
     terminal::harmless,
 };
@@ -65,7 +65,7 @@ pub fn register(args: &RegisterArgs) -> Result<Exit, Problem> {
 }
 
 fn add(args: &RegisterArgs, providers: &[Provider]) -> Result<Vec<PathBuf>, Problem> {
-    args.rules.as_deref().map_or(Ok(()), check_rules)?;
+    args.rules.as_deref().map(read_rules).transpose()?;
     // T3 starts a provider in the project's folder.
     let whole = |path: Option<&Path>| path.map(absolute).transpose();
     let (hub, rules) = (whole(args.hub.as_deref())?, whole(args.rules.as_deref())?);

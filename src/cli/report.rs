@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use harness::{Error, report, results::Outcome};
+use harness::{Error, report, results::ResultFile};
 
 use super::{Exit, Problem, print};
 
@@ -11,13 +11,13 @@ pub fn report(folder: &Path) -> Result<Exit, Problem> {
     let path = folder.join(report::RESULT);
     let refuse = |why: String| Problem::bad_input(format!("cannot read {}: {why}", path.display()));
     let text = fs::read_to_string(&path).map_err(|error| refuse(error.to_string()))?;
-    write(&Outcome::parse(&text).map_err(refuse)?, folder)?;
+    write(&ResultFile::parse(&text).map_err(refuse)?, folder)?;
     point_at(folder);
     Ok(Exit::Success)
 }
 
-pub fn write(outcome: &Outcome, folder: &Path) -> Result<(), Error> {
-    report::render(outcome)?.iter().try_for_each(|(name, text)| {
+pub fn write(file: &ResultFile, folder: &Path) -> Result<(), Error> {
+    report::render(file)?.iter().try_for_each(|(name, text)| {
         let path = folder.join(name);
         fs::write(&path, text).map_err(|error| Error::Harness(format!("cannot write {}: {error}", path.display())))
     })

@@ -10,15 +10,18 @@ use std::{
 use clap::Args;
 use contracts::yaml;
 use harness::{
-    results::{Comparison, Outcome, Results, Verdict},
+    Error,
+    results::{Claims, Comparison, ResultFile, Results},
     run::{OutDir, Plan, Providers, Run, Search},
-    target::Target,
+    stage::Target,
+    verdict::Verdict,
 };
+
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{Choice, TARGET_HELP, check_ambient_rules, period, provider_or_all},
+    arguments::{Choice, TARGET_HELP, ambient_rules, period, provider_or_all},
     catalogue, print, report, terminal,
 };
 
@@ -40,6 +43,9 @@ pub struct CompareArgs {
     /// Fail unless exactly these rows differ; give '' for none
     #[arg(long, value_name = "ID,…", value_delimiter = ',')]
     changed: Option<Vec<String>>,
+    /// Succeed only if each of these rows fails before and passes after, and nothing regressed
+    #[arg(long, value_name = "ID,…", value_delimiter = ',')]
+    fixes: Option<Vec<String>>,
     #[command(flatten)]
     common: Common,
 }
@@ -90,7 +96,6 @@ impl Common {
         if self.order.is_some() && !has_group {
             return Err(Problem::bad_input("--order needs a scenario with an `any_order` group"));
         }
-        check_ambient_rules()?;
         let one = |choice: &Choice| if let Choice::One(provider) = choice { Some(*provider) } else { None };
         let providers = match self.provider.iter().map(one).collect::<Option<BTreeSet<_>>>() {
             None => Providers::All,
@@ -101,6 +106,7 @@ impl Common {
             scenarios,
             providers,
             search,
+            rules: ambient_rules()?,
             jobs: self.jobs.get(),
             repeat: self.repeat.get(),
             strict: self.strict,
@@ -109,67 +115,68 @@ impl Common {
         })
     }
 
-    fn publish(&self, outcome: &Outcome, out: &Path) -> Result<(), Problem> {
-        let json = serde_json::to_string_pretty(outcome).map_err(std::io::Error::from)? + "\n";
-        std::fs::write(out.join(harness::report::RESULT), &json)?;
-        report::write(outcome, out)?;
-        if self.json {
-            print(json);
-        } else {
-            print(terminal::table(outcome));
-            report::point_at(out);
+    /// Writes and prints what there is, and gives the exit code.
+    fn publish(&self, file: &ResultFile, out: &Path) -> Result<Exit, Problem> {
+        let sides = file.sides();
+        let breakdown = sides.iter().find_map(|side| side.incomplete.clone().filter(|_| !side.interrupted));
+        if breakdown.is_none() || sides.iter().any(|side| !side.rows.is_empty()) {
+            let json = serde_json::to_string_pretty(file).map_err(std::io::Error::from)? + "\n";
+            std::fs::write(out.join(harness::report::RESULT), &json)?;
+            report::write(file, out)?;
+            if self.json {
+                print(json);
+            } else {
+                print(terminal::table(file));
+                report::point_at(out);
+            }
         }
-        Ok(())
+        if let ResultFile::Compared(comparison) = file {
+            comparison.unproved.iter().for_each(|claim| anstream::eprintln!("{}", terminal::harmless(claim)));
+        }
+        match breakdown {
+            Some(why) => Err(Error::Target(why).into()),
+            None if sides.iter().any(|side| side.interrupted) => Ok(Exit::Interrupted),
+            None if sides.iter().any(|side| side.count(Verdict::Error) > 0) => Ok(Exit::Broke),
+            None => Ok(if file.has_failed() { Exit::Failed } else { Exit::Success }),
+        }
     }
 }
 
-async fn side(plan: &Plan, target: &Target, homes: PathBuf, cancel: &CancellationToken) -> Result<Results, Problem> {
+async fn side(plan: &Plan, target: &Target, homes: PathBuf, cancel: &CancellationToken) -> Results {
     let bar = terminal::Bar::new(target, plan.repeat);
-    Ok(Run { plan, target, homes, progress: &|progress| bar.show(progress), cancel }.results().await?)
-}
-
-/// The exit code, unless the run was interrupted or the harness broke.
-fn exit(outcome: &Outcome, failed: bool) -> Exit {
-    match outcome.sides() {
-        sides if sides.iter().any(|side| side.interrupted) => Exit::Interrupted,
-        sides if sides.iter().any(|side| side.count(Verdict::Error) > 0) => Exit::Broke,
-        _ if failed => Exit::Failed,
-        _ => Exit::Success,
-    }
+    Run { plan, target, homes, progress: &|progress| bar.show(progress), cancel }.results().await
 }
 
 pub async fn run(args: RunArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let (plan, target) = (args.common.plan()?, Target::find(&args.t3)?);
     let out = OutDir::claim(args.common.out.as_deref())?;
-    let results = side(&plan, &target, out.homes("target"), cancel).await?;
-    let failed = results.count(Verdict::Pass) == 0 || results.rows.iter().any(|row| row.has_failed(plan.strict));
-    let outcome = Outcome::Run(results);
-    args.common.publish(&outcome, out.path())?;
-    Ok(exit(&outcome, failed))
+    args.common.publish(&ResultFile::Run(side(&plan, &target, out.homes("target"), cancel).await), out.path())
+}
+
+/// The rows that a flag names. Each must be one that runs.
+fn rows_named(flag: &str, words: Option<&[String]>, plan: &Plan) -> Result<Option<BTreeSet<String>>, Problem> {
+    let ids = || plan.scenarios.iter().map(|selected| selected.scenario.id.as_str());
+    let row = |id: &str| match ids().any(|known| known == id) {
+        true => Ok(id.to_owned()),
+        false => Err(Problem::bad_input(format!("{flag}: {}", yaml::unknown("row", id, ids())))),
+    };
+    words.map(|words| words.iter().map(|id| id.trim()).filter(|id| !id.is_empty()).map(row).collect()).transpose()
 }
 
 pub async fn compare(args: CompareArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let plan = args.common.plan()?;
-    let wanted: Option<BTreeSet<_>> =
-        args.changed.as_ref().map(|ids| ids.iter().map(|id| id.trim()).filter(|id| !id.is_empty()).collect());
-    let ids = || plan.scenarios.iter().map(|selected| selected.scenario.id.as_str());
-    if let Some(stranger) = wanted.iter().flatten().find(|id| !ids().any(|known| known == **id)) {
-        return Err(Problem::bad_input(format!("--changed: {}", yaml::unknown("row", stranger, ids()))));
+    let fixes = rows_named("--fixes", args.fixes.as_deref(), &plan)?;
+    if fixes.as_ref().is_some_and(BTreeSet::is_empty) {
+        return Err(Problem::bad_input("--fixes needs the id of at least one row"));
     }
+    let claims =
+        Claims { changed: rows_named("--changed", args.changed.as_deref(), &plan)?, fixes: fixes.unwrap_or_default() };
     let (before, after) = (Target::find(&args.before)?, Target::find(&args.after)?);
     let out = OutDir::claim(args.common.out.as_deref())?;
-    let before = side(&plan, &before, out.homes("before"), cancel).await?;
-    let after = side(&plan, &after, out.homes("after"), cancel).await?;
-
-    let comparison = Comparison::new(before, after);
-    let changed: BTreeSet<_> = comparison.changed.iter().map(String::as_str).collect();
-    let list = |ids: &BTreeSet<&str>| Vec::from_iter(ids.iter().copied()).join(", ");
-    let surprise = wanted.filter(|wanted| *wanted != changed).map(|wanted| {
-        format!("--changed asked for exactly [{}], but the rows that differ are [{}]", list(&wanted), list(&changed))
-    });
-    let failed = surprise.is_some() || !comparison.regressions.is_empty();
-    let outcome = Outcome::Compared(Box::new(comparison));
-    args.common.publish(&outcome, out.path())?;
-    surprise.inspect(|surprise| eprintln!("{surprise}"));
-    Ok(exit(&outcome, failed))
+    let before = side(&plan, &before, out.homes("before"), cancel).await;
+    if let Some(why) = before.incomplete.as_ref().filter(|_| before.rows.is_empty() && !before.interrupted) {
+        return Err(Error::Target(why.clone()).into());
+    }
+    let after = side(&plan, &after, out.homes("after"), cancel).await;
+    args.common.publish(&ResultFile::Compared(Box::new(Comparison::new(before, after, claims))), out.path())
 }

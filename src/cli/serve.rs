@@ -4,13 +4,13 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use contracts::Provider;
-use harness::{run::OutDir, target::Target};
+use harness::{run::OutDir, stage::Target};
 use mcp_server::{Config, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{TARGET_HELP, check_ambient_rules, period},
+    arguments::{TARGET_HELP, ambient_rules, period},
     catalogue, print,
 };
 
@@ -36,7 +36,7 @@ pub struct ServeArgs {
 }
 
 pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
-    check_ambient_rules()?;
+    let rules = ambient_rules()?;
     let (target, catalogue) = (Target::find(&args.t3)?, catalogue::shipped()?);
     // Before the folder is claimed, so that a port in use costs no earlier results.
     let listener = mcp_server::listen(args.port.unwrap_or(0)).await?;
@@ -47,6 +47,7 @@ pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, 
         provider: args.provider,
         homes: out.as_ref().map(|out| out.homes("target")),
         timeout: args.timeout,
+        rules,
         catalogue,
     };
     let server = Server::start(config, listener)?;

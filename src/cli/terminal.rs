@@ -9,14 +9,16 @@ use harness::{
         Change, Pair,
         words::{self, one_line},
     },
-    results::{Outcome, Results, Row, Verdict},
+    results::{ResultFile, Results, Row},
     run::Progress,
-    target::Target,
+    stage::Target,
+    verdict::Verdict,
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const BOLD: Style = Style::new().bold();
 const CHANGED: Style = AnsiColor::Cyan.on_default().bold();
+const ALARM: Style = AnsiColor::Red.on_default().bold();
 const WIDTH: usize = 120;
 
 pub struct Bar {
@@ -51,7 +53,7 @@ impl Bar {
             }
             Progress::Finished(row) => {
                 self.bar.inc(1);
-                (format!("{} on {}: {}", row.id, row.provider, row.verdict.name()), self.passes == 1)
+                (format!("{}: {}", words::label(row), row.verdict.name()), self.passes == 1)
             }
         };
         if self.bar.is_hidden() && worth_a_line {
@@ -61,25 +63,25 @@ impl Bar {
     }
 }
 
-pub fn table(outcome: &Outcome) -> String {
+pub fn table(file: &ResultFile) -> String {
     let mut text = String::new();
     // Writing to a string cannot fail.
-    let _ = write_table(&mut text, outcome);
+    let _ = write_table(&mut text, file);
     text
 }
 
-fn write_table(text: &mut String, outcome: &Outcome) -> std::fmt::Result {
-    let sides = || outcome.sides().into_iter().zip(words::side_names(outcome).iter().map(|name| format!("{name}:")));
+fn write_table(text: &mut String, file: &ResultFile) -> std::fmt::Result {
+    let sides = || file.sides().into_iter().zip(words::side_names(file).iter().map(|name| format!("{name}:")));
     for (side, name) in sides() {
         writeln!(text, "{BOLD}{name:7}{BOLD:#} {}", one_line(&words::target(side)))?;
     }
-    matrix(text, outcome)?;
-    match outcome {
-        Outcome::Run(results) => {
+    matrix(text, file)?;
+    match file {
+        ResultFile::Run(results) => {
             failures(text, results)?;
             writeln!(text, "\n{}", words::totals(results))?;
         }
-        Outcome::Compared(comparison) => {
+        ResultFile::Compared(comparison) => {
             // The old side's failures are the proof, not news. The reports have them.
             failures(text, &comparison.after)?;
             writeln!(text)?;
@@ -87,28 +89,32 @@ fn write_table(text: &mut String, outcome: &Outcome) -> std::fmt::Result {
             let changed = &comparison.changed;
             let changed = if changed.is_empty() { "nothing".to_owned() } else { changed.join(", ") };
             writeln!(text, "{BOLD}Changed:{BOLD:#} {changed}")?;
-            for lost in &comparison.regressions {
-                writeln!(text, "Passed before, but not after: {}", one_line(lost))?;
-            }
         }
     }
-    words::caveats(outcome).iter().try_for_each(|caveat| writeln!(text, "{caveat}"))
+    // The cause of an incomplete run follows in full, as an error.
+    for alarm in words::alarms(file) {
+        writeln!(text, "{ALARM}{}{ALARM:#}", one_line(alarm.lines().next().unwrap_or_default()))?;
+    }
+    words::caveats(file).iter().try_for_each(|caveat| writeln!(text, "{caveat}"))
 }
 
 /// A changed row shows only what changed, one value to a line. Among such rows, the others' values are dimmed.
-fn matrix(text: &mut String, outcome: &Outcome) -> std::fmt::Result {
-    let pairs = Pair::all(outcome);
-    let (margin, verdicts, unchanged) = match outcome {
-        Outcome::Run(_) => ("", "verdict", Style::new()),
-        Outcome::Compared(_) => ("  ", "before       after", Style::new().dimmed()),
+fn matrix(text: &mut String, file: &ResultFile) -> std::fmt::Result {
+    let pairs = Pair::all(file);
+    let (margin, verdicts, unchanged) = match file {
+        ResultFile::Run(_) => ("", "verdict", Style::new()),
+        ResultFile::Compared(_) => ("  ", "before       after", Style::new().dimmed()),
     };
     let width = pairs.iter().map(|pair| pair.row.id.len()).fold(3, usize::max);
-    let column = 13 * outcome.sides().len();
-    let heading = format!("{margin}{:width$}  provider  {verdicts:column$}", "row");
+    let names = pairs.iter().map(|pair| words::ran_on(pair.row).len()).fold(8, usize::max);
+    let column = 13 * file.sides().len();
+    let heading = format!("{margin}{:width$}  {:names$}  {verdicts:column$}", "row", "provider");
     writeln!(text, "\n{BOLD}{heading}observed{BOLD:#}")?;
-    for Pair { row, sides, changes, same, .. } in pairs {
+    for pair in pairs {
+        let remarks = pair.remarks();
+        let Pair { row, sides, changes, same, .. } = pair;
         let (mark, mut cells) = if changes.is_empty() { (margin, same) } else { ("* ", Vec::new()) };
-        cells.extend(words::remarks(row).iter().map(|remark| format!("({remark})")));
+        cells.extend(remarks.iter().map(|remark| format!("({remark})")));
         let room = WIDTH.saturating_sub(heading.len());
         let changed = changes.iter().flat_map(|Change { name, before, after }| {
             wrap(&[format!("{name}: {before}"), format!("→ {after}")], room)
@@ -117,7 +123,7 @@ fn matrix(text: &mut String, outcome: &Outcome) -> std::fmt::Result {
         let lines: Vec<_> = changed.map(|line| format!("{CHANGED}{line}{CHANGED:#}")).chain(rest).collect();
         let lines = lines.join(&format!("\n{:1$}", "", heading.len()));
         let verdicts: String = sides.into_iter().map(verdict).collect();
-        writeln!(text, "{mark}{:width$}  {:8}  {verdicts}{lines}", row.id, row.provider)?;
+        writeln!(text, "{mark}{:width$}  {:names$}  {verdicts}{lines}", row.id, words::ran_on(row))?;
     }
     Ok(())
 }
@@ -127,7 +133,7 @@ fn verdict(row: Option<&Row>) -> String {
         None => Style::new(),
         Some(Verdict::Pass) => AnsiColor::Green.on_default(),
         Some(Verdict::Unsupported) => AnsiColor::Yellow.on_default(),
-        Some(_) => AnsiColor::Red.on_default().bold(),
+        Some(_) => ALARM,
     };
     format!("{style}{:13}{style:#}", words::verdict(row))
 }

@@ -3,7 +3,10 @@
 use std::fmt;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{
+    Deserialize, Serialize,
+    de::value::{self, StrDeserializer},
+};
 
 macro_rules! id {
     ($($(#[$doc:meta])* $name:ident),*) => {$(
@@ -44,11 +47,15 @@ pub enum RunStatus {
     Cancelled,
     RolledBack,
     /// A status newer than this release.
-    #[serde(other)]
     Unknown,
 }
 
 impl RunStatus {
+    /// The status that T3 means by `word`. Only T3's words may be new to us: a user's are refused.
+    pub fn of(word: &str) -> Self {
+        Self::deserialize(StrDeserializer::<value::Error>::new(word)).unwrap_or(Self::Unknown)
+    }
+
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Completed | Self::Interrupted | Self::Failed | Self::Cancelled | Self::RolledBack)
     }

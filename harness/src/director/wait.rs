@@ -1,29 +1,44 @@
 //! Waiting for a fact about a thread, and saying what was there instead.
 
+use std::time::Duration;
+
 use contracts::{
-    journal::Event,
-    t3::model::{RunId, RunStatus},
+    lock,
+    t3::model::{RunId, RunStatus, ThreadId},
 };
 use serde::Serialize;
+use tokio::time::sleep;
 
-use super::{Director, cast::Thread};
-use crate::{Error, Result, hub::SeatState, t3::View};
+use super::{Director, names::Thread};
+use crate::{
+    Error, Result,
+    driver::Streams,
+    history::{Fact, History, ThreadState},
+    hub::AgentState,
+};
 
-/// A thread as the target's clients and the hub see it at one moment.
+/// Only a named thread announces its events, so the database is also looked at this often.
+const GLANCE: Duration = Duration::from_millis(250);
+
+/// A thread as the history, the target's clients and the hub see it at one moment.
 #[derive(Clone, Copy)]
 pub struct Now<'a> {
-    pub view: &'a View,
-    pub seat: &'a SeatState,
+    pub history: &'a History,
+    pub id: &'a ThreadId,
+    pub thread: &'a ThreadState,
+    pub agent: &'a AgentState,
+    pub streams: &'a Streams,
 }
 
 impl<'a> Now<'a> {
-    /// The run whose turn is held, or stuck, and which the target would let a steer into.
+    /// The run whose turn is held, or stuck, and which the target would let a steer into. Its shell row has been seen.
     pub fn held_run(self) -> Option<&'a RunId> {
-        self.view.steerable().filter(|_| self.seat.held.is_some() || self.seat.stuck.is_some()).map(|run| &run.id)
+        let is_held = self.agent.held.is_some() || self.agent.stuck.is_some();
+        self.thread.steerable().filter(|run| is_held && self.streams.has_shown(self.id, run))
     }
 
     pub fn has_ended(self, run: &RunId) -> bool {
-        self.view.runs.get(run).is_some_and(|run| run.status.has_ended())
+        self.thread.status(run).is_some_and(RunStatus::has_ended)
     }
 
     /// Whether `run` is held, or ended before it could be.
@@ -31,13 +46,12 @@ impl<'a> Now<'a> {
         self.held_run() == Some(run) || self.has_ended(run)
     }
 
-    /// Whether nothing is about to happen by itself.
-    pub fn is_settled(self) -> bool {
-        self.view.is_idle() || self.held_run().is_some()
+    pub fn is_idle_or_held(self) -> bool {
+        self.thread.is_idle() || self.held_run().is_some()
     }
 
-    pub fn is_queued(self, run: &RunId) -> bool {
-        self.view.runs.get(run).is_some_and(|run| run.status == RunStatus::Queued)
+    pub fn has_caught_up(self) -> bool {
+        self.streams.has_delivered(self.id, self.thread.sequence)
     }
 }
 
@@ -47,67 +61,76 @@ pub fn word(value: impl Serialize) -> String {
 }
 
 impl Director {
-    /// Waits until `fact` gives a value. The deadline starts again whenever one of the thread's runs moves on, since a
-    /// busy server is slow at each stage of a run without being stuck.
-    ///
-    /// The stream lags behind the database, so a fact counts only while the two agree. Otherwise a verb could take the
-    /// state before its own command for the state after it.
+    /// Looks at a thread as it is now.
+    pub(super) fn now<T>(&self, thread: &Thread, look: impl FnOnce(Now) -> T) -> Result<T> {
+        let (history, unborn) = (&self.record()?.history, ThreadState::default());
+        let state = history.state(&thread.id).unwrap_or(&unborn);
+        state.unreadable.clone().map_or(Ok(()), Err)?;
+        Ok(look(Now {
+            history,
+            id: &thread.id,
+            thread: state,
+            agent: &thread.agent.state(),
+            streams: &self.stage.streams,
+        }))
+    }
+
+    /// Waits until `fact` gives a value, and the thread's stream has caught up. The deadline starts again whenever one
+    /// of the thread's runs moves on, since a busy server is slow at each stage of a run without being stuck.
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
-        let life = self.stage.life()?;
-        let (mut view, mut seat) = (thread.view.subscribe(), thread.seat.state.subscribe());
-        let after = self.stage.config.timeout;
-        let deadline = tokio::time::sleep(after);
+        let (server, after) = (self.stage.server()?, self.stage.config.timeout);
+        let (mut news, mut progress) = (self.inbox.news.subscribe(), 0);
+        let deadline = sleep(after);
         tokio::pin!(deadline);
-        let mut statuses = Vec::new();
         loop {
-            {
-                let (view, seat) = (view.borrow_and_update(), seat.borrow_and_update());
-                if let Some(value) = fact(Now { view: &view, seat: &seat })
-                    && view.has_caught_up(&life.database.runs(&thread.id)?)
-                {
-                    return Ok(value);
-                }
-                if !view.runs.values().map(|run| &run.status).eq(&statuses) {
-                    statuses = view.runs.values().map(|run| run.status).collect();
-                    deadline.set(tokio::time::sleep(after));
-                }
+            news.mark_unchanged();
+            let look = |now: Now| (now.has_caught_up().then(|| fact(now)).flatten(), now.thread.progress);
+            match self.now(thread, look)? {
+                (Some(value), _) => return Ok(value),
+                (None, latest) if latest != std::mem::replace(&mut progress, latest) => deadline.set(sleep(after)),
+                _ => {}
             }
             tokio::select! {
-                _ = view.changed() => {}
-                _ = seat.changed() => {}
-                () = &mut deadline => {
-                    return Err(Error::Expired { awaited: awaited.to_owned(), after, saw: self.describe(thread) });
-                }
-                () = life.client.rpc.closed.cancelled() => {
+                biased;
+                () = server.client.closed().cancelled() => {
                     return Err(self.stage.with_log(&format!("the target went away during the wait for {awaited}")));
                 }
+                () = &mut deadline => return Err(Error::expired(awaited, after, self.describe(thread))),
+                _ = news.changed() => {}
+                () = sleep(GLANCE) => {}
             }
         }
     }
 
-    /// The thread's runs, its provider's state and its last journal entries, in a line.
+    /// The thread's runs, its provider's state and the last things that it did, in a line.
     pub(super) fn describe(&self, thread: &Thread) -> String {
-        let runs: Vec<_> = thread.view.borrow().runs_in_order().map(|run| word(run.status)).collect();
-        let seat = thread.seat.state.borrow().clone();
-        let state = match (&seat.stuck, &seat.held, seat.playing) {
+        let (history, agent) = (&lock(&self.recorder).history, thread.agent.state());
+        let state = history.state(&thread.id);
+        let runs: Vec<_> = state.iter().flat_map(|state| state.runs().values()).map(|run| word(run.status)).collect();
+        let provider = match (&agent.stuck, &agent.held, agent.playing) {
             (Some(stuck), ..) => stuck,
             (_, Some(_), _) => "held",
             (_, _, Some(_)) => "playing",
-            _ if seat.sessions.is_empty() => "never heard from",
+            _ if agent.sessions.is_empty() => "never heard from",
             _ => "between turns",
         };
-        let entries = self.stage.hub.journal(|entry| {
-            !matches!(entry.event, Event::FrameIn { .. } | Event::FrameOut { .. })
-                && entry.session.as_ref().is_some_and(|session| seat.sessions.contains(session))
+        let streams = &self.stage.streams;
+        let stream = match state.map(|state| (state.sequence, state.steerable())) {
+            Some((sequence, _)) if !streams.has_delivered(&thread.id, sequence) => ", its stream behind the database",
+            Some((_, Some(run))) if !streams.has_shown(&thread.id, run) => ", no shell row that shows it running",
+            _ => "",
+        };
+        let own = history.entries().iter().rev().filter_map(|entry| match &entry.fact {
+            Fact::Provider { thread: id, entry } if *id == thread.id => serde_json::to_string(&entry.event).ok(),
+            _ => None,
         });
-        let last = entries[entries.len().saturating_sub(3)..]
-            .iter()
-            .filter_map(|entry| serde_json::to_string(&entry.event).ok());
+        let mut last: Vec<_> = own.take(3).map(|event| format!("{event:.160}")).collect();
+        last.reverse();
         format!(
-            "{} with the runs [{}], its provider {state}, and last in the journal [{}]",
+            "{} with the runs [{:.300}], its provider {provider}{stream}, and last in the journal [{}]",
             thread.name,
             runs.join(", "),
-            last.map(|event| format!("{event:.160}")).collect::<Vec<_>>().join(", "),
+            last.join(", "),
         )
     }
 }

@@ -34,9 +34,9 @@ impl PartialEq for Peer {
 }
 
 impl Peer {
-    /// If the process has gone, the seat hears of that by itself.
-    pub fn send(&self, order: &Instruction) {
-        if let Ok(line) = serde_json::to_string(order) {
+    /// If the process has gone, its agent hears of that by itself.
+    pub fn send(&self, instruction: &Instruction) {
+        if let Ok(line) = serde_json::to_string(instruction) {
             let _ = self.outbox.send(line);
         }
     }
@@ -44,7 +44,16 @@ impl Peer {
 
 pub async fn accept(listener: UnixListener, state: Shared) {
     let mut connections = JoinSet::new();
-    while let Ok((stream, _)) = listener.accept().await {
+    loop {
+        let stream = match listener.accept().await {
+            Ok((stream, _)) => stream,
+            // The caller stays in the backlog, and is taken once a descriptor is free again.
+            Err(error) => {
+                lock(&state).trouble = Some(format!("the hub could not take a provider's call: {error}"));
+                tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                continue;
+            }
+        };
         // The socket's mode is set just after it is made, so the caller is checked as well.
         if stream.peer_cred().is_ok_and(|caller| caller.uid() == nix::unistd::geteuid().as_raw()) {
             // A report holds at most one protocol line, which escaping can lengthen.
@@ -75,13 +84,13 @@ async fn serve(mut lines: Lines, state: Shared) -> Option<()> {
 }
 
 async fn serve_provider(lines: Lines, state: &Shared, provider: Provider, pid: u32) -> Option<()> {
-    let (outbox, mut orders) = mpsc::unbounded_channel();
+    let (outbox, mut instructions) = mpsc::unbounded_channel();
     let peer = Peer { provider, process: ProcessId::of(pid), outbox };
     let (mut sink, mut reports) = lines.split();
     let write = async {
-        while let Some(order) = orders.recv().await {
+        while let Some(instruction) = instructions.recv().await {
             // The last reports of a process that has gone are still worth reading.
-            let _ = sink.send(order).await;
+            let _ = sink.send(instruction).await;
         }
     };
     let read = async {

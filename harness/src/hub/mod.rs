@@ -1,15 +1,16 @@
 //! The hub: where every fake provider reports, and learns whether to hold a turn or pass a gate.
 //!
 //! ```text
-//! director ── seat, play, finish, release ──► hub ◄── Unix socket ── fake providers, command lines
+//! director ── hold, play, finish, release ──► hub ◄── Unix socket ── fake providers, command lines
 //! ```
 
+mod agent;
 mod connection;
 mod journal;
-mod seat;
 mod state;
 
 use std::{
+    collections::HashMap,
     fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -18,7 +19,7 @@ use std::{
 
 use contracts::{
     hub::{Instruction, StepResult, Ticket},
-    journal::Entry,
+    journal::{Entry, Event},
     lock,
     script::Step,
     secrets::Secrets,
@@ -26,7 +27,7 @@ use contracts::{
 use tokio::{net::UnixListener, sync::oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::seat::{Input, Seat, SeatState, Turn};
+pub use self::agent::{Agent, AgentState, Inbox, Turn};
 use self::state::State;
 use crate::{Result, error::Context};
 
@@ -74,25 +75,41 @@ impl Hub {
         Ok(Self { state, socket: socket.to_owned(), _listener: AbortOnDropHandle::new(task) })
     }
 
-    /// Reserves a place for a thread. The session whose first prompt has the seat's marker takes it.
-    pub fn seat(&self, name: &str) -> Arc<Seat> {
-        let seat = Arc::new(Seat::new(name));
-        lock(&self.state).seats.insert(seat.key.clone(), seat.clone());
-        seat
+    /// From now on, keeps what sessions without an agent do, for [`Hub::follow`].
+    pub fn keep_unclaimed(&self) {
+        lock(&self.state).unclaimed.get_or_insert_default();
     }
 
-    /// Sends steps to a seat's held turn, if it has one.
-    pub fn play(&self, seat: &Seat, steps: Vec<Step>) -> Option<Playing> {
-        let turn = seat.state.borrow().held.clone()?;
+    /// An agent for a named thread. The session whose first prompt has its marker is tied to it, and is held.
+    pub fn agent(&self, name: &str, inbox: &Arc<Inbox>) -> Arc<Agent> {
+        let agent = Arc::new(Agent::new(Some(name), inbox));
+        lock(&self.state).agents.insert(agent.key.clone(), agent.clone());
+        agent
+    }
+
+    /// An agent that listens to a session, from its start, unless it has one already.
+    pub fn follow(&self, session: &str, inbox: &Arc<Inbox>) -> Option<Arc<Agent>> {
+        lock(&self.state).follow(session, inbox)
+    }
+
+    /// What last kept the hub from its work, if anything has.
+    pub fn trouble(&self) -> Option<String> {
+        lock(&self.state).trouble.clone()
+    }
+
+    /// Sends steps to an agent's held turn, if it has one.
+    pub fn play(&self, agent: &Agent, steps: Vec<Step>) -> Option<Playing> {
+        let turn = agent.state().held.clone()?;
         let (sender, results) = oneshot::channel();
         let play = lock(&self.state).add_play(sender);
         turn.peer.send(&Instruction::Play { ticket: turn.ticket, play, steps });
         Some(Playing { results, turn, play, state: self.state.clone(), abandon: true })
     }
 
-    /// Waits until one of `seats` is at `gate`, and releases all of them that are.
-    pub async fn release(&self, gate: &str, seats: &[Arc<Seat>]) {
-        let ours = |seat: Option<&Arc<Seat>>| seat.is_some_and(|seat| seats.iter().any(|our| Arc::ptr_eq(our, seat)));
+    /// Waits until one of `agents` is at `gate`, and releases all of them that are.
+    pub async fn release(&self, gate: &str, agents: &[Arc<Agent>]) {
+        let ours =
+            |agent: Option<&Arc<Agent>>| agent.is_some_and(|agent| agents.iter().any(|our| Arc::ptr_eq(our, agent)));
         state::at_gate(&self.state, gate, ours, true).await;
     }
 
@@ -101,9 +118,40 @@ impl Hub {
         lock(&self.state).journal.entries().filter(|entry| wanted(entry)).cloned().collect()
     }
 
+    /// The newest entries of these agents since the time `since`, frames too, oldest first.
+    pub fn journal_of(&self, agents: &[Arc<Agent>], since: u64, most: usize) -> Vec<Entry> {
+        let (mut sessions, mut processes) = (HashMap::new(), HashMap::<_, Vec<_>>::new());
+        for agent in agents {
+            let state = agent.state();
+            sessions.extend(state.sessions.iter().map(|session| (session.clone(), agent)));
+            for (_, process) in &state.providers {
+                processes.entry(process.pid).or_default().push((agent, state.sessions.clone()));
+            }
+        }
+        // A frame that comes in has no session yet, so it is told by its process or by the id in it.
+        let owner = |entry: &Entry| match (&entry.session, &entry.event) {
+            (Some(session), _) => sessions.get(session).copied(),
+            (_, Event::FrameIn { frame } | Event::FrameOut { frame }) if entry.provider.shares_its_process() => {
+                let mut candidates = processes.get(&entry.pid)?.iter();
+                candidates.find(|(_, ids)| ids.iter().any(|id| frame.contains(id))).map(|(agent, _)| *agent)
+            }
+            _ => processes.get(&entry.pid)?.first().map(|(agent, _)| *agent),
+        };
+        let state = lock(&self.state);
+        let recent = state.journal.entries().rev().take_while(|entry| entry.at >= since);
+        let own = recent.filter_map(|entry| Some(Entry { thread: owner(entry)?.name.clone(), ..entry.clone() }));
+        let mut entries: Vec<_> = own.take(most).collect();
+        entries.reverse();
+        entries
+    }
+
     /// Remembers a credential that must stay out of the journal.
     pub fn keep_secret(&self, secret: &str) {
         lock(&self.state).secrets.add(secret);
+    }
+
+    pub fn mask(&self, text: String) -> String {
+        lock(&self.state).secrets.mask(text)
     }
 
     /// Every credential that the hub has heard of.

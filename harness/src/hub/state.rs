@@ -1,7 +1,7 @@
-//! The hub's books: seats, gates and plays.
+//! The hub's books: agents, gates and plays.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, hash_map::Entry::Vacant},
     sync::Arc,
 };
 
@@ -14,17 +14,21 @@ use contracts::{
 };
 use tokio::sync::{oneshot, watch};
 
-use super::{Seat, Shared, connection::Peer, journal::Journal};
+use super::{Agent, Inbox, Shared, connection::Peer, journal::Journal};
 
 pub struct State {
     pub journal: Journal,
     pub secrets: Secrets,
     /// By the key in their marker.
-    pub seats: HashMap<String, Arc<Seat>>,
+    pub agents: HashMap<String, Arc<Agent>>,
     pub plays: BTreeMap<Ticket, oneshot::Sender<Vec<StepResult>>>,
+    /// What last kept the hub from its work.
+    pub trouble: Option<String>,
+    /// What each session without an agent has done, if a row may yet come to follow it.
+    pub unclaimed: Option<HashMap<String, Vec<(Entry, Peer)>>>,
     last_play: Ticket,
     /// By the provider's own session id. Never by pid: one process may serve many threads, and one thread many processes.
-    sessions: HashMap<String, Arc<Seat>>,
+    sessions: HashMap<String, Arc<Agent>>,
     /// The sessions that have had a turn in each living process.
     served: HashMap<u32, Vec<String>>,
     waiters: Vec<Waiter>,
@@ -36,7 +40,7 @@ struct Waiter {
     entry: Entry,
     peer: Peer,
     ticket: Ticket,
-    seat: Option<Arc<Seat>>,
+    agent: Option<Arc<Agent>>,
 }
 
 impl State {
@@ -44,8 +48,10 @@ impl State {
         Self {
             journal,
             secrets: Secrets::default(),
-            seats: HashMap::new(),
+            agents: HashMap::new(),
             plays: BTreeMap::new(),
+            trouble: None,
+            unclaimed: None,
             last_play: 0,
             sessions: HashMap::new(),
             served: HashMap::new(),
@@ -58,6 +64,22 @@ impl State {
         self.last_play += 1;
         self.plays.insert(self.last_play, results);
         self.last_play
+    }
+
+    pub fn follow(&mut self, session: &str, inbox: &Arc<Inbox>) -> Option<Arc<Agent>> {
+        let Vacant(place) = self.sessions.entry(session.to_owned()) else { return None };
+        let agent = place.insert(Arc::new(Agent::new(None, inbox))).clone();
+        let earlier = self.unclaimed.as_mut().and_then(|unclaimed| unclaimed.remove(session));
+        earlier.into_iter().flatten().for_each(|(entry, peer)| agent.hear(&entry, &peer, None));
+        Some(agent)
+    }
+
+    /// Gives a session that is no named thread's to `agent`.
+    pub fn tie(&mut self, session: &str, agent: &Arc<Agent>) {
+        let owner = self.sessions.entry(session.to_owned()).or_insert_with(|| agent.clone());
+        if owner.name.is_none() {
+            *owner = agent.clone();
+        }
     }
 
     pub fn hear(&mut self, peer: &Peer, report: Report) {
@@ -83,20 +105,20 @@ impl State {
                 served.push(session.clone());
             }
             // Only a first prompt ties: a later one may quote another thread's.
-            if let Some(seat) = prompt.as_deref().and_then(hub::marked_key).and_then(|key| self.seats.get(key)) {
-                self.sessions.entry(session.clone()).or_insert_with(|| seat.clone());
+            if let Some(agent) = prompt.as_deref().and_then(hub::marked_key).and_then(|key| self.agents.get(key)) {
+                self.tie(session, &agent.clone());
             }
         }
-        let seat = session.as_ref().and_then(|session| self.sessions.get(session)).cloned();
-        let thread = seat.as_ref().map(|seat| seat.name.clone());
+        let agent = session.as_ref().and_then(|session| self.sessions.get(session)).cloned();
+        let thread = agent.as_ref().and_then(|agent| agent.name.clone());
         let (seq, at) = (self.journal.next_position(), time::now_ms());
         let entry = Entry { seq, at, provider: peer.provider, pid, session, thread, event };
 
         match (&entry.event, ticket) {
-            (Event::TurnStarted { .. }, Some(ticket)) if seat.is_none() => peer.send(&Instruction::Proceed { ticket }),
+            (Event::TurnStarted { .. }, Some(ticket)) if agent.is_none() => peer.send(&Instruction::Proceed { ticket }),
             (Event::GateReached { gate }, Some(ticket)) => {
-                let (gate, entry, peer, seat) = (gate.clone(), entry.clone(), peer.clone(), seat.clone());
-                self.waiters.push(Waiter { gate, entry, peer, ticket, seat });
+                let (gate, entry, peer, agent) = (gate.clone(), entry.clone(), peer.clone(), agent.clone());
+                self.waiters.push(Waiter { gate, entry, peer, ticket, agent });
                 self.gate_reached.send_replace(());
             }
             (Event::GateLeft { .. }, Some(ticket)) => {
@@ -104,8 +126,13 @@ impl State {
             }
             _ => {}
         }
-        if let Some(seat) = seat {
-            seat.observe(&entry, peer, ticket);
+        match (agent, &entry.session, &mut self.unclaimed) {
+            _ if entry.event.is_frame() => {}
+            (Some(agent), ..) => agent.hear(&entry, peer, ticket),
+            (None, Some(session), Some(unclaimed)) => {
+                unclaimed.entry(session.clone()).or_default().push((entry.clone(), peer.clone()));
+            }
+            (None, ..) => {}
         }
         // A fake masks only its own credentials, and a message may quote any other.
         let line = self.secrets.mask(serde_json::to_string(&entry).unwrap_or_default());
@@ -118,17 +145,17 @@ impl State {
 pub async fn at_gate(
     state: &Shared,
     gate: &str,
-    counts: impl Fn(Option<&Arc<Seat>>) -> bool,
+    counts: impl Fn(Option<&Arc<Agent>>) -> bool,
     release: bool,
 ) -> Vec<Entry> {
     let mut reached = lock(state).gate_reached.subscribe();
-    let is_there = |waiter: &Waiter| waiter.gate == gate && counts(waiter.seat.as_ref());
+    let is_there = |waiter: &Waiter| waiter.gate == gate && counts(waiter.agent.as_ref());
     loop {
         {
             let waiters = &mut lock(state).waiters;
             let entries: Vec<_> = waiters.iter().filter(|waiter| is_there(waiter)).map(|w| w.entry.clone()).collect();
             for waiter in waiters.extract_if(.., |waiter| release && is_there(waiter)) {
-                waiter.seat.inspect(|seat| seat.state.send_modify(|state| state.stuck = None));
+                waiter.agent.inspect(|agent| agent.change(|state| state.stuck = None));
                 waiter.peer.send(&Instruction::Proceed { ticket: waiter.ticket });
             }
             if !entries.is_empty() {

@@ -18,13 +18,14 @@ use tokio::{
     sync::watch,
 };
 
-use super::{Ended, KEEPER_COMMAND, Launch, Order};
+use super::{Ended, KEEPER_COMMAND, Launch, Request, linux};
 use crate::{Error, Result, error::Context};
 
 /// Dropping it closes the pipe, so everything is swept then too; [`Keeper::sweep`] also waits for that.
 pub struct Keeper {
+    pid: Option<u32>,
     process: tokio::sync::Mutex<tokio::process::Child>,
-    orders: tokio::sync::Mutex<Option<ChildStdin>>,
+    requests: tokio::sync::Mutex<Option<ChildStdin>>,
     children: Arc<Mutex<BTreeMap<u64, watch::Sender<Option<Ended>>>>>,
     next: AtomicU64,
 }
@@ -68,31 +69,42 @@ impl Keeper {
                 lock(&children).clear();
             });
         }
-        Ok(Self { orders: process.stdin.take().into(), process: process.into(), children, next: AtomicU64::new(0) })
+        Ok(Self {
+            pid: process.id(),
+            requests: process.stdin.take().into(),
+            process: process.into(),
+            children,
+            next: AtomicU64::new(0),
+        })
     }
 
     pub async fn start(&self, launch: Launch) -> Result<Child> {
         let id = self.next.fetch_add(1, Ordering::Relaxed);
         let (sender, ended) = watch::channel(None);
         lock(&self.children).insert(id, sender);
-        self.send(&Order::Start(id, launch)).await?;
+        self.send(&Request::Start(id, launch)).await?;
         Ok(Child { id, ended })
     }
 
     pub async fn signal(&self, child: &Child, signal: Signal) -> Result<()> {
-        self.send(&Order::Signal(child.id, signal as i32)).await
+        self.send(&Request::Signal(child.id, signal as i32)).await
+    }
+
+    /// The processes that it has started or adopted.
+    pub fn children(&self) -> Vec<u32> {
+        self.pid.into_iter().flat_map(linux::children_of).map(|pid| pid.as_raw() as u32).collect()
     }
 
     /// Returns once nothing that was started, directly or not, is alive.
     pub async fn sweep(&self) {
-        self.orders.lock().await.take();
+        self.requests.lock().await.take();
         let _ = self.process.lock().await.wait().await;
     }
 
-    async fn send(&self, order: &Order) -> Result<()> {
-        let line = serde_json::to_string(order).cannot("describe a process")? + "\n";
-        let mut orders = self.orders.lock().await;
-        let pipe = orders.as_mut().ok_or_else(|| Error::Target("the target has been shut down".into()))?;
+    async fn send(&self, request: &Request) -> Result<()> {
+        let line = serde_json::to_string(request).cannot("describe a process")? + "\n";
+        let mut requests = self.requests.lock().await;
+        let pipe = requests.as_mut().ok_or_else(|| Error::Target("the target has been shut down".into()))?;
         pipe.write_all(line.as_bytes()).await.cannot("reach the process that keeps the server")
     }
 }

@@ -23,7 +23,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Ended, Launch, Order, linux};
+use super::{Ended, Launch, Request, linux};
 
 /// How long a process has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(500);
@@ -48,21 +48,21 @@ pub fn keep(leftovers: &[PathBuf]) -> io::Result<()> {
 
 async fn obey(child_ended: &mut unix::Signal) -> io::Result<()> {
     let (mut term, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let mut orders = BufReader::new(tokio::io::stdin()).lines();
+    let mut requests = BufReader::new(tokio::io::stdin()).lines();
     let mut children = BTreeMap::new();
     loop {
         tokio::select! {
-            line = orders.next_line() => {
+            line = requests.next_line() => {
                 let Some(line) = line? else { return Ok(()) };
                 match serde_json::from_str(&line)? {
-                    Order::Start(child, launch) => match start(&launch) {
+                    Request::Start(child, launch) => match start(&launch) {
                         Ok(pid) => drop(children.insert(pid, child)),
                         Err(error) => {
                             let how = format!("could not be started ({}: {error})", launch.program.display());
                             tell(&Ended { child, success: false, how })?;
                         }
                     },
-                    Order::Signal(child, number) => {
+                    Request::Signal(child, number) => {
                         // An unreaped child's pid cannot have been reused.
                         if let Some((&pid, _)) = children.iter().find(|(_, id)| **id == child) {
                             kill(pid, Signal::try_from(number)?)?;
@@ -123,7 +123,7 @@ async fn sweep(child_ended: &mut unix::Signal) {
             Ok(Some(_)) => continue,
             Ok(None) => {}
         }
-        for pid in linux::children() {
+        for pid in linux::children_of(std::process::id()) {
             if Instant::now() >= deadline {
                 let _ = kill(pid, Signal::SIGKILL);
             } else if warned.insert(pid) {

@@ -1,7 +1,10 @@
 //! Everything about processes that only Linux offers.
 
-use nix::unistd::Pid;
-use procfs::process::{Process, all_processes};
+use nix::{
+    sys::signal::{Signal, kill, killpg},
+    unistd::Pid,
+};
+use procfs::process::{LimitValue, Process, all_processes};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,10 +13,19 @@ pub fn adopt_orphans() -> nix::Result<()> {
     nix::sys::prctl::set_child_subreaper(true)
 }
 
-pub fn children() -> Vec<Pid> {
-    let us = std::process::id() as i32;
+pub fn children_of(parent: u32) -> Vec<Pid> {
     let stats = all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok());
-    stats.filter(|stat| stat.ppid == us).map(|stat| Pid::from_raw(stat.pid)).collect()
+    stats.filter(|stat| stat.ppid == parent as i32).map(|stat| Pid::from_raw(stat.pid)).collect()
+}
+
+/// Whether a process is within a few file descriptors of its limit.
+pub fn is_short_of_descriptors(pid: u32) -> bool {
+    let short = || {
+        let process = Process::new(pid as i32).ok()?;
+        let LimitValue::Value(limit) = process.limits().ok()?.max_open_files.soft_limit else { return None };
+        Some(process.fd_count().ok()? as u64 + 8 > limit)
+    };
+    short().unwrap_or(false)
 }
 
 /// A process, told apart from a later one with the same pid by when it started.
@@ -40,6 +52,16 @@ impl ProcessId {
             pid,
             started: Process::new(pid as i32).and_then(|process| process.stat()).ok().map(|stat| stat.starttime),
         }
+    }
+
+    /// Signals it, if it is alive.
+    pub fn signal(self, signal: Signal) -> bool {
+        self.facts().is_some() && kill(Pid::from_raw(self.pid as i32), signal).is_ok()
+    }
+
+    /// Signals the group that it leads, if it is alive.
+    pub fn signal_group(self, signal: Signal) -> bool {
+        self.facts().is_some() && killpg(Pid::from_raw(self.pid as i32), signal).is_ok()
     }
 
     /// `None` once it has gone. A zombie has gone.

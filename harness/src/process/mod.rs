@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::handle::{Child, Keeper};
 pub use self::{
     keeper::keep,
-    linux::{ProcessFacts, ProcessId},
+    linux::{ProcessFacts, ProcessId, is_short_of_descriptors},
 };
 
 /// The hidden subcommand by which the binary calls [`keep`].
@@ -38,7 +38,7 @@ pub(crate) struct Launch {
 }
 
 #[derive(Serialize, Deserialize)]
-enum Order {
+enum Request {
     Start(u64, Launch),
     Signal(u64, i32),
 }

@@ -10,7 +10,10 @@ use super::{
     readings::{Reading, offset},
     words,
 };
-use crate::results::{Check, Outcome, Row};
+use crate::{
+    results::{ResultFile, Row},
+    verdict::Check,
+};
 
 /// A name that ends in `.html` turns escaping on.
 const TEMPLATES: [(&str, &str); 4] = [
@@ -24,8 +27,8 @@ const TEMPLATES: [(&str, &str); 4] = [
 struct Page<'a> {
     headline: String,
     targets: Vec<Target>,
+    alarms: Vec<String>,
     caveats: Vec<&'static str>,
-    regressions: &'a [String],
     pairs: Vec<PairView<'a>>,
 }
 
@@ -41,7 +44,8 @@ struct PairView<'a> {
     id: &'a str,
     title: Option<&'a str>,
     provider: String,
-    changes: Vec<Change<'a>>,
+    ran_on: String,
+    changes: Vec<Change>,
     same: Vec<String>,
     remarks: Vec<String>,
     regressed: bool,
@@ -70,7 +74,7 @@ struct CheckView<'a> {
     saw: String,
 }
 
-pub fn render(outcome: &Outcome) -> Result<String, Error> {
+pub fn render(file: &ResultFile) -> Result<String, Error> {
     let mut engine = Environment::new();
     engine.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     engine.set_undefined_behavior(UndefinedBehavior::SemiStrict);
@@ -83,23 +87,26 @@ pub fn render(outcome: &Outcome) -> Result<String, Error> {
 
     let target = |(side, &name)| Target { name, build: words::target(side), totals: words::totals(side) };
     let page = Page {
-        headline: words::headline(outcome),
-        targets: outcome.sides().into_iter().zip(words::side_names(outcome)).map(target).collect(),
-        caveats: words::caveats(outcome),
-        regressions: if let Outcome::Compared(comparison) = outcome { &comparison.regressions } else { &[] },
-        pairs: Pair::all(outcome).into_iter().map(view).collect(),
+        headline: words::headline(file),
+        targets: file.sides().into_iter().zip(words::side_names(file)).map(target).collect(),
+        caveats: words::caveats(file),
+        alarms: words::alarms(file),
+        pairs: Pair::all(file).into_iter().map(view).collect(),
     };
     engine.get_template("page.html")?.render(Serde(&page))
 }
 
-fn view(Pair { row, sides, changes, same, regressed }: Pair) -> PairView {
+fn view(pair: Pair) -> PairView {
+    let remarks = pair.remarks();
+    let Pair { row, sides, changes, same, regressed } = pair;
     PairView {
         id: &row.id,
         title: row.title.as_deref(),
         provider: row.provider.to_string(),
+        ran_on: words::ran_on(row),
         changes,
         same,
-        remarks: words::remarks(row),
+        remarks,
         regressed,
         sides: sides.into_iter().map(|row| row.map(side)).collect(),
     }
@@ -118,7 +125,7 @@ fn side(row: &Row) -> Side<'_> {
             .collect(),
         readings: row.evidence.readings().collect(),
         seen: row.evidence.moments.iter().map(|moment| format!("{:#}", json!(moment.values))).collect(),
-        outcomes: outcomes.map(|outcome| words::assignments(&outcome.observed)).collect(),
+        outcomes: outcomes.map(|outcome| words::assignments(&outcome.fared.observed)).collect(),
         records: records.map(|records| format!("{records:#}")).collect(),
     }
 }

@@ -8,24 +8,45 @@ use super::{
     Pair,
     words::{self, harmless, one_line},
 };
-use crate::results::{Outcome, Row, Verdict};
+use crate::{
+    results::{ResultFile, Row},
+    verdict::Verdict,
+};
 
-pub fn render(outcome: &Outcome) -> Result<String, SerializeError> {
-    let (sides, pairs) = (outcome.sides(), Pair::all(outcome));
+pub fn render(file: &ResultFile) -> Result<String, SerializeError> {
+    let (sides, pairs) = (file.sides(), Pair::all(file));
     let mut report = Report::new("understudy");
-    for (index, (side, name)) in sides.iter().zip(words::side_names(outcome)).enumerate() {
+    for (index, (side, name)) in sides.iter().zip(words::side_names(file)).enumerate() {
         let is_old = index + 1 < sides.len();
         let mut suite = TestSuite::new(one_line(&format!("{name}: {}", words::target(side))));
         suite.time = Duration::try_from_secs_f64(side.seconds).ok();
-        suite.set_system_out(words::caveats(outcome).join("\n"));
+        suite.set_system_out(words::caveats(file).join("\n"));
         for (pair, row) in pairs.iter().filter_map(|pair| Some((pair, pair.sides[index]?))) {
             let title = row.title.as_ref().map(|title| format!(": {title}")).unwrap_or_default();
             let status = status(row, side.strict, is_old, pair.regressed);
             let mut case = TestCase::new(one_line(&format!("{}{title}", row.id)), status);
             case.set_classname(format!("{}.{}", name.to_lowercase(), row.provider));
             case.time = Duration::try_from_secs_f64(row.seconds).ok();
-            let seen = [vec![words::assignments(&row.observed)], words::remarks(row)].concat();
+            let seen = [
+                vec![words::assignments(&row.observed)],
+                words::remarks(row),
+                vec![format!("ran on {}", words::ran_on(row))],
+            ]
+            .concat();
             case.set_system_out(harmless(&seen.join("\n")));
+            suite.add_test_case(case);
+        }
+        // Without these, the rows alone could leave a test report green.
+        let gap = words::gap(side, name).map(|gap| ("the run is complete", NonSuccessKind::Error, gap));
+        let claims = if let ResultFile::Compared(comparison) = file { comparison.unproved.as_slice() } else { &[] };
+        let claims = claims.iter().map(|claim| ("the claim is proved", NonSuccessKind::Failure, claim.clone()));
+        let is_empty = side.count(Verdict::Pass) == 0 && !side.rows.iter().any(|row| row.has_failed(side.strict));
+        let empty = is_empty.then(|| ("a row passed", NonSuccessKind::Failure, "no row passed".to_owned()));
+        for (title, kind, message) in gap.into_iter().chain(claims.chain(empty).filter(|_| !is_old)) {
+            let mut status = TestCaseStatus::non_success(kind);
+            status.set_message(one_line(&message));
+            let mut case = TestCase::new(title, status);
+            case.set_classname(name.to_lowercase());
             suite.add_test_case(case);
         }
         report.add_test_suite(suite);

@@ -6,18 +6,21 @@ use super::{
     readings::offset,
     words::{self, cut, harmless, one_line},
 };
-use crate::results::{Outcome, Row, Verdict};
+use crate::{
+    results::{ResultFile, Row},
+    verdict::Verdict,
+};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 /// How much of one text is shown.
 const MOST_CHARACTERS: usize = 600;
 
-pub fn render(outcome: &Outcome) -> String {
-    let (names, pairs) = (words::side_names(outcome), Pair::all(outcome));
-    let mut blocks = vec![heading(outcome)];
+pub fn render(file: &ResultFile) -> String {
+    let (names, pairs) = (words::side_names(file), Pair::all(file));
+    let mut blocks = vec![heading(file)];
     blocks.extend(matrix(names, &pairs));
-    for (side, name) in outcome.sides().into_iter().zip(names).rev() {
+    for (side, name) in file.sides().into_iter().zip(names).rev() {
         let failed = side.rows.iter().filter(|row| row.has_failed(side.strict));
         let failures: Vec<_> = failed.map(|row| failure(row, side.strict)).collect();
         match *name {
@@ -39,16 +42,21 @@ pub fn render(outcome: &Outcome) -> String {
     text
 }
 
-fn heading(outcome: &Outcome) -> String {
-    let mut text = format!("## understudy: {}\n\n", words::headline(outcome));
-    for (side, name) in outcome.sides().into_iter().zip(words::side_names(outcome)) {
+fn heading(file: &ResultFile) -> String {
+    let mut text = format!("## understudy: {}\n\n", words::headline(file));
+    for (side, name) in file.sides().into_iter().zip(words::side_names(file)) {
         text += &format!("- **{name}:** {}: {}\n", code(&words::target(side)), words::totals(side));
     }
-    if let Outcome::Compared(comparison) = outcome {
+    for (side, name) in file.sides().into_iter().zip(words::side_names(file)) {
+        let why = side.incomplete.iter().map(|why| code(why));
+        text.extend(why.map(|why| format!("- **Incomplete:** {name} has only the rows that had ended, since {why}\n")));
+    }
+    if let ResultFile::Compared(comparison) = file {
+        text.extend(comparison.unproved.iter().take(20).map(|claim| format!("- **Not proved:** {}\n", code(claim))));
         let lost = comparison.regressions.iter().map(|lost| code(lost));
         text.extend(lost.take(20).map(|lost| format!("- **Passed before, but not after:** {lost}\n")));
     }
-    text.extend(words::caveats(outcome).iter().map(|caveat| format!("\n> {caveat}\n")));
+    text.extend(words::caveats(file).iter().map(|caveat| format!("\n> {caveat}\n")));
     text
 }
 
@@ -66,7 +74,7 @@ fn matrix(names: &[&str], pairs: &[Pair]) -> Vec<String> {
             let changes = pair.changes.iter().map(|change| format!("<br>{}", code(&own(change))));
             cells.push(verdict(*row) + &changes.collect::<String>());
         }
-        let remarks = words::remarks(pair.row).into_iter().map(|remark| format!("({})", prose(&remark)));
+        let remarks = pair.remarks().into_iter().map(|remark| format!("({})", prose(&remark)));
         cells.push(pair.same.iter().map(|same| code(same)).chain(remarks).collect::<Vec<_>>().join(" "));
         line(&cells)
     };
@@ -106,13 +114,13 @@ fn anchors(names: &[&str], pairs: &[Pair]) -> Option<String> {
 
 /// The ordered observations and the provider's inputs of a row that restarts the server.
 fn restart(names: &[&str], pair: &Pair) -> Option<String> {
-    sides(names, pair).flat_map(|(_, row)| &row.evidence.moments).find(|moment| moment.verb() == "restart")?;
+    sides(names, pair).flat_map(|(_, row)| &row.evidence.moments).find(|moment| moment.operation == "restart")?;
     let mut text = String::new();
     for (name, row) in sides(names, pair) {
         let origin = row.evidence.origin();
         text += &format!("\n**{name}:** {}\n{}", row.verdict.name(), header(&["Time", "Step", "Saw"]));
         for moment in &row.evidence.moments {
-            let step = if moment.verb() == "expect" { "observe".to_owned() } else { code(&cut(&moment.step, 60)) };
+            let step = if moment.operation == "expect" { "observe".to_owned() } else { code(&cut(&moment.step, 60)) };
             let seen: Vec<_> = moment.seen().map(|seen| code(&cut(&seen, 300))).collect();
             text += &line(&[offset(moment.at, origin), step, seen.join(" ")]);
         }

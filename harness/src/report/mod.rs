@@ -1,7 +1,7 @@
-//! The reports of a run. Each is a pure function of the [`Outcome`], which was redacted when it was gathered.
+//! The reports of a run. Each is a pure function of the [`ResultFile`], which was redacted when it was gathered.
 //!
 //! ```text
-//! Outcome ─► pair, words ─┬─► junit
+//! ResultFile ─► pair, words ─┬─► junit
 //!                         ├─► markdown
 //!                         └─► timeline ─► lanes ─► html
 //! ```
@@ -16,7 +16,7 @@ mod timeline;
 pub mod words;
 
 pub use self::pair::{Change, Pair};
-use crate::{Result, error::Context, results::Outcome};
+use crate::{Result, error::Context, results::ResultFile};
 
 /// The file that the reports are made from.
 pub const RESULT: &str = "result.json";
@@ -28,10 +28,10 @@ const MARKDOWN: &str = "report.md";
 pub(crate) const FILES: [&str; 4] = [RESULT, JUNIT, MARKDOWN, PAGE];
 
 /// The name and text of each report.
-pub fn render(outcome: &Outcome) -> Result<[(&'static str, String); 3]> {
+pub fn render(file: &ResultFile) -> Result<[(&'static str, String); 3]> {
     Ok([
-        (JUNIT, junit::render(outcome).cannot("render junit.xml")?),
-        (MARKDOWN, markdown::render(outcome)),
-        (PAGE, html::render(outcome).cannot("render report.html")?),
+        (JUNIT, junit::render(file).cannot("render junit.xml")?),
+        (MARKDOWN, markdown::render(file)),
+        (PAGE, html::render(file).cannot("render report.html")?),
     ])
 }

@@ -1,5 +1,7 @@
 //! A row's sends, journal and steps, merged into one list of what happened.
 
+use std::collections::HashMap;
+
 use contracts::{
     hub::unmarked,
     journal::{Entry, Event, TurnEnd},
@@ -7,8 +9,15 @@ use contracts::{
 use serde::Serialize;
 use serde_json::json;
 
-use super::words::{self, cut};
-use crate::results::{Moment, Row, SendEvidence, Verdict};
+use super::{
+    readings::Index,
+    words::{self, cut},
+};
+use crate::{
+    driver::tools,
+    results::{Moment, Row, SendEvidence},
+    verdict::{Check, Verdict},
+};
 
 /// What a line is about. It chooses the mark and the colour.
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
@@ -60,10 +69,11 @@ pub struct Happening<'a> {
 pub fn of(row: &Row) -> Vec<Happening<'_>> {
     let evidence = &row.evidence;
     let mut all: Vec<_> = evidence.journal.iter().filter_map(reported).collect();
-    let (mut began, mut anchors) = (evidence.origin(), Vec::new());
+    let (mut began, mut anchors, index) = (evidence.origin(), Vec::new(), Index::of(evidence));
+    let failed: HashMap<_, _> = row.checks_with(Verdict::Fail).map(|check| (&check.name, check)).collect();
     for moment in &evidence.moments {
         let step = |at, kind, text| Happening { at, kind, text, ..Happening::default() };
-        match moment.verb() {
+        match moment.operation.as_str() {
             // These show as sends.
             "start" | "send" | "delegate" | "wake" => {}
             "restart" => {
@@ -73,12 +83,12 @@ pub fn of(row: &Row) -> Vec<Happening<'_>> {
                     ..step(moment.at, Kind::Restart, "restart over".into())
                 });
             }
-            "expect" => all.push(observed(row, moment, &mut anchors)),
+            "expect" => all.push(observed(moment, &failed, &index, &mut anchors)),
             _ => all.push(step(began, Kind::Step, cut(&moment.step, 80))),
         }
         began = moment.at;
     }
-    all.extend(evidence.sends.iter().map(|send| sent(send, evidence.sent_at(send))));
+    all.extend(evidence.sends.iter().map(|send| sent(send, index.sent_at(send))));
     all.append(&mut anchors);
     if let Some(step) = row.observed.get("stopped_at").and_then(|step| step.as_str()) {
         let (text, quote) = ("the row stopped at".to_owned(), Some(step.to_owned()));
@@ -89,8 +99,13 @@ pub fn of(row: &Row) -> Vec<Happening<'_>> {
 }
 
 /// An `expect`. If it read a clock, the anchor goes in `anchors`.
-fn observed<'a>(row: &'a Row, moment: &'a Moment, anchors: &mut Vec<Happening<'a>>) -> Happening<'a> {
-    let failed = row.checks_with(Verdict::Fail).filter(|check| moment.checks.contains(&check.name));
+fn observed<'a>(
+    moment: &'a Moment,
+    failed: &HashMap<&String, &Check>,
+    index: &Index<'a>,
+    anchors: &mut Vec<Happening<'a>>,
+) -> Happening<'a> {
+    let failed = moment.checks.iter().filter_map(|name| failed.get(name));
     let failed: Vec<_> =
         failed.map(|check| format!("expected {}={}", check.name, words::value(&check.expected))).collect();
     let mut seen = Happening {
@@ -101,7 +116,7 @@ fn observed<'a>(row: &'a Row, moment: &'a Moment, anchors: &mut Vec<Happening<'a
         values: moment.seen().map(|seen| cut(&seen, 200)).collect(),
         ..Happening::default()
     };
-    if let Some(reading) = row.evidence.reading(moment)
+    if let Some(reading) = index.reading(moment)
         && let Some(at) = reading.at.filter(|at| *at <= moment.at)
     {
         seen.text += &format!(", {} on its clock", words::seconds(moment.at - at));
@@ -169,6 +184,9 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
                 ..line(Kind::Shell, &format!("sees a shell end {how}"), None)
             }
         }
+        Event::Called { tool, reply: Some(reply), .. } if let Some(refusal) = tools::refusal(reply) => {
+            line(Kind::Fault, &format!("is refused {tool}"), Some(&refusal.to_string()))
+        }
         Event::Called { tool, is_error: true, .. } => line(Kind::Fault, &format!("gets an error from {tool}"), None),
         Event::Called { tool, .. } => line(Kind::Turn, &format!("gets an answer from {tool}"), None),
         Event::Asked { command } => line(Kind::Gate, "asks for permission", Some(command)),
@@ -180,6 +198,8 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
             closes: Closes::Process,
             ..line(Kind::Fault, &format!("loses its provider, process {}", entry.pid), None)
         },
-        _ => return None,
+        Event::Unplayable { cause } => line(Kind::Fault, "cannot play its script", Some(cause)),
+        Event::Withheld { request } => line(Kind::Fault, "leaves a request unanswered", Some(request)),
+        Event::FrameIn { .. } | Event::FrameOut { .. } => return None,
     })
 }

@@ -2,10 +2,15 @@
 
 use serde_json::{Map, Value};
 
-use crate::results::{Check, Comparison, OrderOutcome, Outcome, Results, Row, TargetKind, Verdict};
+use crate::{
+    results::{Comparison, OrderOutcome, ResultFile, Results, Row, TargetKind},
+    verdict::{Check, Verdict},
+};
 
 /// How many characters of a value fit in a table.
 pub(super) const BRIEF: usize = 60;
+/// How many of a row's own remarks do. Its result has them all.
+pub(super) const MOST_REMARKS: usize = 10;
 
 /// `text` with every character that could command a terminal, break XML or reorder a line spelt out.
 /// Line breaks stay.
@@ -47,11 +52,11 @@ pub(super) fn seconds(ms: u64) -> String {
     format!("{}.{:03} s", ms / 1000, ms % 1000)
 }
 
-/// What each of [`Outcome::sides`] is called.
-pub fn side_names(outcome: &Outcome) -> &'static [&'static str] {
-    match outcome {
-        Outcome::Run(_) => &["Target"],
-        Outcome::Compared(_) => &["Before", "After"],
+/// What each of [`ResultFile::sides`] is called.
+pub fn side_names(file: &ResultFile) -> &'static [&'static str] {
+    match file {
+        ResultFile::Run(_) => &["Target"],
+        ResultFile::Compared(_) => &["Before", "After"],
     }
 }
 
@@ -77,29 +82,53 @@ pub fn totals(results: &Results) -> String {
     )
 }
 
-/// The outcome in a few words.
-pub(super) fn headline(outcome: &Outcome) -> String {
+/// The result in a few words.
+pub(super) fn headline(file: &ResultFile) -> String {
     let rows = |count: usize| format!("{count} row{}", if count == 1 { "" } else { "s" });
-    match outcome {
-        Outcome::Run(results) => match results.rows.iter().filter(|row| row.has_failed(results.strict)).count() {
+    let headline = match file {
+        ResultFile::Run(results) => match results.rows.iter().filter(|row| row.has_failed(results.strict)).count() {
             0 => format!("{} of {} passed", results.count(Verdict::Pass), rows(results.rows.len())),
             failed => format!("{failed} of {} failed", rows(results.rows.len())),
         },
-        Outcome::Compared(comparison) => {
-            let Comparison { changed, regressions, .. } = &**comparison;
+        ResultFile::Compared(comparison) => {
+            let Comparison { changed, regressions, after, fixes, unproved, .. } = &**comparison;
             let lost = match regressions.len() {
                 0 => "no regression".to_owned(),
                 1 => "1 regression".to_owned(),
                 count => format!("{count} regressions"),
             };
-            format!("{} changed, {lost}", rows(changed.len()))
+            let failing =
+                after.rows.iter().filter(|row| row.has_failed(after.strict) && !comparison.has_regressed(row));
+            let more = match failing.count() {
+                _ if !unproved.is_empty() => ", but not as claimed".to_owned(),
+                0 if after.count(Verdict::Pass) == 0 => ", none passed".to_owned(),
+                0 => String::new(),
+                count => format!(", {count} still failing"),
+            };
+            let is_proved = !fixes.is_empty() && unproved.is_empty();
+            let mended = if is_proved { format!("{} mended, ", rows(fixes.len())) } else { String::new() };
+            format!("{mended}{} changed, {lost}{more}", rows(changed.len()))
         }
-    }
+    };
+    if file.is_incomplete() { format!("incomplete; so far {headline}") } else { headline }
+}
+
+/// Why each side that is incomplete is so.
+pub(super) fn gap(side: &Results, name: &str) -> Option<String> {
+    side.incomplete.as_ref().map(|why| format!("Incomplete: {name} has only the rows that had ended, since {why}"))
+}
+
+/// What makes the whole result a failure, besides its rows.
+pub fn alarms(file: &ResultFile) -> Vec<String> {
+    let gaps = file.sides().into_iter().zip(side_names(file)).filter_map(|(side, name)| gap(side, name));
+    let ResultFile::Compared(comparison) = file else { return gaps.collect() };
+    let lost = comparison.regressions.iter().map(|lost| format!("Passed before, but not after: {lost}"));
+    gaps.chain(comparison.unproved.iter().map(|claim| format!("Not proved: {claim}"))).chain(lost).collect()
 }
 
 /// What a reader must know before drawing a conclusion.
-pub fn caveats(outcome: &Outcome) -> Vec<&'static str> {
-    let any = |holds: fn(&Results) -> bool| outcome.sides().into_iter().any(holds);
+pub fn caveats(file: &ResultFile) -> Vec<&'static str> {
+    let any = |holds: fn(&Results) -> bool| file.sides().into_iter().any(holds);
     let caveats = [
         (any(|side| side.interrupted), "Interrupted: these are the rows that had finished."),
         (any(|side| side.strict), "Strict: unsupported rows and checks count as failed."),
@@ -111,8 +140,14 @@ pub fn caveats(outcome: &Outcome) -> Vec<&'static str> {
     caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
 }
 
+/// The fakes that a row's threads really ran on.
+pub fn ran_on(row: &Row) -> String {
+    let names: Vec<_> = row.ran_on.iter().map(|provider| provider.name()).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join("+") }
+}
+
 pub fn label(row: &Row) -> String {
-    format!("{} on {}", row.id, row.provider)
+    if row.ran_on.is_empty() { row.id.clone() } else { format!("{} on {}", row.id, ran_on(row).replace('+', " and ")) }
 }
 
 pub fn verdict(row: Option<&Row>) -> &'static str {
@@ -121,8 +156,10 @@ pub fn verdict(row: Option<&Row>) -> &'static str {
 
 /// What a reader should know of a row besides its values.
 pub fn remarks(row: &Row) -> Vec<String> {
-    let elsewhere = row.evidence.threads.iter().filter(|thread| thread.provider != row.provider);
-    let mut remarks: Vec<_> = elsewhere.map(|thread| format!("{} on {}", thread.name, thread.provider)).collect();
+    let threads = row.evidence.threads.iter().filter(|thread| thread.provider != row.provider && row.ran_on.len() > 1);
+    let mut remarks: Vec<_> = threads.map(|thread| format!("{} on {}", thread.name, thread.provider)).collect();
+    remarks.extend((!row.ran_on.contains(&row.provider)).then(|| format!("under --provider {}", row.provider)));
+    remarks.extend(row.remarks.iter().take(MOST_REMARKS).map(|remark| cut(remark, 300)));
     let unsupported: Vec<_> = row.checks_with(Verdict::Unsupported).map(|check| check.name.as_str()).collect();
     remarks.extend((!unsupported.is_empty()).then(|| format!("unsupported: {}", unsupported.join(", "))));
     remarks.extend(row.reason.clone().filter(|_| row.verdict == Verdict::Unsupported));
@@ -133,13 +170,12 @@ pub fn remarks(row: &Row) -> Vec<String> {
 
 /// Why a row failed: what it expected and saw, and how each order fared.
 pub fn faults(row: &Row, strict: bool) -> Vec<String> {
-    let lacking =
-        |check: &Check| format!("{} is unsupported: {}", check.name, check.note.as_deref().unwrap_or_default());
-    let fared = |OrderOutcome { verdict, observed, orders }: &OrderOutcome| {
-        let (verdict, observed) = (verdict.name(), assignments(observed));
+    let fared = |OrderOutcome { fared, orders }: &OrderOutcome| {
+        let (verdict, observed) = (fared.verdict.name(), assignments(&fared.observed));
         format!("{} orders {verdict} with {observed}: {}", orders.len(), cut(&orders.join(" "), 80))
     };
-    let unsupported = row.checks_with(Verdict::Unsupported).filter(|_| strict).map(lacking);
+    let unsupported = row.checks_with(Verdict::Unsupported).filter(|_| strict).map(Check::complaint);
+    let unsupported = unsupported.filter(|lack| row.reason.as_ref().is_none_or(|reason| !reason.contains(lack)));
     let orders = row.orders.iter().flat_map(|orders| &orders.outcomes).map(fared);
     row.reason.clone().into_iter().chain(unsupported).chain(orders).collect()
 }

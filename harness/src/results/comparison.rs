@@ -1,8 +1,11 @@
 //! What changed between two targets, and what was lost.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Check, FORMAT, Results, Verdict};
+use super::{FORMAT, Results, Row};
+use crate::verdict::Verdict;
 
 /// The same rows on two targets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -10,32 +13,90 @@ pub struct Comparison {
     pub format: u32,
     pub before: Results,
     pub after: Results,
-    /// The ids whose observations differ.
+    /// The ids whose observations differ, in any order of a group.
     pub changed: Vec<String>,
-    /// The rows and checks that passed before and do not pass after.
+    /// The rows, orders and checks that passed before and do not pass after.
     pub regressions: Vec<String>,
+    /// The rows that were claimed to be mended.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub fixes: BTreeSet<String>,
+    /// Each claim that the rows do not bear out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unproved: Vec<String>,
+}
+
+/// What a comparison is asked to show.
+#[derive(Default)]
+pub struct Claims {
+    /// Exactly these rows differ.
+    pub changed: Option<BTreeSet<String>>,
+    /// Each of these fails before and passes after.
+    pub fixes: BTreeSet<String>,
 }
 
 impl Comparison {
-    pub fn new(before: Results, after: Results) -> Self {
+    pub fn new(before: Results, after: Results, claims: Claims) -> Self {
         let (mut changed, mut regressions) = (Vec::new(), Vec::new());
-        for (old, new) in before.rows.iter().map(|old| (old, after.twin_of(old))) {
-            let label = format!("{} on {}", old.id, old.provider);
-            let Some(new) = new else {
-                regressions.extend((old.verdict == Verdict::Pass && !after.interrupted).then_some(label));
-                continue;
-            };
-            if old.observed != new.observed && !changed.contains(&old.id) {
+        for old in &before.rows {
+            if after.twin_of(old).is_some_and(|new| new.differs_from(old)) && !changed.contains(&old.id) {
                 changed.push(old.id.clone());
             }
-            if old.verdict == Verdict::Pass && new.verdict != Verdict::Pass {
-                regressions.push(label);
-                continue;
-            }
-            let still_passes = |check: &Check| new.checks_with(Verdict::Pass).any(|other| other.name == check.name);
-            let lost = old.checks_with(Verdict::Pass).filter(|check| !still_passes(check));
-            regressions.extend(lost.map(|check| format!("{label}: {}", check.name)));
+            let label = |lost: String| [format!("{} on {}", old.id, old.provider), lost].join(": ");
+            regressions
+                .extend(losses(old, &after).into_iter().map(|lost| label(lost).trim_end_matches(": ").to_owned()));
         }
-        Self { format: FORMAT, before, after, changed, regressions }
+        let mut unproved: Vec<_> = claims.fixes.iter().flat_map(|id| doubts(id, &before, &after)).collect();
+        let list = |ids: &BTreeSet<String>| Vec::from_iter(ids.iter().map(String::as_str)).join(", ");
+        let found = changed.iter().cloned().collect();
+        unproved.extend(claims.changed.filter(|wanted| *wanted != found).map(|wanted| {
+            format!("--changed asked for exactly [{}], but the rows that differ are [{}]", list(&wanted), list(&found))
+        }));
+        Self { format: FORMAT, before, after, changed, regressions, fixes: claims.fixes, unproved }
+    }
+
+    /// Whether anything of this row passed before and does not pass after.
+    pub fn has_regressed(&self, row: &Row) -> bool {
+        self.before.twin_of(row).is_some_and(|old| !losses(old, &self.after).is_empty())
+    }
+
+    /// A claim of fixes is about the rows that it names, so others may fail as they did before.
+    pub fn has_failed(&self) -> bool {
+        !self.unproved.is_empty() || !self.regressions.is_empty() || self.fixes.is_empty() && self.after.has_failed()
+    }
+}
+
+/// A row that a complete run no longer has is lost too.
+fn losses(old: &Row, after: &Results) -> Vec<String> {
+    match after.twin_of(old) {
+        Some(new) => new.losses(old),
+        None => Vec::from_iter((old.verdict == Verdict::Pass && after.incomplete.is_none()).then(String::new)),
+    }
+}
+
+/// Why a row is not shown to be mended, on each provider that it ran under.
+fn doubts(id: &str, before: &Results, after: &Results) -> Vec<String> {
+    let only_before = before.rows.iter().filter(|row| after.twin_of(row).is_none());
+    let rows: Vec<_> = after.rows.iter().chain(only_before).filter(|row| row.id == id).collect();
+    let doubt = |row: &&Row| {
+        let (old, new) = (before.twin_of(row), after.twin_of(row));
+        let is_mended = old.is_some_and(|old| old.verdict == Verdict::Fail)
+            && new.is_some_and(|new| new.verdict == Verdict::Pass && !new.has_failed(after.strict));
+        // A check that failed before is not mended by becoming unsupported.
+        let failed = old.into_iter().flat_map(|old| old.checks_with(Verdict::Fail));
+        let mut unchecked = failed.filter(|failed| {
+            new.is_some_and(|new| new.checks_with(Verdict::Unsupported).any(|check| check.name == failed.name))
+        });
+        let word = |row: Option<&Row>| row.map_or("not run", |row| row.verdict.name());
+        let found = match unchecked.next() {
+            _ if !is_mended => format!("it gave {} before and {} after", word(old), word(new)),
+            Some(check) => format!("its check {} is unsupported after", check.name),
+            None => return None,
+        };
+        Some(format!("--fixes wants {id} on {} to fail before and pass after, but {found}", row.provider))
+    };
+    if rows.is_empty() {
+        vec![format!("--fixes names {id}, which did not run")]
+    } else {
+        rows.iter().filter_map(doubt).collect()
     }
 }

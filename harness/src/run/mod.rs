@@ -2,7 +2,7 @@
 
 mod out_dir;
 mod pass;
-mod row;
+mod search;
 mod trial;
 
 use std::{
@@ -10,19 +10,22 @@ use std::{
     time::{Duration, Instant},
 };
 
-use contracts::Provider;
+use contracts::{
+    Provider,
+    rules::{RULES_VAR, Rules, ambient_path},
+};
 use tokio_util::sync::CancellationToken;
 
+use self::pass::Pass;
 pub use self::{
     out_dir::OutDir,
-    trial::{Search, run_on},
+    search::{Search, run_on},
 };
 use crate::{
-    Result,
-    results::{FORMAT, Repeats, Results, Row, TargetInfo, TargetKind, Verdict},
+    results::{FORMAT, Fared, Repeats, Results, Row, TargetInfo, TargetKind},
     scenario::Scenario,
-    stage::Redactor,
-    target::Target,
+    stage::{DEFAULT_TIMEOUT, Redactor, Target},
+    verdict::Verdict,
 };
 
 /// A scenario, and the word on a command line that selects it.
@@ -41,11 +44,13 @@ pub enum Providers {
     All,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Plan {
     pub scenarios: Vec<Selected>,
     pub providers: Providers,
     pub search: Search,
+    /// The rules that the environment names.
+    pub rules: Option<Rules>,
     /// How many rows run at once.
     pub jobs: usize,
     pub repeat: usize,
@@ -79,63 +84,105 @@ pub struct Run<'a> {
 }
 
 impl Run<'_> {
-    /// An error means that the target did not start. Whatever the result, no process of the run is left.
-    pub async fn results(&self) -> Result<Results> {
+    /// The rows that have ended, however the run does. No process of it is left.
+    pub async fn results(&self) -> Results {
         let started = Instant::now();
-        let first = self.pass(1).await?;
-        let mut rows = first.rows.clone();
-        for number in (2..=self.plan.repeat).take_while(|_| !self.cancel.is_cancelled()) {
-            for again in self.pass(number).await?.rows {
-                let pair = rows
-                    .iter_mut()
-                    .zip(&first.rows)
-                    .find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider));
-                if let Some((row, first)) = pair {
+        let Pass { mut rows, version, startup, mut failure } = self.pass(1).await;
+        let firsts: Vec<_> = rows.iter().map(Gist::of).collect();
+        for number in 2..=self.plan.repeat {
+            if self.cancel.is_cancelled() || failure.is_some() {
+                break;
+            }
+            let pass = self.pass(number).await;
+            failure = pass.failure;
+            for again in pass.rows {
+                let mut pairs = rows.iter_mut().zip(&firsts);
+                if let Some((row, first)) =
+                    pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
+                {
                     note_repeat(row, first, again, number);
                 }
             }
         }
+        rows.iter_mut().for_each(|row| row.rerun = self.rerun(row));
+
         let kind = if self.target.is_builtin() { TargetKind::Builtin } else { TargetKind::T3 };
-        let name = Redactor::for_user().text(self.target.to_string());
-        Ok(Results {
+        let (redactor, interrupted) = (Redactor::for_user(), self.cancel.is_cancelled());
+        let incomplete = failure.map(|failure| redactor.text(failure.to_string()));
+        Results {
             format: FORMAT,
-            target: TargetInfo { kind, version: first.version, name, commit: self.target.commit() },
+            target: TargetInfo {
+                kind,
+                version,
+                name: redactor.text(self.target.to_string()),
+                commit: self.target.commit(),
+            },
             rows,
             strict: self.plan.strict,
-            interrupted: self.cancel.is_cancelled(),
+            interrupted,
+            incomplete: incomplete.or(interrupted.then(|| Results::INTERRUPTED.to_owned())),
             seconds: started.elapsed().as_secs_f64(),
-            startup_seconds: first.startup.as_secs_f64(),
-        })
+            startup_seconds: startup.as_secs_f64(),
+        }
     }
 
-    /// The command that runs a row alone.
-    fn rerun(&self, selected: &Selected, provider: Option<Provider>, row: &Row) -> String {
+    /// The command that runs a row alone, with every flag that its verdict may depend on.
+    fn rerun(&self, row: &Row) -> String {
         let word = |text: &str| {
             let text = Redactor::for_user().text(text.to_owned());
             // A quoted tilde would not be expanded.
             let (tilde, rest) = text.strip_prefix("~/").map_or(("", &*text), |rest| ("~/", rest));
             format!("{tilde}{}", shlex::try_quote(rest).unwrap_or_default())
         };
-        let mut command =
-            format!("understudy run {} --t3 {}", word(&selected.argument), word(&self.target.to_string()));
-        command.extend(provider.map(|provider| format!(" --provider {provider}")));
-        command.extend(row.orders.as_ref().map(|orders| format!(" --order {}", orders.shown)));
-        command
+        let Plan { scenarios, providers, search, repeat, strict, timeout, .. } = self.plan;
+        let selected = scenarios.iter().find(|selected| selected.scenario.id == row.id);
+        let varied = row.repeats.as_ref().is_some_and(|repeats| repeats.varied > 0);
+        // The order that varied need not be the one that is shown.
+        let order = row.orders.as_ref().map(|orders| &orders.shown).filter(|_| !varied).or(search.only.as_ref());
+        let seed = row.orders.as_ref().and_then(|orders| orders.seed).filter(|_| order.is_none());
+        let words = [
+            ambient_path().map(|rules| format!("{RULES_VAR}={}", word(&rules.to_string_lossy()))),
+            selected.map(|selected| format!("understudy run {}", word(&selected.argument))),
+            Some(format!("--t3 {}", word(&self.target.to_string()))),
+            (!matches!(providers, Providers::Default)).then(|| format!("--provider {}", row.provider)),
+            order.filter(|_| row.orders.is_some()).map(|order| format!("--order {}", order.replace(' ', ""))),
+            seed.map(|seed| format!("--seed {seed}")),
+            varied.then(|| format!("--repeat {repeat}")),
+            strict.then(|| "--strict".to_owned()),
+            (*timeout != DEFAULT_TIMEOUT)
+                .then(|| format!("--timeout {}", word(&humantime::format_duration(*timeout).to_string()))),
+        ];
+        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
+}
+
+/// What a repeat of a row must show again.
+struct Gist {
+    /// The row itself under an empty name, and then each order.
+    trials: Vec<(String, Fared)>,
+    reason: Option<String>,
+}
+
+impl Gist {
+    fn of(row: &Row) -> Self {
+        let orders =
+            row.by_order().into_iter().map(|(order, fared)| (format!("in the order {order}, "), fared.clone()));
+        Self { trials: [(String::new(), row.fared())].into_iter().chain(orders).collect(), reason: row.reason.clone() }
     }
 }
 
 /// A row that varies fails, and shows the first repeat that differed.
-fn note_repeat(row: &mut Row, first: &Row, again: Row, number: usize) {
+fn note_repeat(row: &mut Row, first: &Gist, again: Row, number: usize) {
     let Repeats { runs, mut varied } = row.repeats.take().unwrap_or(Repeats { runs: 1, varied: 0 });
-    if !first.agrees_with(&again) {
+    let trials = Gist::of(&again).trials;
+    if let Some(((order, old), (_, new))) = first.trials.iter().zip(&trials).find(|(old, new)| old != new) {
         varied += 1;
-        if varied == 1 {
-            let brief =
-                |row: &Row| format!("{} with {}", row.verdict.name(), serde_json::Value::from(row.observed.clone()));
+        if varied == 1 || again.verdict > row.verdict {
+            let brief = |fared: &Fared| format!("{} with {}", fared.verdict.name(), serde_json::json!(fared.observed));
             let mut reason =
-                format!("it varies: the first run gave {}, and run {number} gave {}", brief(first), brief(&again));
+                format!("it varies: {order}the first run gave {}, and run {number} gave {}", brief(old), brief(new));
             reason.extend(again.reason.as_ref().or(first.reason.as_ref()).map(|why| format!(" ({why})")));
-            *row = Row { verdict: again.verdict.max(first.verdict).max(Verdict::Fail), reason: Some(reason), ..again };
+            *row = Row { verdict: again.verdict.max(row.verdict).max(Verdict::Fail), reason: Some(reason), ..again };
         }
     }
     row.repeats = Some(Repeats { runs: runs + 1, varied });

@@ -10,63 +10,71 @@ use contracts::{Provider, lock};
 use futures::{StreamExt, stream};
 use serde_json::{Map, Value};
 
-use super::{Progress, Providers, Run, Selected, trial};
+use super::{Progress, Providers, Run, search::Trials, trial::trial};
 use crate::{
     Error, Result,
-    director::Director,
     error::Context,
     results::Row,
-    scenario::orders::{self, Order},
+    scenario::{
+        Scenario,
+        orders::{self, Order},
+    },
     stage::{Stage, StageConfig},
 };
 
 #[derive(Default)]
 pub struct Pass {
+    /// Those that have ended.
     pub rows: Vec<Row>,
     pub version: String,
     pub startup: Duration,
+    /// What kept it from the others, such as a server that did not start.
+    pub failure: Option<Error>,
 }
 
 /// A row to be filled in.
 struct Slot<'a> {
-    selected: &'a Selected,
+    scenario: &'a Scenario,
     provider: Option<Provider>,
+    runs_alone: bool,
     orders: Vec<Order>,
-    trials: Mutex<Vec<(Order, Row)>>,
+    trials: Mutex<Trials>,
     row: Mutex<Option<Row>>,
 }
 
 impl Slot<'_> {
-    fn runs_alone(&self) -> bool {
-        self.selected.scenario.runs_alone(self.provider.unwrap_or_default())
-    }
-
-    fn providers(&self) -> impl Iterator<Item = Provider> {
-        self.selected.scenario.named_providers().into_iter().chain([self.provider.unwrap_or_default()])
+    fn providers(&self) -> BTreeSet<Provider> {
+        self.scenario.providers(self.provider.unwrap_or_default())
     }
 }
 
-impl Run<'_> {
-    pub(super) async fn pass(&self, number: usize) -> Result<Pass> {
+impl<'a> Run<'a> {
+    pub(super) async fn pass(&self, number: usize) -> Pass {
         (self.progress)(Progress::Starting { pass: number });
+        let (pass, mut slots) = (Mutex::default(), Vec::new());
+        let failure = self.fill(&mut slots, &pass).await.err();
+        let rows = slots.iter().filter_map(|slot| lock(&slot.row).take()).collect();
+        Pass { rows, failure, ..std::mem::take(&mut *lock(&pass)) }
+    }
+
+    async fn fill(&self, slots: &mut Vec<Slot<'a>>, pass: &Mutex<Pass>) -> Result<()> {
         if self.homes.exists() {
             std::fs::remove_dir_all(&self.homes).cannot(format_args!("replace {}", self.homes.display()))?;
         }
-        let pass = Mutex::default();
         let chosen = match &self.plan.providers {
             Providers::Default => vec![None],
             Providers::These(providers) => providers.iter().copied().map(Some).collect(),
             Providers::All => Provider::ALL.iter().copied().map(Some).collect(),
         };
-        let mut slots = self.slots(&chosen)?;
+        *slots = self.slots(&chosen)?;
         let all = matches!(self.plan.providers, Providers::All);
         let shared: BTreeSet<_> =
-            slots.iter().filter(|slot| all || !slot.runs_alone()).flat_map(Slot::providers).collect();
+            slots.iter().filter(|slot| all || !slot.runs_alone).flat_map(Slot::providers).collect();
 
         if shared.is_empty() {
             (self.progress)(Progress::Planned { rows: slots.len() });
         } else {
-            self.with_stage("shared", shared, Map::new(), &pass, async |stage| {
+            self.with_stage("shared", shared, Map::new(), pass, async |stage| {
                 for provider in chosen.iter().map(|provider| provider.unwrap_or_default()) {
                     match stage.model(provider).await {
                         Err(Error::Unsupported(_)) if all => slots.retain(|slot| slot.provider != Some(provider)),
@@ -75,40 +83,39 @@ impl Run<'_> {
                     }
                 }
                 (self.progress)(Progress::Planned { rows: slots.len() });
-                let trials = trials(&slots, false).map(|(slot, order)| self.attempt(stage, slot, order));
+                let trials = trials(slots, false).map(|(slot, index)| self.attempt(stage, slot, index));
                 first_error(trials, self.plan.jobs).await
             })
             .await?;
         }
 
-        let alone = trials(&slots, true).map(async |(slot, order)| {
-            let scenario = &slot.selected.scenario;
-            let provider = slot.provider.unwrap_or_default();
-            let name = format!("{}.{provider}.{}", scenario.id, orders::label(order));
-            let (providers, settings) = (slot.providers().collect(), scenario.settings.clone());
-            self.with_stage(name.trim_end_matches('.'), providers, settings, &pass, async |stage| {
+        let alone = trials(slots, true).enumerate().map(async |(count, (slot, index))| {
+            let (id, provider) = (&slot.scenario.id, slot.provider.unwrap_or_default());
+            // An order can be longer than a folder's name, and so can an id.
+            let is_plain = slot.orders.len() == 1 && id.len() <= 100;
+            let name =
+                if is_plain { format!("{id}.{provider}") } else { format!("{id:.100}.{provider}.{}", count + 1) };
+            self.with_stage(&name, slot.providers(), slot.scenario.settings.clone(), pass, async |stage| {
                 if let Err(not_ready @ Error::Target(_)) = stage.model(provider).await {
                     return Err(not_ready);
                 }
-                self.attempt(stage, slot, order).await
+                self.attempt(stage, slot, index).await
             })
             .await
         });
         // A server's start keeps a core busy.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        first_error(alone, self.plan.jobs.min(cores)).await?;
-
-        let rows = slots.iter().filter_map(|slot| lock(&slot.row).take()).collect();
-        Ok(Pass { rows, ..std::mem::take(&mut *lock(&pass)) })
+        first_error(alone, self.plan.jobs.min(cores)).await
     }
 
-    fn slots(&self, chosen: &[Option<Provider>]) -> Result<Vec<Slot<'_>>> {
-        let pairs =
-            chosen.iter().flat_map(|&provider| self.plan.scenarios.iter().map(move |selected| (selected, provider)));
+    fn slots(&self, chosen: &[Option<Provider>]) -> Result<Vec<Slot<'a>>> {
+        let plan = self.plan;
+        let pairs = chosen.iter().flat_map(|&provider| plan.scenarios.iter().map(move |one| (&one.scenario, provider)));
         pairs
-            .map(|(selected, provider)| {
-                let orders = self.plan.search.orders(&selected.scenario)?;
-                Ok(Slot { selected, provider, orders, trials: Mutex::default(), row: Mutex::default() })
+            .map(|(scenario, provider)| {
+                let runs_alone = scenario.runs_alone(provider.unwrap_or_default(), plan.rules.as_ref());
+                let orders = plan.search.orders(scenario)?;
+                Ok(Slot { scenario, provider, runs_alone, orders, trials: Mutex::default(), row: Mutex::default() })
             })
             .collect()
     }
@@ -147,16 +154,13 @@ impl Run<'_> {
         worked.and(stage.shut_down().await)
     }
 
-    async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, order: &Order) -> Result<()> {
-        let scenario = &slot.selected.scenario;
-        let director = Director::new(stage.clone(), slot.provider);
-        let row = trial::attempt(&director, scenario, slot.provider, order, |_| {}).await?;
+    async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize) -> Result<()> {
+        let (scenario, order) = (slot.scenario, &slot.orders[index]);
+        let row = trial(stage, scenario, slot.provider, &orders::arrange(scenario, order), |_| {}).await?;
         let mut trials = lock(&slot.trials);
-        trials.push((order.clone(), row));
-        if trials.len() == slot.orders.len()
-            && let Some(mut row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))
+        if trials.add(order, row) == slot.orders.len()
+            && let Some(row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))
         {
-            row.rerun = self.rerun(slot.selected, slot.provider, &row);
             (self.progress)(Progress::Finished(&row));
             *lock(&slot.row) = Some(row);
         }
@@ -164,9 +168,10 @@ impl Run<'_> {
     }
 }
 
-fn trials<'a>(slots: &'a [Slot<'a>], alone: bool) -> impl Iterator<Item = (&'a Slot<'a>, &'a Order)> {
-    let slots = slots.iter().filter(move |slot| slot.runs_alone() == alone);
-    slots.flat_map(|slot| slot.orders.iter().map(move |order| (slot, order)))
+/// Each slot with the index of each of its orders.
+fn trials<'a>(slots: &'a [Slot<'a>], alone: bool) -> impl Iterator<Item = (&'a Slot<'a>, usize)> {
+    let slots = slots.iter().filter(move |slot| slot.runs_alone == alone);
+    slots.flat_map(|slot| (0..slot.orders.len()).map(move |index| (slot, index)))
 }
 
 /// Runs `jobs` at a time. After an error it starts no more, but lets those that have begun clean up.

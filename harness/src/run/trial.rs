@@ -1,110 +1,113 @@
-//! A row as trials: one, or one for each order of its `any_order` group.
+//! One trial: a scenario's steps in one order, with fresh threads in a project of their own.
 
-use std::sync::Arc;
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
-use contracts::Provider;
+use contracts::{Provider, time};
 
-use super::row;
 use crate::{
     Error, Result,
     director::Director,
-    results::{OrderOutcome, Orders, Row, Verdict},
-    scenario::{
-        Line, Scenario,
-        orders::{self, Group, Order},
-    },
+    history::Place,
+    operation::Operation,
+    results::{Evidence, Findings, Row},
+    scenario::{Line, Scenario, Step},
     stage::Stage,
+    verdict::Verdict,
 };
 
-/// Which orders of a group to try.
-#[derive(Clone, Debug, Default)]
-pub struct Search {
-    /// Chooses the sample, where there are more orders than the cap.
-    pub seed: u64,
-    /// Try this order alone.
-    pub only: Option<String>,
-}
+/// How much of the journal a row keeps, from the end. The home has all of it.
+const JOURNAL_ENTRIES: usize = 500;
+/// How much of each text its evidence and its history keep.
+const TEXT_BYTES: usize = 4096;
+const LEAST_DEADLINE: Duration = Duration::from_secs(600);
 
-impl Search {
-    /// A scenario without a group has one order, the empty one.
-    pub fn orders(&self, scenario: &Scenario) -> Result<Vec<Order>> {
-        match (Group::of(scenario), &self.only) {
-            (None, _) => Ok(vec![Order::new()]),
-            (Some(group), None) => Ok(group.orders(self.seed)),
-            (Some(group), Some(only)) => group.parse(only).map(|order| vec![order]).map_err(Error::Invalid),
-        }
-    }
+/// Ends a trial's providers, also when its future is dropped.
+struct Dismissed(Director);
 
-    /// One row for all the trials of a scenario. It shows the first that did not pass.
-    pub fn fold(&self, scenario: &Scenario, mut trials: Vec<(Order, Row)>) -> Option<Row> {
-        trials.sort_by(|(one, _), (other, _)| one.cmp(other));
-        let Some(group) = Group::of(scenario) else { return trials.pop().map(|(_, row)| row) };
-        let mut outcomes = Vec::<OrderOutcome>::new();
-        for (order, Row { verdict, observed, .. }) in &trials {
-            let label = orders::label(order);
-            match outcomes.iter_mut().find(|outcome| (outcome.verdict, &outcome.observed) == (*verdict, observed)) {
-                Some(outcome) => outcome.orders.push(label),
-                None => {
-                    outcomes.push(OrderOutcome { verdict: *verdict, observed: observed.clone(), orders: vec![label] })
-                }
-            }
-        }
-        let worst = outcomes.iter().map(|outcome| outcome.verdict).max()?;
-        let (tried, seconds) = (trials.len(), trials.iter().map(|(_, row)| row.seconds).sum());
-        let (order, row) = trials.into_iter().find(|(_, row)| row.verdict == worst)?;
-        let shown = orders::label(&order);
-        let in_words = order.iter().map(|&index| group.steps[index].step.summary()).collect::<Vec<_>>().join(" → ");
-        let reason = row.reason.map(|reason| match worst {
-            Verdict::Unsupported => reason,
-            _ => format!("in the order {shown} ({in_words}): {reason}"),
-        });
-        let seed = (group.is_sampled() && self.only.is_none()).then_some(self.seed);
-        let steps = group.steps.iter().map(|line| line.step.summary()).collect();
-        let orders = Some(Orders { possible: group.possible(), tried, seed, steps, shown, outcomes });
-        Some(Row { reason, seconds, orders, ..row })
+impl Drop for Dismissed {
+    fn drop(&mut self) {
+        self.0.dismiss();
     }
 }
 
-/// Takes a scenario's steps in one order, with fresh threads. They are left as the last step left them.
-pub async fn attempt(
-    director: &Director,
-    scenario: &Scenario,
-    provider: Option<Provider>,
-    order: &Order,
-    on_step: impl Fn(&Line),
-) -> Result<Row> {
-    let blank = row::blank(scenario, provider.unwrap_or_default());
-    row::drive(director, blank, &orders::arrange(scenario, order), on_step).await
-}
-
-/// Runs a scenario on a stage that stays in use, one order after another.
-///
-/// `on_step` is given how many steps have been taken, how many there are, and the next one.
-pub async fn run_on(
+/// Takes `lines`, and calls `on_step` before each.
+pub async fn trial(
     stage: &Arc<Stage>,
     scenario: &Scenario,
     provider: Option<Provider>,
-    search: &Search,
-    on_step: impl Fn(usize, usize, &str),
+    lines: &[&Line],
+    on_step: impl Fn(&Line),
 ) -> Result<Row> {
-    struct Dismissed(Director);
-    impl Drop for Dismissed {
-        fn drop(&mut self) {
-            self.0.dismiss();
-        }
+    let (started, since, log_length) = (Instant::now(), time::now_ms(), stage.log_length());
+    let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)));
+    let deadline = deadline(scenario, stage.config.timeout);
+    if tokio::time::timeout(deadline, take(director, lines, on_step)).await.is_err() {
+        director.stop_with(Error::expired("the whole row, which is its `deadline`", deadline, "it still going on"));
+    }
+    director.read_last().await;
+    let mut findings = director.history(Findings::of);
+    if findings.verdict() >= Verdict::Fail
+        && let Some(shortage) = stage.shortage(log_length)
+    {
+        director.stop_with(shortage);
+        findings = director.history(Findings::of);
     }
 
-    let orders = search.orders(scenario)?;
-    let total = orders.iter().map(|order| orders::arrange(scenario, order).len()).sum();
-    let taken = std::sync::atomic::AtomicUsize::new(0);
-    let mut trials = Vec::new();
-    for order in orders {
-        let director = Dismissed(Director::new(stage.clone(), provider));
-        let tell = |line: &Line| {
-            on_step(taken.fetch_add(1, std::sync::atomic::Ordering::Relaxed), total, &line.step.summary())
+    let (redactor, journal) = (stage.redactor(), director.journal(None, since, JOURNAL_ENTRIES)?);
+    director.history(|history| {
+        let evidence = Evidence::of(history, std::mem::take(&mut findings.moments), journal);
+        let row = Row {
+            id: scenario.id.clone(),
+            title: scenario.title.clone(),
+            provider: provider.unwrap_or_default(),
+            ran_on: history.threads().flat_map(|(_, thread)| thread.providers.clone()).collect(),
+            verdict: findings.verdict(),
+            reason: findings.reason(),
+            seconds: started.elapsed().as_secs_f64(),
+            observed: findings.observed,
+            checks: findings.checks,
+            remarks: findings.remarks,
+            rerun: String::new(),
+            orders: None,
+            repeats: None,
+            evidence: Evidence::default(),
+            history: serde_json::Value::Null,
         };
-        let row = attempt(&director.0, scenario, provider, &order, tell).await?;
-        trials.push((order, row));
+        Ok(Row {
+            evidence: redactor.apply(&evidence, TEXT_BYTES)?,
+            history: history.entries().iter().map(|entry| redactor.json(entry, TEXT_BYTES)).collect::<Result<_>>()?,
+            ..redactor.apply(&row, usize::MAX)?
+        })
+    })
+}
+
+async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line)) {
+    for line in lines {
+        on_step(line);
+        let refused = if let Step::Try(attempt) = &line.step { Some(attempt.refused.clone()) } else { None };
+        for operation in line.operations() {
+            let place = Place { line: Some(line.number), refused: refused.clone().flatten() };
+            let stops = match director.perform_at(operation.clone(), place).await {
+                Ok(_) => false,
+                Err(error) => refused.is_none() || error.verdict() == Verdict::Error,
+            };
+            if stops || director.history(|history| !history.mistakes().is_empty()) {
+                return;
+            }
+        }
     }
-    search.fold(scenario, trials).ok_or_else(|| Error::Invalid("the scenario has no order to try".into()))
+}
+
+/// Each wait has its own, but a row can make progress for ever, as when a script keeps sending to its own thread.
+fn deadline(scenario: &Scenario, timeout: Duration) -> Duration {
+    let windows = scenario.operations().flat_map(|operation| match operation {
+        Operation::Expect(expect) => [expect.quiet, expect.within],
+        _ => [None; 2],
+    });
+    let usual =
+        windows.flatten().fold(timeout.saturating_mul(20).max(LEAST_DEADLINE), |sum, more| sum.saturating_add(more.0));
+    scenario.deadline.map_or(usual, |deadline| deadline.0)
 }

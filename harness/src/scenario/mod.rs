@@ -1,14 +1,16 @@
-//! Scenario files: the director's verbs and what to expect of them, as YAML.
+//! Scenario files: operations and what to expect of them, as YAML.
 
-mod expect;
-mod names;
+mod export;
 pub(crate) mod orders;
 mod step;
+mod validate;
 
 use std::{collections::BTreeSet, num::NonZeroUsize};
 
 use contracts::{
     Provider,
+    rules::Rules,
+    time::Period,
     yaml::{self, Mistake},
 };
 use schemars::JsonSchema;
@@ -16,9 +18,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::{
-    expect::Expect,
+    export::{Heading, export},
     step::{Line, Step},
 };
+use crate::operation::{Needs, Operation};
 
 /// One row: steps to take, and what they must show.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -33,59 +36,59 @@ pub struct Scenario {
     /// What the row proves, in a line.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// What it must not share with other rows.
+    /// What it must not share with other rows, beyond what its steps show.
     #[serde(default)]
     pub needs: Needs,
-    /// More of T3's settings. They need `needs: server`.
+    /// More of T3's settings. They get it a server of its own.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub settings: Map<String, Value>,
+    /// How long each trial may take in all. The default is 20 times `--timeout` or 10 minutes, whichever is more, plus
+    /// its own `quiet` and `within`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deadline: Option<Period>,
     /// How many orders of its `any_order` group to try at most. Past that, a seeded sample is. The default is 120.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_orders: Option<NonZeroUsize>,
     /// The steps, in order.
-    #[schemars(with = "Vec<Step>")]
+    #[schemars(with = "Vec<step::Written>")]
     pub steps: Vec<Line>,
-}
-
-/// What a scenario needs to itself.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Needs {
-    /// It shares the server and the provider processes. This is the default.
-    #[default]
-    Nothing,
-    /// A provider process, since it crashes or hangs one, or sets its policy.
-    Provider,
-    /// A server, since it restarts one or needs other settings.
-    Server,
 }
 
 impl Scenario {
     /// Parses a scenario, and checks all that can be checked without a target.
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let scenario: Self = yaml::parse(text)?;
-        names::check(&scenario, text)?;
+        validate::check(&scenario, text)?;
         Ok(scenario)
     }
 
-    /// Every step, those in groups too.
-    pub fn all_steps(&self) -> Vec<&Line> {
-        self.steps.iter().flat_map(Line::with_inner).collect()
+    /// Every operation, those in groups too.
+    pub fn operations(&self) -> impl Iterator<Item = &Operation> {
+        self.steps.iter().flat_map(Line::operations)
     }
 
-    /// The providers that its threads may run on, besides the `--provider`.
-    pub fn named_providers(&self) -> BTreeSet<Provider> {
-        let named = |line: &Line| match &line.step {
-            Step::Start(start) => start.provider.into_iter().chain(start.providers.clone()).collect(),
-            Step::Delegate(delegate) => Vec::from_iter(delegate.provider),
-            _ => Vec::new(),
+    /// The providers that its threads may run on, under this `--provider`.
+    pub fn providers(&self, provider: Provider) -> BTreeSet<Provider> {
+        self.operations().flat_map(|operation| operation.traits().providers).chain([provider]).collect()
+    }
+
+    /// What it needs to itself, by its own word or by its steps. `rules` are those for prompts without a script.
+    pub fn all_needs(&self, rules: Option<&Rules>) -> Needs {
+        let of_operation = |operation: &Operation| {
+            let steps = operation.script_steps(|prompt| rules?.script_for(prompt)).unwrap_or_default();
+            let disturbs = steps.iter().any(|step| step.disturbs_its_process());
+            operation.traits().needs.max(if disturbs { Needs::Provider } else { Needs::Nothing })
         };
-        self.all_steps().into_iter().flat_map(named).collect()
+        let own = if self.settings.is_empty() { self.needs } else { Needs::Server };
+        self.operations().map(of_operation).fold(own, Needs::max)
     }
 
-    /// Whether it gets a server of its own. Only Claude has a process for each thread.
-    pub fn runs_alone(&self, provider: Provider) -> bool {
-        let only_claude = self.named_providers().into_iter().chain([provider]).all(|other| other == Provider::Claude);
-        self.needs == Needs::Server || self.needs == Needs::Provider && !only_claude
+    /// Whether it gets a server of its own, which is the only way to have a shared process to itself.
+    pub fn runs_alone(&self, provider: Provider, rules: Option<&Rules>) -> bool {
+        match self.all_needs(rules) {
+            Needs::Nothing => false,
+            Needs::Provider => self.providers(provider).into_iter().any(Provider::shares_its_process),
+            Needs::Server => true,
+        }
     }
 }

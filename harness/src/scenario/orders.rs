@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use super::{Line, Scenario, Step};
 
 const DEFAULT_CAP: usize = 120;
+/// The most orders that are tried, and the most steps that they may have together.
+const MOST_ORDERS: u64 = 50_000;
+const MOST_STEPS: u64 = 2_000_000;
 /// The largest count that every JSON reader keeps exact.
 const MOST: u64 = 1 << 53;
 
@@ -51,10 +54,24 @@ impl<'a> Group<'a> {
         self.possible() > self.cap as u64
     }
 
+    fn tried(&self) -> u64 {
+        self.possible().min(self.cap as u64)
+    }
+
+    pub fn check_size(&self) -> Result<(), String> {
+        let tried = self.tried();
+        let limit = match tried.saturating_mul(self.steps.len() as u64) {
+            _ if tried > MOST_ORDERS => "50,000 orders",
+            steps if steps > MOST_STEPS => "2,000,000 steps in all orders",
+            _ => return Ok(()),
+        };
+        Err(format!("{tried} orders are past the limit of {limit}; lower `max_orders` to try a sample"))
+    }
+
     /// Every order, or as many as the cap allows, chosen by `seed`. They come sorted.
     pub fn orders(&self, seed: u64) -> Vec<Order> {
         // With no more orders than the cap, drawing until all have come up lists every one, whatever the seed.
-        let wanted = self.possible().min(self.cap as u64) as usize;
+        let wanted = self.tried() as usize;
         let (mut random, mut lanes, mut orders) = (fastrand::Rng::with_seed(seed), self.lanes.clone(), BTreeSet::new());
         while orders.len() < wanted {
             random.shuffle(&mut lanes);

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use contracts::{Provider, t3::model_slug};
+use contracts::Provider;
 use tokio::time::{Instant, sleep};
 
 use super::Stage;
-use crate::{Error, Result, target::settings};
+use crate::{Error, Result, driver::Readiness};
 
 impl Stage {
     /// Waits until the target has probed `provider`, and returns the model to ask for.
@@ -32,26 +32,13 @@ impl Stage {
     }
 
     async fn probe(&self, provider: Provider) -> Result<String> {
-        let (id, started) = (settings::instance_id(provider), Instant::now());
+        let started = Instant::now();
         let mut pause = Duration::from_millis(5);
         let problem = loop {
-            let providers = self.call("the list of providers", self.life()?.client.providers()).await?;
-            let Some(fake) = providers.into_iter().find(|listed| listed.instance_id == id) else {
-                break "it is not in the target's list".to_owned();
-            };
-            // Builds that take ACP agents only from the public registry call any instance ready, and then cannot start
-            // it. Those that can start a local one all say how it is set up.
-            if fake.status == "ready" && provider == Provider::Acp && fake.setup.is_none() {
-                break "this build takes ACP agents only from their registry".to_owned();
-            }
-            if fake.status == "ready" {
-                let ours = fake.models.iter().find(|model| model.slug == model_slug(provider));
-                return Ok(ours.or(fake.models.first()).map_or(model_slug(provider), |model| &model.slug).to_owned());
-            }
-            // `warning` is also what a provider has until it is probed.
-            if fake.status != "warning" || started.elapsed() > self.config.timeout {
-                let message = fake.message.or(fake.unavailable_reason).unwrap_or_default();
-                break format!("its status is {}: {message:.300}", fake.status);
+            match self.call("the list of providers", self.server()?.client.readiness(provider)).await? {
+                Readiness::Ready(model) => return Ok(model),
+                Readiness::Undecided(_) if started.elapsed() < self.config.timeout => {}
+                Readiness::Undecided(problem) | Readiness::NotHosted(problem) => break problem,
             }
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(200));

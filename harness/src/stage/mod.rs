@@ -1,13 +1,18 @@
 //! One running target with everything around it: its home, its hub, and a signed-in client.
 
+mod home;
 mod hosting;
 mod redact;
 mod server;
+mod target;
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
     time::Duration,
 };
 
@@ -15,18 +20,14 @@ use contracts::{Provider, lock};
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
-pub(crate) use self::server::Life;
-pub use self::{redact::Redactor, server::Stopping};
-use crate::{
-    Error, Result,
-    error::Context,
-    hub::Hub,
-    process::Keeper,
-    t3::{self, Views},
-    target::{Target, home::Home},
+use self::{home::Home, server::Server};
+pub use self::{
+    redact::Redactor,
+    target::{REFERENCE_COMMAND, Target},
 };
+use crate::{Error, Result, driver::Streams, error::Context, hub::Hub, process::Keeper};
 
-/// How long a verb waits for its effect, unless told otherwise.
+/// How long an operation waits for its effect, unless told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug)]
@@ -47,13 +48,14 @@ pub struct StageConfig {
 pub struct Stage {
     pub hub: Hub,
     pub config: StageConfig,
-    pub(crate) project_id: String,
-    pub(crate) views: Arc<Views>,
+    pub(crate) streams: Arc<Streams>,
+    /// How many rows have been given a project.
+    projects: AtomicUsize,
     home: Home,
     keeper: Keeper,
     /// Bound but not listening. That lets the server bind it, and keeps everything else off it across a restart.
     port: tokio::net::TcpSocket,
-    life: Mutex<Option<Arc<Life>>>,
+    server: Mutex<Option<Arc<Server>>>,
     /// The model of each provider that is ready, or why it is not.
     models: BTreeMap<Provider, OnceCell<Result<String>>>,
 }
@@ -69,35 +71,47 @@ impl Stage {
         let keeper = Keeper::new(&config.binary, &home.leftovers())?;
         scratch.disable_cleanup(true);
         let hub = Hub::start(&home.socket(), Some(&home.root.join("journal.ndjson")))?;
+        hub.keep_unclaimed();
         let port = tokio::net::TcpSocket::new_v4().and_then(|socket| {
             socket.set_reuseaddr(true)?;
             socket.bind(([127, 0, 0, 1], 0).into()).map(|()| socket)
         });
         Ok(Arc::new(Self {
             hub,
-            project_id: t3::new_id(),
-            views: Arc::default(),
+            streams: Arc::default(),
+            projects: AtomicUsize::new(0),
             home,
             keeper,
             port: port.cannot("reserve a loopback port")?,
-            life: Mutex::default(),
+            server: Mutex::default(),
             models: config.providers.iter().map(|&provider| (provider, OnceCell::new())).collect(),
             config,
         }))
     }
 
-    /// Makes the home, starts the server, signs in and creates the project.
+    /// Makes the home, starts the server and signs in.
     pub async fn start(&self) -> Result<()> {
         let StageConfig { binary, target, providers, settings, .. } = &self.config;
-        self.home.create(binary, target.node(), providers, settings).await?;
-        let life = self.start_server().await?;
-        self.call("the project", life.client.create_project(&self.project_id, &self.home.project())).await
+        self.home.create(binary, target.node(), providers, settings)?;
+        self.start_server().await
+    }
+
+    /// The folder for the project of a row with this id, or without one for that of a session.
+    pub fn project_folder(&self, row: Option<&str>) -> PathBuf {
+        let numbered = |id| format!("{}-{id:.60}", self.projects.fetch_add(1, Ordering::Relaxed) + 1);
+        row.map_or_else(|| self.home.project(), |id| self.home.root.join("projects").join(numbered(id)))
+    }
+
+    /// Makes a git project in `folder`, and adds it to the server. Returns its id there.
+    pub(crate) async fn add_project(&self, folder: &Path) -> Result<String> {
+        self.home.make_project(folder).await?;
+        self.call("the project", self.server()?.client.create_project("understudy", folder)).await
     }
 
     /// Ends every process that the stage has caused, and clears the credentials from its home.
     pub async fn shut_down(&self) -> Result<()> {
-        if let Some(life) = lock(&self.life).take() {
-            life.client.rpc.closed.cancel();
+        if let Some(server) = lock(&self.server).take() {
+            server.client.closed().cancel();
         }
         self.keeper.sweep().await;
         self.home.scrub(&self.hub.secrets())
@@ -109,11 +123,11 @@ impl Stage {
 
     /// What the server calls its version.
     pub fn version(&self) -> Result<String> {
-        Ok(self.life()?.client.version.clone())
+        Ok(self.server()?.client.version.clone())
     }
 
-    pub(crate) fn life(&self) -> Result<Arc<Life>> {
-        lock(&self.life).clone().ok_or_else(|| Error::Target("the target is not running".into()))
+    pub(crate) fn server(&self) -> Result<Arc<Server>> {
+        lock(&self.server).clone().ok_or_else(|| Error::Target("the target is not running".into()))
     }
 
     /// Awaits the target's answer, within the deadline. If the target has died, the error shows its last words.
@@ -122,7 +136,7 @@ impl Stage {
         match tokio::time::timeout(after, answer).await {
             Ok(Err(Error::Target(problem))) => Err(self.with_log(&problem)),
             Ok(answer) => answer,
-            Err(_) => Err(Error::Expired { awaited: awaited.to_owned(), after, saw: "no answer".into() }),
+            Err(_) => Err(Error::expired(awaited, after, "no answer")),
         }
     }
 }

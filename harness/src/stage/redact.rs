@@ -5,6 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::Stage;
+use crate::{Result, error::Context};
 
 /// Takes credentials and local paths out of text.
 #[derive(Default)]
@@ -39,19 +40,27 @@ impl Redactor {
         self.paths.iter().fold(self.secrets.mask(text), shorten)
     }
 
-    /// `value` with every string in it redacted.
-    pub fn apply<T: Serialize + DeserializeOwned>(&self, value: &T) -> crate::Result<T> {
-        use crate::error::Context;
-        let mut tree = serde_json::to_value(value).cannot("redact a result")?;
-        self.walk(&mut tree);
-        serde_json::from_value(tree).cannot("redact a result")
+    /// `value` with every string in it redacted, and cut to at most `bytes`.
+    pub fn apply<T: Serialize + DeserializeOwned>(&self, value: &T, bytes: usize) -> Result<T> {
+        serde_json::from_value(self.json(value, bytes)?).cannot("redact a result")
     }
 
-    fn walk(&self, value: &mut Value) {
+    /// The same as JSON.
+    pub fn json(&self, value: &impl Serialize, bytes: usize) -> Result<Value> {
+        let mut tree = serde_json::to_value(value).cannot("redact a result")?;
+        self.walk(&mut tree, bytes);
+        Ok(tree)
+    }
+
+    fn walk(&self, value: &mut Value, bytes: usize) {
         match value {
-            Value::String(text) => *text = self.text(std::mem::take(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.walk(field)),
+            Value::String(text) => {
+                // Masked before it is cut, since half a token would no longer be recognised.
+                *text = self.text(std::mem::take(text));
+                text.truncate(text.floor_char_boundary(bytes));
+            }
+            Value::Array(items) => items.iter_mut().for_each(|item| self.walk(item, bytes)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.walk(field, bytes)),
             _ => {}
         }
     }

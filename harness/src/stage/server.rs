@@ -8,69 +8,47 @@ use std::{
     time::Duration,
 };
 
-use contracts::{lock, t3::Bootstrap};
+use contracts::{lock, t3::model::ThreadId};
 use nix::sys::signal::Signal;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::Stage;
 use crate::{
     Error, Result,
+    driver::{
+        self, Client, Database,
+        command_line::{self, STARTED},
+        tools::SendResult,
+    },
     error::Context,
-    process::{Child, Launch},
-    t3::{self, Client, Database},
+    process::{self, Child, Launch},
 };
-
-const STARTED: &[u8] = b"startup phase: complete";
 
 /// How long a server has between SIGTERM and SIGKILL. Some builds never exit by themselves.
 const GRACE: Duration = Duration::from_secs(15);
 
 /// The server from one start to the next stop.
-pub struct Life {
+pub struct Server {
     pub client: Client,
     pub database: Database,
     process: Child,
 }
 
-/// How to stop the server.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "UPPERCASE")]
-pub enum Stopping {
-    /// An orderly stop, as for an update.
-    #[default]
-    Sigterm,
-    /// A crash.
-    Sigkill,
-}
-
 impl Stage {
-    fn launch(&self, args: &[&str], input: String, log: PathBuf) -> Launch {
+    fn launch(&self, args: &[impl AsRef<str>], input: String, log: PathBuf) -> Launch {
         let (program, mut all) = self.config.target.command(&self.config.binary);
-        all.extend(args.iter().map(|&arg| arg.to_owned()));
+        all.extend(args.iter().map(|arg| arg.as_ref().to_owned()));
         Launch { program, args: all, env: self.home.environment(), cwd: self.home.project(), input, log }
     }
 
-    pub(super) async fn start_server(&self) -> Result<Arc<Life>> {
-        let token = t3::new_id();
+    pub(super) async fn start_server(&self) -> Result<()> {
+        let token = driver::new_id();
         self.hub.keep_secret(&token);
         let port = self.port.local_addr().cannot("read the reserved port")?.port();
-        let bootstrap = Bootstrap {
-            mode: "desktop".into(),
-            no_browser: true,
-            port,
-            t3_home: self.home.t3(),
-            host: "127.0.0.1".into(),
-            desktop_bootstrap_token: token.clone(),
-            tailscale_serve_enabled: false,
-            tailscale_serve_port: 443,
-        };
-        let input = serde_json::to_string(&bootstrap).cannot("write the bootstrap line")? + "\n";
+        let input = command_line::bootstrap(port, self.home.t3(), &token)?;
         let log = File::options().create(true).append(true).read(true).open(self.home.log());
         let log = log.and_then(|mut log| log.seek(SeekFrom::End(0)).map(|_| log)).cannot("open the server's log")?;
-        let args = ["start", "--bootstrap-fd", "0", "--log-level", "debug"];
-        let process = self.keeper.start(self.launch(&args, input, self.home.log())).await?;
+        let process = self.keeper.start(self.launch(&command_line::START, input, self.home.log())).await?;
 
         let patience = self.config.timeout.saturating_mul(2);
         tokio::select! {
@@ -80,28 +58,22 @@ impl Stage {
             },
         }
 
-        let client = self.call("the sign-in", Client::connect(port, &token, &self.hub)).await?;
-        let database = Database::open(self.home.state_folders())?;
-        if !database.has_runs()? {
-            return Err(Error::Target(format!(
-                "T3 {} has the older orchestrator, without runs or t3_thread_send, so it cannot be driven; give a later \
-                 build. To use the fake in this one by hand, see `understudy register`",
-                client.version
-            )));
-        }
-        client.watch_shell(self.views.clone());
-        let life = Arc::new(Life { client, database, process });
-        *lock(&self.life) = Some(life.clone());
-        Ok(life)
+        let client =
+            self.call("the sign-in", Client::connect(port, &token, |secret| self.hub.keep_secret(secret))).await?;
+        let database = Database::open(self.home.state_folders(), &client.version)?;
+        client.watch_shell(self.streams.clone());
+        *lock(&self.server) = Some(Arc::new(Server { client, database, process }));
+        Ok(())
     }
 
     /// Stops the server alone, and starts it on the same port and home. Returns whether SIGTERM had to be escalated.
-    pub(crate) async fn restart(&self, how: Stopping) -> Result<bool> {
-        let life = lock(&self.life).take().ok_or_else(|| Error::Invalid("the server is already restarting".into()))?;
-        life.client.rpc.closed.cancel();
-        let process = life.process.clone();
-        drop(life);
-        self.keeper.signal(&process, if how == Stopping::Sigterm { Signal::SIGTERM } else { Signal::SIGKILL }).await?;
+    pub(crate) async fn restart(&self, signal: Signal) -> Result<bool> {
+        let server =
+            lock(&self.server).take().ok_or_else(|| Error::Invalid("the server is already restarting".into()))?;
+        server.client.closed().cancel();
+        let process = server.process.clone();
+        drop(server);
+        self.keeper.signal(&process, signal).await?;
         let escalated = timeout(GRACE, process.ended()).await.is_err();
         if escalated {
             self.keeper.signal(&process, Signal::SIGKILL).await?;
@@ -111,16 +83,41 @@ impl Stage {
         Ok(escalated)
     }
 
-    /// Runs the target's `thread send` against this home. Returns whether it succeeded, and all that it printed.
-    pub(crate) async fn thread_send(&self, thread: &str, message: &str) -> Result<(bool, String)> {
-        let log = self.home.scratch.join(t3::new_id());
-        let home = self.home.t3().display().to_string();
-        let mut args = vec!["thread", "send", "--base-dir", &home, "--json", thread];
-        // T3's parser has not always passed what follows `--` on to a subcommand, so it is used only where needed.
-        args.extend(message.starts_with('-').then_some("--"));
-        args.push(message);
-        let ended = self.keeper.start(self.launch(&args, String::new(), log.clone())).await?.ended().await;
+    /// Sends with the target's own command line, as a client that is no thread.
+    pub(crate) async fn send_from_outside(&self, thread: &ThreadId, message: &str) -> Result<SendResult> {
+        let (success, output) = self.run_command(&command_line::send(&self.home.t3(), thread, message)).await?;
+        if !success {
+            let (success, help) = self.run_command(&command_line::SEND_HELP).await?;
+            if command_line::lacks_send(success, &help) {
+                return Err(Error::Unsupported("this build has no `thread send` command".into()));
+            }
+        }
+        command_line::sent(success, &output)
+    }
+
+    /// Returns whether it succeeded, and all that it printed.
+    async fn run_command(&self, args: &[impl AsRef<str>]) -> Result<(bool, String)> {
+        let log = self.home.scratch.join(driver::new_id());
+        let ended = self.keeper.start(self.launch(args, String::new(), log.clone())).await?.ended().await;
         Ok((ended.success, String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()))
+    }
+
+    /// How long the server's log is now.
+    pub(crate) fn log_length(&self) -> u64 {
+        fs::metadata(self.home.log()).map_or(0, |log| log.len())
+    }
+
+    /// An error, if there is a sign that we or the server ran out of file descriptors since the log was this long.
+    /// A row then fails in any number of ways, and none is the target's fault.
+    pub(crate) fn shortage(&self, log_length: u64) -> Option<Error> {
+        let mut log = Vec::new();
+        let read = File::open(self.home.log())
+            .and_then(|mut file| file.seek(SeekFrom::Start(log_length)).and_then(|_| file.read_to_end(&mut log)));
+        let said = [String::from_utf8_lossy(&log).into_owned(), format!("{:?} {:?}", read.err(), self.hub.trouble())];
+        let is_said = said.iter().any(|text| text.contains("Too many open files") || text.contains("EMFILE"));
+        let mut processes = self.keeper.children().into_iter().chain([std::process::id()]);
+        (is_said || processes.any(process::is_short_of_descriptors))
+            .then(|| Error::Harness("the run ran out of file descriptors; raise `ulimit -n`, or lower --jobs".into()))
     }
 
     /// A target error with the end of the server's log.
@@ -137,7 +134,6 @@ impl Stage {
     }
 }
 
-/// The port opens before recovery has run, so only the log tells when the server is really up.
 async fn has_started(mut log: File) {
     let mut text = Vec::new();
     let mut pause = Duration::from_millis(1);

@@ -4,19 +4,15 @@ use contracts::t3::tools::ThreadCall;
 use futures::FutureExt;
 use harness::{
     Error, Result,
-    director::{Delegated, Sent},
+    operation::{Delegated, Reply, Sent},
 };
 use rmcp::model::{JsonObject, Tool};
-use schemars::{JsonSchema, generate::Contract};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Declared, parse, schema, verbs::WithAccess};
-use crate::{
-    acting::{Acted, act},
-    keys::Caller,
-    thread_tools,
-};
+use super::{Call, Declared, operations::WithAccess, parse, schemas};
+use crate::{acting::act, keys::Caller, thread_tools};
 
 /// The arguments that are not T3's.
 #[derive(Deserialize, JsonSchema)]
@@ -34,21 +30,22 @@ pub fn tools() -> Vec<Declared> {
 
 fn with_from(mut tool: Tool) -> Declared {
     let (names, output, more) = match &*tool.name {
-        "t3_thread_send" => (true, schema::<Sent>(Contract::Serialize), " A run that it starts is held."),
+        "t3_thread_send" => (true, schemas::output::<Sent>(), " A run that it starts is held."),
         "delegate_task" => (
             true,
-            schema::<WithAccess<Delegated>>(Contract::Serialize),
+            schemas::output::<WithAccess<Delegated>>(),
             " The child's first turn is held, so in mode `wait` another call must finish it. `mcp` lets a client act \
              as the child.",
         ),
-        _ => (false, schema::<JsonObject>(Contract::Serialize), ""),
+        _ => (false, schemas::output::<JsonObject>(), ""),
     };
     let extra: &[&str] = if names { &["from", "as"] } else { &["from"] };
 
-    let (ours, mut input) = (schema::<Ours>(Contract::Deserialize), Value::from((*tool.input_schema).clone()));
+    let (ours, mut input) = (schemas::input::<Ours>(), Value::from((*tool.input_schema).clone()));
     extra.iter().for_each(|&name| input["properties"][name] = ours["properties"][name].clone());
     let required = [&ours["required"], &input["required"]].into_iter().filter_map(Value::as_array).flatten();
     input["required"] = required.cloned().collect();
+    input.as_object_mut().map(|input| input.shift_remove("$schema"));
     tool.input_schema = input.as_object().cloned().unwrap_or_default().into();
     let by_name =
         if input["properties"].get("threadId").is_some() { " `threadId` may be a thread's name." } else { "" };
@@ -71,8 +68,11 @@ async fn run(call: Call, tool: String, extra: &[&str], mut arguments: JsonObject
     }
     let input = ThreadCall::parse(&tool, arguments.into()).map_err(|error| Error::Invalid(error.to_string()))?;
     Ok(match act(director, &from, input, name).await? {
-        Acted::Delegated(result) => {
-            json!(WithAccess { mcp: call.desk.access(Caller::Thread(result.child_thread_id.clone())), result })
+        Reply::Delegate(result) => {
+            json!(WithAccess {
+                mcp: call.service.access(Caller::Thread(result.result.child_thread_id.clone())),
+                result
+            })
         }
         other => json!(other),
     })

@@ -1,6 +1,6 @@
 //! The journal, a page at a time.
 
-use contracts::journal::{Entry, Event};
+use contracts::journal::Entry;
 use harness::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,12 +51,9 @@ async fn read(call: Call, query: Query) -> Result<Page> {
         return Err(Error::Invalid(format!("`limit` must be from 1 to {MOST}")));
     }
     let director = call.director().await?;
-    let wanted = |entry: &Entry| {
-        entry.seq > query.after
-            && (query.frames || !matches!(entry.event, Event::FrameIn { .. } | Event::FrameOut { .. }))
-    };
+    let wanted = |entry: &Entry| entry.seq > query.after && (query.frames || !entry.event.is_frame());
     let mut entries = match &query.thread {
-        Some(thread) => director.journal_of(thread, wanted)?,
+        Some(thread) => director.journal(Some(thread), 0, usize::MAX)?.into_iter().filter(wanted).collect(),
         None => director.stage().hub.journal(wanted),
     };
     let more = entries.len() > limit;

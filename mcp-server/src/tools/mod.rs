@@ -2,31 +2,28 @@
 
 mod as_thread;
 mod journal;
+mod operations;
 mod scenarios;
-mod verbs;
+mod schemas;
 
 use std::sync::{Arc, LazyLock};
 
 use contracts::yaml;
 use futures::{FutureExt, future::BoxFuture};
-use harness::{Error, Result, director::Director};
+use harness::{Error, Result, director::Director, operation::Effect};
 use rmcp::{
     RoleServer,
     model::{JsonObject, Tool, ToolAnnotations},
     service::RequestContext,
 };
-use schemars::{
-    JsonSchema,
-    generate::{Contract, SchemaSettings},
-    transform::RestrictFormats,
-};
+use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::desk::Desk;
+use crate::service::Service;
 
 static TOOLS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
-    [verbs::tools(), as_thread::tools(), vec![journal::tool()], scenarios::tools()].into_iter().flatten().collect()
+    [operations::tools(), as_thread::tools(), vec![journal::tool()], scenarios::tools()].into_iter().flatten().collect()
 });
 
 /// What the controller is given by `tools/list`. A thread's token gets [`crate::thread_tools::tools`].
@@ -41,13 +38,13 @@ pub fn find(name: &str) -> Result<&'static Declared, String> {
 
 /// One call's surroundings.
 pub struct Call {
-    pub desk: Arc<Desk>,
+    pub service: Arc<Service>,
     pub context: RequestContext<RoleServer>,
 }
 
 impl Call {
     async fn director(&self) -> Result<&Director> {
-        self.desk.director().await
+        self.service.director().await
     }
 }
 
@@ -62,45 +59,27 @@ impl Declared {
     }
 }
 
-/// What a tool may do, for a client that asks its user first.
-#[derive(Clone, Copy, PartialEq)]
-enum Effect {
-    /// It changes nothing in the target.
-    Looks,
-    /// It ends something that was running.
-    Ends,
-    /// It can let a script play, and a script can run any command.
-    Plays,
-}
-
 fn declare<I, O, F>(name: &'static str, effect: Effect, description: &'static str, run: fn(Call, I) -> F) -> Declared
 where
     I: DeserializeOwned + JsonSchema + Send + 'static,
     O: Serialize + JsonSchema,
     F: Future<Output = Result<O>> + Send + 'static,
 {
+    let tool = tool(name, effect, description.to_owned(), schemas::input::<I>(), schemas::output::<O>());
+    let run = move |call, arguments| async move { Ok(json!(run(call, parse(arguments)?).await?)) }.boxed();
+    Declared { tool, run: Box::new(run) }
+}
+
+fn tool(name: &'static str, effect: Effect, description: String, input: JsonObject, output: JsonObject) -> Tool {
     let looks = effect == Effect::Looks;
     let hints = ToolAnnotations::new()
         .read_only(looks)
         .destructive(!looks)
         .idempotent(looks)
         .open_world(effect == Effect::Plays);
-    let tool = Tool::new(name, description, schema::<I>(Contract::Deserialize))
-        .with_raw_output_schema(schema::<O>(Contract::Serialize).into())
-        .annotate(hints);
-    let run = move |call, arguments| async move { Ok(json!(run(call, parse(arguments)?).await?)) }.boxed();
-    Declared { tool, run: Box::new(run) }
+    Tool::new(name, description, input).with_raw_output_schema(output.into()).annotate(hints)
 }
 
 fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     serde_json::from_value(arguments.into()).map_err(|error| Error::Invalid(format!("Invalid arguments: {error}")))
-}
-
-fn schema<T: JsonSchema>(contract: Contract) -> JsonObject {
-    // Validators warn of formats such as `uint64`, which only Rust knows.
-    let settings = SchemaSettings::draft2020_12().with(|settings| settings.contract = contract);
-    let mut schema = settings.with_transform(RestrictFormats::default()).into_generator().into_root_schema_for::<T>();
-    // The Rust type's name means nothing to a caller.
-    schema.remove("title");
-    std::mem::take(schema.ensure_object())
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use contracts::{Provider, yaml};
 use harness::{
     Error, Result,
-    results::{Check, Row, Verdict},
+    results::Row,
     run::{Search, run_on},
-    scenario::Scenario,
+    scenario::{Heading, Scenario, export},
     stage::Stage,
+    verdict::{Check, Verdict},
 };
 use rmcp::model::ProgressNotificationParam;
 use schemars::JsonSchema;
@@ -17,7 +18,7 @@ use serde_json::{Map, Value};
 use tokio::sync::mpsc;
 
 use super::{Call, Declared, Effect, declare};
-use crate::desk::Desk;
+use crate::service::Service;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -58,6 +59,8 @@ struct Ran {
 struct BriefRow {
     id: String,
     provider: Provider,
+    /// The fakes that its threads really ran on.
+    ran_on: Vec<Provider>,
     verdict: Verdict,
     /// Why it did not pass.
     reason: Option<String>,
@@ -66,6 +69,8 @@ struct BriefRow {
     observed: Map<String, Value>,
     /// The checks that did not pass.
     checks: Vec<Check>,
+    /// What went wrong without failing it.
+    remarks: Vec<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,7 +95,7 @@ pub fn tools() -> Vec<Declared> {
             Effect::Looks,
             "List the scenarios that ship with understudy, for run_scenario.",
             |call, Nothing {}| async move {
-                let listed = call.desk.config.catalogue.iter().map(|(suite, scenario)| Listed {
+                let listed = call.service.config.catalogue.iter().map(|(suite, scenario)| Listed {
                     id: scenario.id.clone(),
                     suite,
                     title: scenario.title.clone(),
@@ -111,10 +116,12 @@ pub fn tools() -> Vec<Declared> {
             "export_scenario",
             Effect::Looks,
             "Get everything that has been done so far, by every client, as the YAML of a scenario that replays it. \
-             What observe_thread saw becomes its expectations, so observe first. Save it for `understudy run FILE`, \
-             or give it to run_scenario.",
+             It expects what observe_thread saw and each refusal, and a wait that expired fails it. Save it for \
+             `understudy run FILE`, or give it to run_scenario.",
             |call, Export { id, title }| async move {
-                Ok(Exported { yaml: call.director().await?.export(id.as_deref().unwrap_or("exported"), title)? })
+                let (id, patience) = (id.unwrap_or_else(|| "exported".into()), call.service.config.timeout);
+                let heading = Heading { id, title, settings: Map::new(), patience };
+                Ok(Exported { yaml: call.director().await?.history(|history| export(history, heading))? })
             },
         ),
     ]
@@ -141,7 +148,7 @@ impl Choice {
 }
 
 async fn run(call: Call, choice: Choice) -> Result<Ran> {
-    let config = &call.desk.config;
+    let config = &call.service.config;
     let (scenarios, provider) = (choice.select(&config.catalogue)?, choice.provider.or(config.provider));
     let (steps, mut taken) = mpsc::unbounded_channel();
     let running = async {
@@ -152,7 +159,7 @@ async fn run(call: Call, choice: Choice) -> Result<Ran> {
             let on_step = |step: usize, of: usize, words: &str| {
                 let _ = steps.send((done as f64 + step as f64 / of as f64, format!("{}: {words}", scenario.id)));
             };
-            rows.push(run_one(&call.desk, scenario, provider, on_step).await?.into());
+            rows.push(run_one(&call.service, scenario, provider, on_step).await?.into());
         }
         Ok(Ran { target: if config.target.is_builtin() { "builtin" } else { "t3" }, rows })
     };
@@ -169,23 +176,23 @@ async fn run(call: Call, choice: Choice) -> Result<Ran> {
 }
 
 async fn run_one(
-    desk: &Desk,
+    service: &Service,
     scenario: &Scenario,
     provider: Option<Provider>,
     on_step: impl Fn(usize, usize, &str),
 ) -> Result<Row> {
-    let shared = desk.director().await?.stage().clone();
+    let shared = service.director().await?.stage().clone();
     let on = |stage: Arc<Stage>| async move { run_on(&stage, scenario, provider, &Search::default(), on_step).await };
-    if scenario.runs_alone(provider.unwrap_or_default()) {
-        desk.with_own_stage(scenario, provider.unwrap_or_default(), on).await
+    if scenario.runs_alone(provider.unwrap_or_default(), service.config.rules.as_ref()) {
+        service.with_own_stage(scenario, provider.unwrap_or_default(), on).await
     } else {
         on(shared).await
     }
 }
 
 impl From<Row> for BriefRow {
-    fn from(Row { id, provider, verdict, reason, seconds, observed, mut checks, .. }: Row) -> Self {
+    fn from(Row { id, provider, ran_on, verdict, reason, seconds, observed, mut checks, remarks, .. }: Row) -> Self {
         checks.retain(|check| check.verdict != Verdict::Pass);
-        Self { id, provider, verdict, reason, seconds, observed, checks }
+        Self { id, provider, ran_on: ran_on.into_iter().collect(), verdict, reason, seconds, observed, checks, remarks }
     }
 }

@@ -1,0 +1,170 @@
+//! The checks. Each is a pure function of a history, and of the last snapshot in it.
+
+mod clock;
+mod stable;
+mod values;
+
+use contracts::t3::model::{MessageId, RunId};
+use regex::Regex;
+use serde_json::{Map, Value, json};
+
+use self::values::{VALUES, reader};
+pub use self::{clock::Anchors, stable::stable, values::Part};
+use crate::{
+    Result,
+    driver::records::{Absent, Found, Message, Run},
+    history::{History, NamedRun, Snapshot, ThreadState},
+    operation::{Expect, Observation, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
+    verdict::{Check, Judgement},
+};
+
+/// What a check saw, if T3 left out what it reads.
+pub const ABSENT: &str = "(absent)";
+/// How many characters of a reply are looked at.
+const REPLY_CHARACTERS: usize = 200;
+
+/// A thread, and perhaps one of its runs or messages.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    history: &'a History,
+    thread: &'a ThreadState,
+    snapshot: &'a Snapshot,
+    run: Option<(&'a RunId, &'a MessageId)>,
+    named: Option<&'a NamedRun>,
+}
+
+impl<'a> Subject<'a> {
+    fn of_thread(history: &'a History, name: &str) -> Result<Self> {
+        let thread =
+            history.state(&history.thread(name)?.id).ok_or_else(|| Absent("T3 stored no such thread".into()))?;
+        Ok(Self { history, thread, snapshot: &thread.snapshot, run: None, named: None })
+    }
+
+    fn of_run(history: &'a History, name: &str) -> Result<Self> {
+        let named = history.run(name)?;
+        let thread = Self::of_thread(history, &named.thread.0)?;
+        Ok(Self { run: Some((&named.run, &named.message)), named: Some(named), ..thread })
+    }
+
+    fn ids(&self) -> Found<(&'a RunId, &'a MessageId)> {
+        self.run.ok_or_else(|| Absent("no run was named".into()))
+    }
+
+    fn stored_run(&self) -> Found<&'a Run> {
+        self.snapshot.runs.get(self.ids()?.0).ok_or_else(|| Absent("the run is not in T3's database".into()))
+    }
+
+    fn stored_message(&self) -> Found<&'a Message> {
+        self.snapshot.messages.get(self.ids()?.1).ok_or_else(|| Absent("the message is not in T3's database".into()))
+    }
+
+    fn read(&self, name: &str) -> Found<Value> {
+        self.thread.unreadable.clone().map_or_else(|| (reader(name).read)(self), Err)
+    }
+
+    fn check(&self, name: &str, expected: Value) -> Check {
+        let saw = match self.read(name) {
+            Ok(saw) => saw,
+            Err(Absent(why)) => return Check { note: Some(why), ..Check::new(name, false, expected, ABSENT.into()) },
+        };
+        let holds = match (expected.as_str(), saw.as_str()) {
+            (Some(pattern), Some(text)) if ["prompt", "reply"].contains(&name) => {
+                Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(&shorten(name, text)))
+            }
+            _ => expected == saw,
+        };
+        let check = Check::new(name, holds, expected, self.shown(name, saw));
+        match name == "sender" && check.saw.is_null() && clock::is_predated(self) {
+            true => check.unsupported("this build predates stored senders"),
+            false => check,
+        }
+    }
+
+    /// A value as a row shows it. Ids go before it is cut, so that where it is cut does not depend on them.
+    fn shown(&self, name: &str, saw: Value) -> Value {
+        match stable(self.history, saw) {
+            Value::String(text) => shorten(name, &text).into(),
+            other => other,
+        }
+    }
+
+    /// Each of `names`, or null with the reason in `absent`.
+    fn all(&self, names: &[&str], absent: &mut Map<String, Value>) -> Map<String, Value> {
+        let value = |&name: &&str| {
+            let value = match self.read(name) {
+                Ok(Value::String(text)) => shorten(name, &text).into(),
+                Ok(value) => value,
+                Err(Absent(why)) => {
+                    absent.insert(name.to_owned(), why.into());
+                    Value::Null
+                }
+            };
+            (name.to_owned(), value)
+        };
+        names.iter().map(value).collect()
+    }
+}
+
+fn shorten(name: &str, text: &str) -> String {
+    if name == "reply" { format!("{text:.REPLY_CHARACTERS$}") } else { text.to_owned() }
+}
+
+/// The parts of a snapshot that these values are read from.
+pub fn parts_for(names: &[&str]) -> Vec<Part> {
+    names.iter().flat_map(|name| reader(name).parts).copied().collect()
+}
+
+/// The parts that an observation is read from.
+pub fn all_parts() -> Vec<Part> {
+    VALUES.iter().flat_map(|value| value.parts).copied().collect()
+}
+
+pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
+    let subject = match (&expect.run, &expect.thread) {
+        (Some(run), _) => Subject::of_run(history, run)?,
+        (None, thread) => Subject::of_thread(history, thread.as_deref().unwrap_or_default())?,
+    };
+    let window = expect.quiet.map(|quiet| format!("after a quiet window of {}", String::from(quiet)));
+    let checks = expect.expected().into_iter().map(|(name, expected)| subject.check(name, expected));
+    let checks = checks.map(|check| Check { note: check.note.or_else(|| window.clone()), ..check }).collect();
+    let recorded = |name: &String| (name.clone(), subject.read(name).unwrap_or_else(|_| ABSENT.into()));
+    let recorded = expect.record.iter().map(recorded).collect();
+    let mut judgement = Judgement { at: expect.at.clone(), checks, agreements: Vec::new(), recorded };
+    if expect.clock.is_some()
+        && clock::of(&subject).is_ok_and(|clock| clock.is_some())
+        && let Ok(anchors) = clock::anchors(&subject)
+    {
+        judgement.agreements = anchors.agreements(subject.stored_run().and_then(Run::status));
+        judgement.recorded.insert("anchors".into(), json!(anchors));
+    }
+    Ok(judgement)
+}
+
+pub fn observe(thread: &str, history: &History) -> Result<Observation> {
+    let (named, subject) = (history.thread(thread)?, Subject::of_thread(history, thread)?);
+    let mut absent = Map::new();
+    let mut of_run = |subject: Subject, id: &RunId| {
+        let mut values = Map::from_iter([("name".into(), json!(subject.named.map(|named| &named.name)))]);
+        values.insert("runId".into(), json!(id));
+        values.extend(subject.all(RUN_CHECKS, &mut absent));
+        values.insert("anchors".into(), json!(clock::anchors(&subject).ok()));
+        values
+    };
+    let (mut own, mut steers) = (std::collections::HashMap::new(), Vec::new());
+    for name in &subject.thread.names {
+        let (subject, named) = (Subject::of_run(history, name)?, history.run(name)?);
+        match named.joined {
+            Some(_) => steers.push(of_run(subject, &named.run)),
+            None => drop(own.entry(&named.run).or_insert(subject)),
+        }
+    }
+    let unnamed = |id| {
+        let message = subject.thread.runs().get(id).map(|run| &run.first_message);
+        Subject { run: message.map(|message| (id, message)), ..subject }
+    };
+    let runs =
+        subject.snapshot.runs.keys().map(|id| of_run(own.remove(id).unwrap_or_else(|| unnamed(id)), id)).collect();
+    let values = subject.all(&[THREAD_CHECKS, &[PROCESSES]].concat(), &mut absent);
+    let provider = subject.thread.providers.last().copied().unwrap_or(named.provider);
+    Ok(Observation { name: named.name.clone(), thread_id: named.id.clone(), provider, runs, steers, values, absent })
+}

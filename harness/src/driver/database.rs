@@ -1,0 +1,130 @@
+//! T3's SQLite database, opened read-only.
+
+use std::{collections::HashSet, path::PathBuf, sync::Mutex};
+
+use contracts::{
+    lock,
+    t3::model::{MessageId, RunId, ThreadId},
+    time,
+};
+use rusqlite::{Connection, OpenFlags, Params, Row};
+use serde_json::Value;
+
+use super::{
+    events::{Event, THREAD_CREATED},
+    records::{Message, Run},
+};
+use crate::{Error, Result, error::Context};
+
+const RUNS: &str = "SELECT run_id, payload_json FROM orchestration_v2_projection_runs";
+const MESSAGES: &str = "SELECT message_id, payload_json FROM orchestration_v2_projection_messages";
+const READ: &str = "read the target's database";
+
+pub struct Database {
+    connection: Mutex<Connection>,
+    has_outbox: bool,
+}
+
+impl Database {
+    /// `version` is the build's, for an error to name.
+    pub fn open(state_folders: impl Iterator<Item = PathBuf>, version: &str) -> Result<Self> {
+        // A later build copies the earlier file and leaves it there.
+        let mut paths = state_folders.flat_map(|state| ["statev2.sqlite", "state.sqlite"].map(|name| state.join(name)));
+        let path = paths.find(|path| path.exists());
+        let path = path.ok_or_else(|| Error::Target("the target made no database in its home".into()))?;
+        let connection = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_ONLY);
+        let connection = connection.cannot(format_args!("open {}", path.display()))?;
+        if !connection.table_exists(None, "orchestration_v2_projection_runs").cannot(READ)? {
+            return Err(Error::Target(format!(
+                "T3 {version} has the older orchestrator, without runs or t3_thread_send, so it cannot be driven; give a \
+                 later build. To use the fake in this one by hand, see `understudy register`"
+            )));
+        }
+        // The reference has none: it acts in the transaction that asks it to.
+        let has_outbox = connection.table_exists(None, "orchestration_v2_effect_outbox").cannot(READ)?;
+        Ok(Self { connection: Mutex::new(connection), has_outbox })
+    }
+
+    /// All of a thread's runs, oldest first.
+    pub fn runs(&self, thread: &ThreadId) -> Result<Vec<(RunId, Run)>> {
+        self.records(&format!("{RUNS} WHERE thread_id = ? ORDER BY ordinal"), &thread.0, RunId)
+    }
+
+    pub fn run(&self, id: &RunId) -> Result<Vec<(RunId, Run)>> {
+        self.records(&format!("{RUNS} WHERE run_id = ?"), &id.0, RunId)
+    }
+
+    pub fn messages(&self, thread: &ThreadId) -> Result<Vec<(MessageId, Message)>> {
+        self.records(&format!("{MESSAGES} WHERE thread_id = ? ORDER BY rowid"), &thread.0, MessageId)
+    }
+
+    pub fn message(&self, id: &MessageId) -> Result<Vec<(MessageId, Message)>> {
+        self.records(&format!("{MESSAGES} WHERE message_id = ?"), &id.0, MessageId)
+    }
+
+    /// The last message that is not for the provider.
+    pub fn last_reply(&self, thread: &ThreadId) -> Result<Option<Message>> {
+        let query =
+            format!("{MESSAGES} WHERE thread_id = ? AND role NOT IN ('user', 'system') ORDER BY rowid DESC LIMIT 1");
+        Ok(self.records(&query, &thread.0, drop)?.pop().map(|((), reply)| reply))
+    }
+
+    pub fn last_sequence(&self) -> Result<i64> {
+        let query = "SELECT coalesce(max(sequence), 0) FROM orchestration_events";
+        lock(&self.connection).query_row(query, [], |row| row.get(0)).cannot(READ)
+    }
+
+    /// The events of a project after `cursor`, each with its time. It moves the cursor on, and adds each new thread of
+    /// the project to `threads`.
+    pub fn events(
+        &self,
+        project: &str,
+        threads: &mut HashSet<ThreadId>,
+        cursor: &mut i64,
+    ) -> Result<Vec<(u64, Event)>> {
+        let query = "SELECT sequence, stream_id, event_type, occurred_at, payload_json FROM orchestration_events \
+                     WHERE sequence > ? ORDER BY sequence";
+        let mut last = *cursor;
+        let events = self.rows(query, [*cursor], |row| {
+            let (thread, kind): (_, String) = (ThreadId(row.get(1)?), row.get(2)?);
+            last = row.get(0)?;
+            if !threads.contains(&thread) {
+                if kind != THREAD_CREATED || json(row, 4)?["projectId"] != project {
+                    return Ok(None);
+                }
+                threads.insert(thread.clone());
+            }
+            let at = time::parse_iso(row.get_ref(3)?.as_str()?).unwrap_or_default();
+            Ok(Some((at, Event { sequence: last, thread, kind, payload: json(row, 4)?.into() })))
+        })?;
+        *cursor = last;
+        Ok(events.into_iter().flatten().collect())
+    }
+
+    /// The thread and the type of each effect that T3 has decided on and not yet carried out.
+    pub fn open_effects(&self) -> Result<Vec<(ThreadId, String)>> {
+        let query =
+            "SELECT thread_id, effect_type FROM orchestration_v2_effect_outbox WHERE status IN ('pending', 'running')";
+        if self.has_outbox {
+            self.rows(query, [], |row| Ok((ThreadId(row.get(0)?), row.get(1)?)))
+        } else {
+            Ok(Vec::new())
+        }
+    }
+
+    fn records<I, R: From<Value>>(&self, query: &str, key: &str, id: fn(String) -> I) -> Result<Vec<(I, R)>> {
+        self.rows(query, [key], |row| Ok((id(row.get(0)?), json(row, 1)?.into())))
+    }
+
+    fn rows<T>(&self, query: &str, params: impl Params, each: impl FnMut(&Row) -> Reading<T>) -> Result<Vec<T>> {
+        let read =
+            || -> Reading<_> { lock(&self.connection).prepare_cached(query)?.query_and_then(params, each)?.collect() };
+        read().cannot(READ)
+    }
+}
+
+type Reading<T> = Result<T, Box<dyn std::error::Error>>;
+
+fn json(row: &Row, column: usize) -> Reading<Value> {
+    Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
+}

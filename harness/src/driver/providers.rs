@@ -1,0 +1,59 @@
+//! What a server says of the fakes in its settings.
+
+use contracts::{Provider, t3::model_slug};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Client, records::read, settings};
+use crate::Result;
+
+pub enum Readiness {
+    /// With the model to ask for.
+    Ready(String),
+    /// It may not have been probed yet.
+    Undecided(String),
+    NotHosted(String),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listed {
+    instance_id: String,
+    status: String,
+    message: Option<String>,
+    unavailable_reason: Option<String>,
+    setup: Option<Value>,
+    #[serde(default)]
+    models: Vec<Model>,
+}
+
+#[derive(Deserialize)]
+struct Model {
+    slug: String,
+}
+
+impl Client {
+    pub async fn readiness(&self, provider: Provider) -> Result<Readiness> {
+        let config = self.rpc.call("server.getConfig", json!({})).await?;
+        let listed: Vec<Listed> = read(&config, "the server's configuration", "providers")?;
+        let id = settings::instance_id(provider);
+        let Some(fake) = listed.into_iter().find(|listed| listed.instance_id == id) else {
+            return Ok(Readiness::NotHosted("it is not in the target's list".into()));
+        };
+        let words = fake.message.or(fake.unavailable_reason).unwrap_or_default();
+        let status = format!("its status is {}: {words:.300}", fake.status);
+        Ok(match fake.status.as_str() {
+            // Builds that take ACP agents only from the public registry call any instance ready, and then cannot start
+            // it. Those that can start a local one all say how it is set up.
+            "ready" if provider == Provider::Acp && fake.setup.is_none() => {
+                Readiness::NotHosted("this build takes ACP agents only from their registry".into())
+            }
+            "ready" => {
+                let ours = fake.models.iter().find(|model| model.slug == model_slug(provider));
+                Readiness::Ready(ours.or(fake.models.first()).map_or(model_slug(provider), |model| &model.slug).into())
+            }
+            "warning" => Readiness::Undecided(status),
+            _ => Readiness::NotHosted(status),
+        })
+    }
+}

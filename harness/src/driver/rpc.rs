@@ -1,0 +1,191 @@
+//! Calls and subscriptions over T3's WebSocket.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+
+use contracts::{
+    lock,
+    t3::rpc::{Cause, ClientFrame, Exit, ServerFrame},
+};
+use futures::{SinkExt, StreamExt};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::{Error, Result};
+
+pub struct Rpc {
+    outbox: mpsc::UnboundedSender<ClientFrame>,
+    requests: Arc<Mutex<Requests>>,
+    pub closed: CancellationToken,
+    _close: DropGuard,
+}
+
+#[derive(Default)]
+struct Requests {
+    last_id: u64,
+    open: HashMap<String, Request>,
+}
+
+struct Request {
+    on_item: Box<dyn FnMut(Value) + Send>,
+    exit: oneshot::Sender<Result<Exit>>,
+}
+
+impl Rpc {
+    /// The code of a refusal in which the server broke, or could not decode the request.
+    pub const DIED: &str = "Die";
+
+    pub async fn connect(url: &str) -> Result<Self> {
+        // A snapshot holds whole messages, and a fault can make those large.
+        let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
+        let (socket, _) = tokio_tungstenite::connect_async_with_config(url, Some(config), true)
+            .await
+            .map_err(|error| Error::Target(format!("the target refused the WebSocket: {error}")))?;
+        let (mut sink, mut stream) = socket.split();
+        let (outbox, mut frames) = mpsc::unbounded_channel();
+        let (requests, closed) = (Arc::<Mutex<Requests>>::default(), CancellationToken::new());
+        let rpc = Self { outbox, requests, _close: closed.clone().drop_guard(), closed };
+
+        let (requests, outbox, closed) = (rpc.requests.clone(), rpc.outbox.clone(), rpc.closed.clone());
+        tokio::spawn(async move {
+            let write = async {
+                while let Some(Ok(text)) = frames.recv().await.map(|frame| serde_json::to_string(&frame))
+                    && sink.send(Message::text(text)).await.is_ok()
+                {}
+            };
+            let read = async {
+                while let Some(Ok(message)) = stream.next().await {
+                    parse(&message).into_iter().for_each(|frame| lock(&requests).take(frame, &outbox));
+                }
+            };
+            tokio::select! {
+                () = write => {}
+                () = read => {}
+                () = closed.cancelled() => {}
+            }
+            closed.cancel();
+        });
+        Ok(rpc)
+    }
+
+    fn open(
+        &self,
+        tag: &str,
+        payload: Value,
+        on_item: impl FnMut(Value) + Send + 'static,
+    ) -> (String, oneshot::Receiver<Result<Exit>>) {
+        let (exit, exited) = oneshot::channel();
+        let mut requests = lock(&self.requests);
+        requests.last_id += 1;
+        let id = requests.last_id.to_string();
+        requests.open.insert(id.clone(), Request { on_item: Box::new(on_item), exit });
+        let _ =
+            self.outbox.send(ClientFrame::Request { id: id.clone(), tag: tag.into(), payload, headers: Vec::new() });
+        (id, exited)
+    }
+
+    async fn exit(&self, exited: oneshot::Receiver<Result<Exit>>) -> Result<Exit> {
+        let exit = self.closed.run_until_cancelled(exited).await.and_then(Result::ok);
+        exit.unwrap_or_else(|| Err(Error::Target("the target closed its WebSocket".into())))
+    }
+
+    pub async fn call(&self, tag: &str, payload: Value) -> Result<Value> {
+        let what = payload["type"].as_str().unwrap_or(tag).to_owned();
+        match self.exit(self.open(tag, payload, drop).1).await? {
+            Exit::Success { value } => Ok(value),
+            Exit::Failure { cause } => Err(failure(&what, cause.first())),
+        }
+    }
+
+    /// All that the server says, if it dies of a call.
+    pub async fn defect(&self, tag: &str, payload: Value) -> Option<String> {
+        let Ok(Exit::Failure { cause }) = self.exit(self.open(tag, payload, drop).1).await else { return None };
+        if let Cause::Die { defect } = cause.first()? { Some(defect.to_string()) } else { None }
+    }
+
+    /// Calls `on_item` for each item of a stream, for as long as the connection lives. Returns the subscription's id.
+    pub fn subscribe(&self, tag: &str, payload: Value, on_item: impl FnMut(Value) + Send + 'static) -> String {
+        self.open(tag, payload, on_item).0
+    }
+
+    pub fn unsubscribe(&self, request_id: String) {
+        lock(&self.requests).open.remove(&request_id);
+        let _ = self.outbox.send(ClientFrame::Interrupt { request_id });
+    }
+
+    /// Subscribes until `pick` has found something.
+    pub async fn first<T: Send + 'static>(
+        &self,
+        tag: &str,
+        payload: Value,
+        pick: impl Fn(Value) -> Option<T> + Send + 'static,
+    ) -> Result<T> {
+        let (found, mut picked) = mpsc::unbounded_channel();
+        let (request_id, exited) = self.open(tag, payload, move |item| drop(pick(item).map(|value| found.send(value))));
+        let first = tokio::select! {
+            biased;
+            Some(value) = picked.recv() => Ok(value),
+            exit = self.exit(exited) => exit.and(Err(Error::Target(format!("the target ended {tag} early")))),
+        };
+        self.unsubscribe(request_id);
+        first
+    }
+}
+
+/// A message is one frame or an array of them.
+fn parse(message: &Message) -> Vec<ServerFrame> {
+    let text = message.to_text().unwrap_or_default();
+    let frames = if text.starts_with('[') {
+        serde_json::from_str(text)
+    } else {
+        serde_json::from_str(text).map(|one| vec![one])
+    };
+    frames.unwrap_or_default()
+}
+
+impl Requests {
+    fn take(&mut self, frame: ServerFrame, outbox: &mpsc::UnboundedSender<ClientFrame>) {
+        match frame {
+            ServerFrame::Chunk { request_id, values } => {
+                if let Some(request) = self.open.get_mut(&request_id) {
+                    values.into_iter().for_each(&mut request.on_item);
+                    let _ = outbox.send(ClientFrame::Ack { request_id });
+                }
+            }
+            ServerFrame::Exit { request_id, exit } => {
+                if let Some(request) = self.open.remove(&request_id) {
+                    let _ = request.exit.send(Ok(exit));
+                }
+            }
+            // It names no request, so it is the end of all of them.
+            ServerFrame::Defect { defect } => {
+                for (_, request) in self.open.drain() {
+                    let _ = request.exit.send(Err(Error::Target(format!("the target broke: {}", words(&defect)))));
+                }
+            }
+            ServerFrame::Pong | ServerFrame::Other => {}
+        }
+    }
+}
+
+fn failure(what: &str, cause: Option<&Cause>) -> Error {
+    let refused = |code: &str, message: String| Error::refused(code, format!("{what}: {message}"));
+    match cause {
+        Some(Cause::Die { defect }) => refused(Rpc::DIED, words(defect)),
+        Some(Cause::Fail { error }) => refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
+        Some(Cause::Interrupt) | None => refused("Interrupt", "it was interrupted".into()),
+    }
+}
+
+/// An error's message, and those of its causes.
+fn words(error: &Value) -> String {
+    let own = error.as_str().or(error["message"].as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    match [&error["detail"], &error["cause"]].into_iter().find(|inner| !inner.is_null()) {
+        Some(inner) => format!("{own:.300} ({})", words(inner)),
+        None => format!("{own:.300}"),
+    }
+}

@@ -1,0 +1,160 @@
+//! What a history holds.
+
+use std::sync::Arc;
+
+use contracts::{
+    Provider, journal,
+    t3::model::{Delivery, MessageId, RunId, ThreadId},
+};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Error,
+    driver::{
+        Streamed,
+        events::Event,
+        records::{Message, Projection, Run, ShellRow},
+    },
+    operation::Operation,
+    process::ProcessFacts,
+    verdict::Judgement,
+};
+
+/// Ties the entries of one operation together. They are counted from 1.
+pub type StepId = usize;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    /// Milliseconds since the Unix epoch.
+    pub at: u64,
+    #[serde(flatten)]
+    pub fact: Fact,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Fact {
+    /// An operation began. It has names in place of ids.
+    Began {
+        step: StepId,
+        operation: Operation,
+        place: Place,
+    },
+    /// The target has taken it, and its effect is awaited.
+    Accepted {
+        step: StepId,
+    },
+    Judged {
+        step: StepId,
+        judgement: Judgement,
+    },
+    Ended {
+        step: StepId,
+        error: Option<Error>,
+    },
+    /// A thread was named.
+    Thread(NamedThread),
+    /// T3 told the id of a child's task.
+    Task {
+        child: String,
+        id: String,
+    },
+    /// A run, or a message that joined one, was named.
+    Run(NamedRun),
+    /// T3 stored an event.
+    Event(Event),
+    /// A fake received or did something.
+    Provider {
+        thread: ThreadId,
+        entry: journal::Entry,
+    },
+    /// A thread was read. It stands until the next, which is only logged if it differs.
+    Snapshot {
+        thread: ThreadId,
+        snapshot: Arc<Snapshot>,
+    },
+    /// A thread did not come to rest in time, and the row went on.
+    Restless {
+        thread: ThreadId,
+        why: String,
+    },
+    /// Something other than a step's own outcome ended the row.
+    Stopped {
+        error: Error,
+    },
+}
+
+/// Where a scenario has an operation, and what it wants of it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Place {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+    /// Words that the target must refuse it with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refused: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NamedThread {
+    pub step: StepId,
+    pub name: String,
+    pub id: ThreadId,
+    pub provider: Provider,
+    /// Known from a later entry.
+    #[serde(skip)]
+    pub task: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NamedRun {
+    pub step: StepId,
+    pub name: String,
+    pub thread: ThreadId,
+    /// The run that the message made or joined.
+    pub run: RunId,
+    pub message: MessageId,
+    /// The thread that the director had send it. What the target stored is read apart.
+    pub from: Option<String>,
+    pub delivery: Option<Delivery>,
+    /// Set if the run was there before the message.
+    pub joined: Option<Joined>,
+    pub is_wake: bool,
+}
+
+impl NamedRun {
+    pub fn new(step: StepId, name: &str, thread: &ThreadId, run: &RunId, message: MessageId) -> Self {
+        let (name, thread, run) = (name.to_owned(), thread.clone(), run.clone());
+        Self { step, name, thread, run, message, from: None, delivery: None, joined: None, is_wake: false }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Joined {
+    /// The run as it was.
+    pub before: Run,
+    pub run_count_kept: bool,
+}
+
+/// What was read of a thread at one moment. Only the parts that were needed are read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Snapshot {
+    /// From SQLite, oldest first.
+    pub runs: IndexMap<RunId, Run>,
+    pub messages: IndexMap<MessageId, Message>,
+    pub reply: Option<Message>,
+    pub projection: Option<Projection>,
+    pub shell: Option<ShellRow>,
+    /// What the streams had said of each run.
+    pub streamed: IndexMap<RunId, Streamed>,
+    /// From `/proc`, oldest first. One that has gone has no facts.
+    pub providers: Vec<Option<ProcessFacts>>,
+    pub shells: Vec<ShellFacts>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShellFacts {
+    pub provider_pid: u32,
+    pub facts: Option<ProcessFacts>,
+}

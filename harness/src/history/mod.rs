@@ -1,0 +1,217 @@
+//! One ordered log of a row: its operations, T3's events, what the fakes did, and what was read.
+//!
+//! Everything else that a history offers is worked out from that log, one entry at a time, so a stored history
+//! answers just as the live one did.
+
+mod entry;
+mod receipts;
+mod thread;
+
+use std::collections::{BTreeSet, HashMap};
+
+use contracts::{
+    hub::Missed,
+    journal::Event,
+    t3::model::{MessageId, RunId, ThreadId},
+    yaml,
+};
+use indexmap::IndexMap;
+
+pub use self::{
+    entry::{Entry, Fact, Joined, NamedRun, NamedThread, Place, ShellFacts, Snapshot, StepId},
+    receipts::Input,
+    thread::{RunState, ThreadState},
+};
+use crate::{
+    Error, Result,
+    driver::{events::Change, records::Origin, tools},
+    operation::Placeholder,
+};
+
+#[derive(Default)]
+pub struct History {
+    entries: Vec<Entry>,
+    threads: IndexMap<ThreadId, ThreadState>,
+    named_threads: IndexMap<String, NamedThread>,
+    named_runs: IndexMap<String, NamedRun>,
+    /// The `$name` of each id that has one.
+    placeholders: HashMap<String, String>,
+    /// The thread of each provider's session.
+    sessions: HashMap<String, ThreadId>,
+    /// The messages that a script sent with T3's tool.
+    sent_by_scripts: BTreeSet<MessageId>,
+    /// The threads that something has happened to since they were last seen at rest.
+    pub(crate) stirred: BTreeSet<ThreadId>,
+    mistakes: Vec<Error>,
+}
+
+impl FromIterator<Entry> for History {
+    fn from_iter<I: IntoIterator<Item = Entry>>(entries: I) -> Self {
+        let mut history = Self::default();
+        entries.into_iter().for_each(|entry| history.push(entry));
+        history
+    }
+}
+
+impl History {
+    pub fn push(&mut self, entry: Entry) {
+        match &entry.fact {
+            Fact::Thread(named) => {
+                self.placeholders.insert(named.id.0.clone(), format!("${}", named.name));
+                self.state_of(&named.id).name = Some(named.name.clone());
+                self.named_threads.insert(named.name.clone(), named.clone());
+            }
+            Fact::Task { child, id } => {
+                self.placeholders.insert(id.clone(), format!("${child}.task"));
+                self.named_threads.entry(child.clone()).and_modify(|child| child.task = Some(id.clone()));
+            }
+            Fact::Run(named) => {
+                self.placeholders.entry(named.run.0.clone()).or_insert_with(|| format!("${}.run", named.name));
+                self.state_of(&named.thread).take_name(named);
+                self.named_runs.insert(named.name.clone(), named.clone());
+            }
+            Fact::Event(event) => {
+                self.stirred.insert(event.thread.clone());
+                self.sessions.extend(event.session().map(|session| (session.to_owned(), event.thread.clone())));
+                let change = event.change();
+                if let Ok(Change::Task { child, has_ended }) = &change {
+                    self.state_of(child).is_task_open = !has_ended;
+                }
+                self.state_of(&event.thread).take_event(event, change);
+            }
+            Fact::Provider { thread, entry } => {
+                self.stirred.insert(thread.clone());
+                self.state_of(thread).take_entry(entry);
+                self.take_script_event(thread, &entry.event);
+            }
+            Fact::Snapshot { thread, snapshot } => self.state_of(thread).snapshot = snapshot.clone(),
+            _ => {}
+        }
+        self.entries.push(entry);
+    }
+
+    fn state_of(&mut self, thread: &ThreadId) -> &mut ThreadState {
+        self.threads.entry(thread.clone()).or_default()
+    }
+
+    fn take_script_event(&mut self, thread: &ThreadId, event: &Event) {
+        let name = self.label(thread);
+        match event {
+            Event::Unplayable { cause } => {
+                self.mistakes.push(Error::Script(format!("{name} could not play its script: {cause}")));
+            }
+            Event::Called { tool, reply: Some(reply), .. } => {
+                self.sent_by_scripts.extend(tools::sent_message(tool, reply));
+                if let Some(Missed::NoSuchTool(listed)) = &reply.missed {
+                    self.mistakes.push(missing_tool(tool, listed));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// The scripts that could not be played, and the tools that were not there.
+    pub fn mistakes(&self) -> &[Error] {
+        &self.mistakes
+    }
+
+    /// Every thread of the row's project, named or not.
+    pub fn threads(&self) -> impl Iterator<Item = (&ThreadId, &ThreadState)> {
+        self.threads.iter()
+    }
+
+    pub fn state(&self, thread: &ThreadId) -> Option<&ThreadState> {
+        self.threads.get(thread)
+    }
+
+    pub fn thread_of_session(&self, session: &str) -> Option<&ThreadId> {
+        self.sessions.get(session)
+    }
+
+    pub fn named_threads(&self) -> impl Iterator<Item = &NamedThread> {
+        self.named_threads.values()
+    }
+
+    pub fn named_runs(&self) -> impl Iterator<Item = &NamedRun> {
+        self.named_runs.values()
+    }
+
+    pub fn is_name(&self, name: &str) -> bool {
+        self.named_threads.contains_key(name) || self.named_runs.contains_key(name)
+    }
+
+    /// A thread's name, if it has one.
+    pub fn name_of(&self, thread: &ThreadId) -> Option<&str> {
+        self.state(thread)?.name.as_deref()
+    }
+
+    /// What to call a thread in a message.
+    pub fn label(&self, thread: &ThreadId) -> String {
+        self.name_of(thread).unwrap_or("an unnamed thread").to_owned()
+    }
+
+    /// The thread with this name or id.
+    pub fn thread(&self, name: &str) -> Result<&NamedThread> {
+        let by_id = || self.named_threads.get(self.name_of(&ThreadId(name.to_owned()))?);
+        let found = self.named_threads.get(name).or_else(by_id);
+        found
+            .ok_or_else(|| Error::Invalid(yaml::unknown("thread", name, self.named_threads.keys().map(String::as_str))))
+    }
+
+    /// The run or message with this name, or the run with this id.
+    pub fn run(&self, name: &str) -> Result<&NamedRun> {
+        let by_id = || self.named_runs.get(self.placeholder(name)?.strip_prefix('$')?.strip_suffix(".run")?);
+        let found = self.named_runs.get(name).or_else(by_id);
+        found.ok_or_else(|| Error::Invalid(yaml::unknown("run", name, self.named_runs.keys().map(String::as_str))))
+    }
+
+    /// The `$name` that stands for an id.
+    pub fn placeholder(&self, id: &str) -> Option<&str> {
+        self.placeholders.get(id).map(String::as_str)
+    }
+
+    /// The id that a `$name` stands for. Any other text stands for itself.
+    pub fn fill_in(&self, text: &str) -> Result<String> {
+        Ok(match Placeholder::parse(text, |name| self.named_threads.contains_key(name)) {
+            None => text.to_owned(),
+            Some(Placeholder::Thread(name)) => self.thread(name)?.id.0.clone(),
+            Some(Placeholder::Run(name)) => self.run(name)?.run.0.clone(),
+            Some(Placeholder::Task(name)) => {
+                let task = self.thread(name)?.task.clone();
+                task.ok_or_else(|| Error::Invalid(format!("`{text}` is no task: nothing has delegated to {name}")))?
+            }
+        })
+    }
+
+    /// The runs that the target has started on a thread by itself and that have no name, oldest first. With `task`,
+    /// only those that report its end.
+    pub fn wakes<'a>(
+        &'a self,
+        thread: &'a ThreadState,
+        task: Option<&'a str>,
+    ) -> impl Iterator<Item = Result<&'a RunId>> {
+        let is_wake = move |run: &RunState| -> Result<bool> {
+            let Some(message) = thread.message(&run.first_message) else { return Ok(false) };
+            let is_unasked = match message.origin()? {
+                Origin::User => false,
+                // Some tools, such as the one that moves a thread to a worktree, go on by a message of their own.
+                Origin::Tool => run.ordinal > 0 && !self.sent_by_scripts.contains(&run.first_message),
+                Origin::Target => true,
+            };
+            Ok(is_unasked && task.is_none_or(|task| message.reports_task(task)))
+        };
+        thread.unnamed_runs().filter_map(move |(id, run)| is_wake(run).map(|is| is.then_some(id)).transpose())
+    }
+}
+
+/// A slip of the pen is the file's fault. Any other tool is one that this build does not have.
+fn missing_tool(tool: &str, listed: &[String]) -> Error {
+    match listed.iter().any(|other| strsim::damerau_levenshtein(&tool.to_lowercase(), other) <= 2) {
+        true => Error::Script(yaml::unknown("tool", tool, listed.iter().map(String::as_str))),
+        false => Error::Unsupported(format!("this build lists no tool {tool}")),
+    }
+}

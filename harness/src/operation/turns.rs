@@ -1,0 +1,151 @@
+//! The operations on a thread's turn and its queue.
+
+use std::collections::BTreeMap;
+
+use contracts::{Provider, hub::StepResult, script, t3::model::RunStatus};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Arguments, Name, Traits, is_default};
+use crate::driver::tools;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Play {
+    /// A thread in a held turn.
+    pub thread: String,
+    /// Script steps. As the value of a `call`'s `…Id` argument, `$T` is the id of the thread T, `$K.task` the task id
+    /// of the child K, and `$second.run` the id of the run named second.
+    pub steps: Vec<script::Step>,
+    /// Other steps for a thread that runs on one of these providers.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub instead: BTreeMap<Provider, Vec<script::Step>>,
+    /// Return at once, and let the steps play on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detach: bool,
+}
+
+impl Arguments for Play {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        let steps = self.steps.iter_mut().chain(self.instead.values_mut().flatten());
+        let calls = steps.filter_map(|step| if let script::Step::Call(call) = step { Some(call) } else { None });
+        let ids = calls.flat_map(|call| tools::id_arguments(&mut call.args)).map(Name::Id);
+        [Name::Thread(&mut self.thread)].into_iter().chain(ids).collect()
+    }
+
+    fn traits(&self) -> Traits<'_> {
+        let steps = self.steps.iter().chain(self.instead.values().flatten()).collect();
+        Traits { steps, is_detached: self.detach, ..Traits::default() }
+    }
+}
+
+/// What came of steps played in a held turn.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Played {
+    pub state: PlayState,
+    /// One for each step that came to its end, unless the state is `playing`.
+    pub results: Vec<StepResult>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PlayState {
+    /// Every step was played, and the turn is held again.
+    Done,
+    /// The steps play on: detached, at a gate, waiting for the user, or hung.
+    Playing,
+    /// The turn or the process ended, or a steer came, before the last step had.
+    Cut,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Interrupt {
+    /// The thread's name or id.
+    pub thread: String,
+    /// Return once the target has accepted it, without waiting for the run to end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub detach: bool,
+}
+
+impl From<String> for Interrupt {
+    fn from(thread: String) -> Self {
+        Self { thread, detach: false }
+    }
+}
+
+impl Arguments for Interrupt {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        vec![Name::Thread(&mut self.thread)]
+    }
+
+    fn traits(&self) -> Traits<'_> {
+        Traits { is_detached: self.detach, ..Traits::default() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OnRun {
+    /// The name that the run's message was given with `as`, or the run's id.
+    pub run: String,
+}
+
+impl From<String> for OnRun {
+    fn from(run: String) -> Self {
+        Self { run }
+    }
+}
+
+impl Arguments for OnRun {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        vec![Name::Run(&mut self.run)]
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct OnGate {
+    /// The name in the script's `gate` step.
+    pub gate: String,
+}
+
+impl From<String> for OnGate {
+    fn from(gate: String) -> Self {
+        Self { gate }
+    }
+}
+
+impl Arguments for OnGate {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Answer {
+    /// A thread with an open permission request.
+    pub thread: String,
+    /// Allow it, or deny it.
+    pub allow: bool,
+}
+
+impl Arguments for Answer {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        vec![Name::Thread(&mut self.thread)]
+    }
+}
+
+/// A thread once nothing more is about to happen to it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Settled {
+    /// The status of each of its runs, oldest first.
+    pub statuses: Vec<RunStatus>,
+    /// Whether a turn is now held.
+    pub held: bool,
+}
+
+/// The effect has been seen.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Done {}

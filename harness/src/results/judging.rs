@@ -1,0 +1,169 @@
+//! What a history makes of a row: its checks, its observed values and its verdict.
+
+use std::collections::{HashMap, HashSet};
+
+use contracts::journal::Event;
+use serde_json::{Map, Value, json};
+
+use super::Moment;
+use crate::{
+    Error,
+    check::stable,
+    driver::tools,
+    history::{Fact, History, Place, StepId},
+    operation::Operation,
+    verdict::{Check, Judgement, Verdict},
+};
+
+#[derive(Default)]
+pub struct Findings {
+    pub observed: Map<String, Value>,
+    pub checks: Vec<Check>,
+    pub moments: Vec<Moment>,
+    pub remarks: Vec<String>,
+    /// Each failure that is no check's, in words.
+    failures: Vec<(Verdict, String)>,
+    /// How many checks have had each name.
+    names: HashMap<String, usize>,
+}
+
+impl Findings {
+    pub fn of(history: &History) -> Self {
+        let mut findings = Self::default();
+        let (mut open, mut judged) = (HashMap::<StepId, _>::new(), HashMap::new());
+        for entry in history.entries() {
+            match &entry.fact {
+                Fact::Began { step, operation, place } => drop(open.insert(*step, (operation, place))),
+                Fact::Judged { step, judgement } => drop(judged.insert(*step, judgement)),
+                Fact::Ended { step, error } => {
+                    if let Some((operation, place)) = open.remove(step) {
+                        let judgement = judged.remove(step).cloned().unwrap_or_default();
+                        findings.end_step(history, entry.at, operation, place, judgement, error.as_ref());
+                    }
+                }
+                Fact::Restless { thread, why } => {
+                    findings.remarks.push(format!("{} did not come to rest: {why}", history.label(thread)));
+                }
+                Fact::Stopped { error } => findings.fail("", error),
+                _ => {}
+            }
+        }
+        history.mistakes().iter().for_each(|mistake| findings.fail("", mistake));
+        findings.note_scripts(history);
+        findings
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.failures.iter().map(|(verdict, _)| *verdict).fold(Verdict::of(&self.checks), Verdict::max)
+    }
+
+    pub fn reason(&self) -> Option<String> {
+        let proves_nothing = self.failures.is_empty() && self.verdict() == Verdict::Unsupported;
+        let checks = self.checks.iter().filter(|check| proves_nothing || check.verdict == Verdict::Fail);
+        let reasons: Vec<_> =
+            checks.map(Check::complaint).chain(self.failures.iter().map(|(_, why)| why.clone())).collect();
+        (!reasons.is_empty()).then(|| reasons.join("; "))
+    }
+
+    fn end_step(
+        &mut self,
+        history: &History,
+        at: u64,
+        operation: &Operation,
+        place: &Place,
+        mut judgement: Judgement,
+        mut error: Option<&Error>,
+    ) {
+        if let (Some(words), None | Some(Error::Refused { .. })) = (&place.refused, error) {
+            let saw = match error.take() {
+                Some(Error::Refused { code, message, .. }) => Some(format!("{code}: {message}")),
+                _ => None,
+            };
+            let holds = saw.as_ref().is_some_and(|saw| saw.contains(words));
+            judgement.checks.push(Check::new("refused", holds, json!(words), stable(history, json!(saw))));
+        }
+        let step = operation.summary();
+        if let Some(error) = error {
+            if error.verdict() != Verdict::Unsupported && judgement.verdict() != Verdict::Fail {
+                // So that `compare` shows a row that got further on one side as changed.
+                let name = self.unique("stopped_at");
+                self.observed.insert(name, step.clone().into());
+            }
+            let line = place.line.map(|line| format!("line {line}, ")).unwrap_or_default();
+            self.fail(&format!("{line}{step}: "), error);
+        }
+
+        let run = if let Operation::Expect(expect) = operation { expect.run.clone() } else { None };
+        let operation = operation.name().to_owned();
+        let mut moment = Moment { at, operation, step, values: Map::new(), run, checks: Vec::new() };
+        let observations = judgement.checks.len();
+        for (index, check) in judgement.checks.into_iter().chain(judgement.agreements).enumerate() {
+            let name =
+                self.unique(&judgement.at.as_ref().map_or(check.name.clone(), |at| format!("{at}.{}", check.name)));
+            if index < observations {
+                self.observed.insert(name.clone(), check.saw.clone());
+                moment.values.insert(check.name.clone(), check.saw.clone());
+            }
+            moment.checks.push(name.clone());
+            self.checks.push(Check { name, ..check });
+        }
+        moment.values.extend(judgement.recorded);
+        self.moments.push(moment);
+    }
+
+    fn fail(&mut self, place: &str, error: &Error) {
+        let words = match error {
+            Error::Refused { lacking: Some(why), .. } | Error::Unsupported(why) => why.clone(),
+            _ => format!("{place}{error}"),
+        };
+        // A step's failure may be a mistake that the history lists too.
+        if !self.failures.iter().any(|(_, earlier)| earlier.ends_with(&words)) {
+            self.failures.push((error.verdict(), words));
+        }
+    }
+
+    /// `base`, or else `base#2`, `base#3` and so on.
+    fn unique(&mut self, base: &str) -> String {
+        let count = self.names.entry(base.to_owned()).and_modify(|count| *count += 1).or_insert(1);
+        match *count {
+            1 => base.to_owned(),
+            count => self.unique(&format!("{base}#{count}")),
+        }
+    }
+
+    /// A script goes on after a refusal or a failed command, as an agent does, so a reader has to be told of them.
+    fn note_scripts(&mut self, history: &History) {
+        let reported: HashSet<_> = history
+            .entries()
+            .iter()
+            .filter_map(|entry| match &entry.fact {
+                Fact::Ended { error: Some(Error::Refused { message, .. }), .. } => Some(message),
+                _ => None,
+            })
+            .collect();
+        let (mut refused, mut commands) = (Vec::new(), HashMap::new());
+        for entry in history.entries() {
+            let Fact::Provider { thread, entry } = &entry.fact else { continue };
+            match &entry.event {
+                Event::Called { tool, reply: Some(reply), .. } if reply.missed.is_none() => {
+                    if let Some(refusal) = tools::refusal(reply).filter(|refusal| !reported.contains(&refusal.message))
+                    {
+                        self.remarks.push(format!("{tool} was refused to {}: {refusal}", history.label(thread)));
+                        refused.push(format!("{tool}: {}", refusal.code));
+                    }
+                }
+                Event::ShellStarted { id, command, background: false, .. } => drop(commands.insert(id, command)),
+                Event::ShellEnded { id, exit_code: Some(code @ 1..) } => {
+                    let failed = commands.get(id).map(|command| format!("`{command:.80}` exited with {code}"));
+                    self.remarks.extend(failed.map(|failed| format!("in {}, {failed}", history.label(thread))));
+                }
+                _ => {}
+            }
+        }
+        if !refused.is_empty() {
+            refused.sort();
+            let name = self.unique("refused_calls");
+            self.observed.insert(name, refused.into());
+        }
+    }
+}

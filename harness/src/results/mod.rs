@@ -1,0 +1,132 @@
+//! The one model of what a run saw. `result.json` is this, and every report is a pure function of it.
+
+mod comparison;
+mod evidence;
+mod judging;
+mod row;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::{
+    comparison::{Claims, Comparison},
+    evidence::{Evidence, Moment, SendEvidence, ThreadEvidence},
+    judging::Findings,
+    row::{Fared, OrderOutcome, Orders, Repeats, Row},
+};
+use crate::verdict::Verdict;
+
+/// The version of `result.json`.
+pub const FORMAT: u32 = 1;
+
+/// What `result.json` holds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum ResultFile {
+    Run(Results),
+    Compared(Box<Comparison>),
+}
+
+/// The rows of one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Results {
+    pub format: u32,
+    pub target: TargetInfo,
+    pub rows: Vec<Row>,
+    /// Whether unsupported counts as failed.
+    pub strict: bool,
+    /// Whether a signal cut the run short.
+    pub interrupted: bool,
+    /// Why it has only the rows that had ended by then.
+    #[serde(default)]
+    pub incomplete: Option<String>,
+    pub seconds: f64,
+    /// How long the first server took to come up.
+    pub startup_seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TargetInfo {
+    pub kind: TargetKind,
+    /// What the server calls its version.
+    pub version: String,
+    /// The target as it was given.
+    pub name: String,
+    /// A checkout's commit, with `+` after it if tracked files had changed.
+    pub commit: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TargetKind {
+    Builtin,
+    T3,
+}
+
+impl Results {
+    pub const INTERRUPTED: &str = "it was interrupted";
+
+    pub fn count(&self, verdict: Verdict) -> usize {
+        self.rows.iter().filter(|row| row.verdict == verdict).count()
+    }
+
+    /// Whether a row failed, or none passed.
+    pub fn has_failed(&self) -> bool {
+        self.count(Verdict::Pass) == 0 || self.rows.iter().any(|row| row.has_failed(self.strict))
+    }
+
+    /// The row that pairs with one of another target.
+    pub fn twin_of(&self, other: &Row) -> Option<&Row> {
+        self.rows.iter().find(|row| (&row.id, row.provider) == (&other.id, other.provider))
+    }
+
+    /// Works out the fields that an earlier release did not store.
+    fn fill_in(&mut self) {
+        self.incomplete = self.incomplete.take().or(self.interrupted.then(|| Self::INTERRUPTED.to_owned()));
+        for row in self.rows.iter_mut().filter(|row| row.history.is_null()) {
+            row.ran_on.extend(row.evidence.threads.iter().map(|thread| thread.provider));
+            for moment in &mut row.evidence.moments {
+                moment.operation = moment.step.split(':').next().unwrap_or_default().to_owned();
+            }
+        }
+    }
+}
+
+impl ResultFile {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let tree: Value = serde_json::from_str(text).map_err(|error| error.to_string())?;
+        if tree["format"] != FORMAT {
+            return Err(format!("it has format {}; this release reads format {FORMAT}", tree["format"]));
+        }
+        let parsed = match tree.get("before") {
+            Some(_) => serde_json::from_value(tree).map(Self::Compared),
+            None => serde_json::from_value(tree).map(Self::Run),
+        };
+        let mut file = parsed.map_err(|error| error.to_string())?;
+        match &mut file {
+            Self::Run(results) => results.fill_in(),
+            Self::Compared(both) => [&mut both.before, &mut both.after].into_iter().for_each(Results::fill_in),
+        }
+        Ok(file)
+    }
+
+    /// The one side of a run, or before and after.
+    pub fn sides(&self) -> Vec<&Results> {
+        match self {
+            Self::Run(results) => vec![results],
+            Self::Compared(comparison) => vec![&comparison.before, &comparison.after],
+        }
+    }
+
+    pub fn is_incomplete(&self) -> bool {
+        self.sides().iter().any(|side| side.incomplete.is_some())
+    }
+
+    /// Whether its rows fall short of what was asked.
+    pub fn has_failed(&self) -> bool {
+        match self {
+            Self::Run(results) => results.has_failed(),
+            Self::Compared(comparison) => comparison.has_failed(),
+        }
+    }
+}

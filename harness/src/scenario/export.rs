@@ -1,0 +1,135 @@
+//! A history as a scenario that replays it.
+
+use std::{collections::HashMap, time::Duration};
+
+use contracts::{time::Period, yaml::Format};
+use serde_json::{Map, Value, json};
+
+use super::{Line, Scenario, Step, step::Try};
+use crate::{
+    Error, Result,
+    driver::tools,
+    error::Context,
+    history::{Fact, History, StepId},
+    operation::{Expect, Name, Needs, Observation, Operation},
+};
+
+/// What the history says of one operation.
+#[derive(Default)]
+struct Taken<'a> {
+    operation: Option<&'a Operation>,
+    /// Where the target took it, or else where it ended.
+    position: Option<usize>,
+    is_accepted: bool,
+    error: Option<&'a Error>,
+    name: Option<&'a String>,
+    recorded: Option<&'a Map<String, Value>>,
+}
+
+pub struct Heading {
+    pub id: String,
+    pub title: Option<String>,
+    pub settings: Map<String, Value>,
+    /// How long a replay may take to reach what was observed.
+    pub patience: Duration,
+}
+
+/// The YAML of a scenario with each operation that reached the target, and an `expect` for all that was observed.
+/// A refusal is expected again, and a wait that expired is made again, so it fails the replay until it is mended.
+pub fn export(history: &History, heading: Heading) -> Result<String> {
+    let mut steps = HashMap::<StepId, Taken>::new();
+    for (position, entry) in history.entries().iter().enumerate() {
+        match &entry.fact {
+            Fact::Began { step, operation, .. } => steps.entry(*step).or_default().operation = Some(operation),
+            Fact::Accepted { step } => {
+                let taken = steps.entry(*step).or_default();
+                (taken.position, taken.is_accepted) = (Some(position), true);
+            }
+            Fact::Ended { step, error } => {
+                let taken = steps.entry(*step).or_default();
+                (taken.position, taken.error) = (taken.position.or(Some(position)), error.as_ref());
+            }
+            Fact::Judged { step, judgement } => steps.entry(*step).or_default().recorded = Some(&judgement.recorded),
+            Fact::Thread(named) => steps.entry(named.step).or_default().name = Some(&named.name),
+            Fact::Run(named) => steps.entry(named.step).or_default().name = Some(&named.name),
+            _ => {}
+        }
+    }
+    let mut steps: Vec<_> = steps.into_values().filter(|taken| taken.position.is_some()).collect();
+    steps.sort_by_key(|taken| taken.position);
+    let steps: Vec<_> =
+        steps.iter().flat_map(|taken| taken.replay(history, heading.patience)).map(Line::from).collect();
+    if steps.is_empty() {
+        return Err(Error::Invalid("nothing has been done yet, so there is nothing to export".into()));
+    }
+
+    let Heading { id, title, settings, .. } = heading;
+    let mut scenario = Scenario {
+        format: Format,
+        id,
+        title,
+        needs: Needs::Nothing,
+        settings,
+        deadline: None,
+        max_orders: None,
+        steps,
+    };
+    scenario.needs = scenario.all_needs(None);
+    let text = serde_saphyr::to_string(&scenario).cannot("write the scenario")?;
+    Scenario::parse(&text).map_err(|mistake| Error::Invalid(format!("cannot export: {}", mistake.message)))?;
+    Ok(text)
+}
+
+impl Taken<'_> {
+    fn replay(&self, history: &History, patience: Duration) -> Vec<Step> {
+        let Some(mut operation) = self.operation.cloned() else { return Vec::new() };
+        for name in operation.names() {
+            if let Name::MayGive(name, _) = name {
+                *name = self.name.cloned();
+            }
+        }
+        match &mut operation {
+            // A replay may have another `--provider`.
+            Operation::Start(start) => {
+                start.provider = history.thread(&start.name).map(|thread| thread.provider).ok().or(start.provider);
+            }
+            // A scenario goes step by step, so it could never finish a child that it waits for.
+            Operation::Delegate(delegate) => tools::drop_wait(&mut delegate.options),
+            Operation::Observe(_) if self.error.is_none() => {
+                let seen = self.recorded.and_then(|seen| serde_json::from_value(seen.clone().into()).ok());
+                return seen.iter().flat_map(|seen| expectations(seen, history, patience)).collect();
+            }
+            _ => {}
+        }
+        let refused = match self.error {
+            None => return vec![Step::Do(operation)],
+            Some(Error::Cancelled) if self.is_accepted => return vec![Step::Do(operation)],
+            // These never reached the target.
+            Some(Error::Cancelled | Error::Invalid(_)) if !self.is_accepted => return Vec::new(),
+            Some(Error::Refused { code, .. }) if !self.is_accepted => Some(code.clone()),
+            Some(_) => None,
+        };
+        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused }))]
+    }
+}
+
+fn expectations(seen: &Observation, history: &History, patience: Duration) -> Vec<Step> {
+    // The observation may have caught a run at a stage that a replay reaches a moment later.
+    let thread = json!({"thread": seen.name, "within": Period(patience), "statuses": seen.values.get("statuses")});
+    let of_run = |run: &Map<String, Value>| {
+        let name = run.get("name")?.as_str()?;
+        let mut expect = json!({"run": name, "at": name});
+        // A replay has another id for a sender without a name.
+        let is_steady = |(check, value): &(&String, &Value)| match check.as_str() {
+            "sender" => value.as_str().is_none_or(|sender| history.is_name(sender)),
+            check => ["delivery", "clock"].contains(&check) && !value.is_null(),
+        };
+        run.iter().filter(is_steady).for_each(|(check, value)| expect[check] = value.clone());
+        Some(expect)
+    };
+    let all = [thread].into_iter().chain(seen.runs.iter().chain(&seen.steers).filter_map(of_run));
+    all.filter_map(|expect| serde_json::from_value::<Box<Expect>>(expect).ok())
+        .map(Operation::Expect)
+        .map(Step::Do)
+        .collect()
+}

@@ -1,0 +1,176 @@
+//! The folder in which one server runs, apart from everything of the user's.
+//!
+//! ```text
+//! t3/  T3's home     user/  $HOME     bin/  first on PATH     server.log  journal.ndjson
+//! project/  the git project of an MCP or Rust session         projects/  one for each row
+//! ```
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
+    path::{Path, PathBuf},
+};
+
+use contracts::{
+    Provider,
+    hub::HUB_VAR,
+    rules::{RULES_VAR, ambient_path},
+    secrets::Secrets,
+};
+use serde_json::{Map, Value};
+use tokio::process::Command;
+
+use crate::{
+    Error, Result,
+    driver::{
+        command_line,
+        settings::{self, STATE_FOLDERS},
+    },
+    error::Context,
+};
+
+/// T3 asks the login shell for its PATH, and falls back on the user's own if that gives none. This one reads no profile.
+const LOGIN_SHELL: &str = "#!/bin/sh\nexec /bin/sh -c \"$2\"\n";
+
+const GIT_CONFIG: &str = "[user]\nname = understudy\nemail = understudy@example.invalid\n[maintenance]\nauto = false\n";
+
+pub struct Home {
+    pub root: PathBuf,
+    /// A short path outside the home, for the hub's socket and the server's temporary files.
+    pub scratch: PathBuf,
+}
+
+impl Home {
+    pub fn t3(&self) -> PathBuf {
+        self.root.join("t3")
+    }
+
+    pub fn project(&self) -> PathBuf {
+        self.root.join("project")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.root.join("server.log")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.scratch.join("hub")
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.root.join("bin")
+    }
+
+    pub fn state_folders(&self) -> impl Iterator<Item = PathBuf> {
+        STATE_FOLDERS.iter().map(|folder| self.t3().join(folder))
+    }
+
+    /// The folders that must not outlive the server, however it ends.
+    pub fn leftovers(&self) -> Vec<PathBuf> {
+        self.state_folders().map(|state| state.join("secrets")).chain([self.scratch.clone()]).collect()
+    }
+
+    /// The server's whole environment.
+    pub fn environment(&self) -> Vec<(String, String)> {
+        let path = |path: PathBuf| path.display().to_string();
+        let variables = [
+            ("PATH", format!("{}:/usr/bin:/bin", path(self.bin()))),
+            ("HOME", path(self.root.join("user"))),
+            ("TMPDIR", path(self.scratch.clone())),
+            ("SHELL", path(self.bin().join("login-shell"))),
+            ("LANG", "C.UTF-8".into()),
+            ("NO_COLOR", "1".into()),
+        ];
+        let own = command_line::ENVIRONMENT.map(|(name, value)| (name, value.to_owned()));
+        variables.into_iter().chain(own).map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    pub fn create(
+        &self,
+        binary: &Path,
+        node: Option<PathBuf>,
+        providers: &[Provider],
+        extra_settings: &Map<String, Value>,
+    ) -> Result<()> {
+        if self.root.to_string_lossy().contains(':') {
+            return Err(Error::Harness(format!("{} cannot go on PATH, since it has a colon", self.root.display())));
+        }
+        self.lay_out(binary, node, providers, extra_settings).cannot(format_args!("make {}", self.root.display()))
+    }
+
+    /// Makes `folder` an ordinary project: a git repository with one committed file, on a branch.
+    pub async fn make_project(&self, folder: &Path) -> Result<()> {
+        let made = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join("README.md"), "# Project\n"));
+        made.cannot(format_args!("make {}", folder.display()))?;
+        self.git(folder, &["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
+        self.git(folder, &["add", "README.md"]).await?;
+        self.git(folder, &["commit", "--quiet", "--message=Start"]).await
+    }
+
+    fn lay_out(
+        &self,
+        binary: &Path,
+        node: Option<PathBuf>,
+        providers: &[Provider],
+        extra_settings: &Map<String, Value>,
+    ) -> io::Result<()> {
+        for folder in self.state_folders().chain([self.root.join("user"), self.project(), self.bin()]) {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        }
+        // Even a build that ignores the settings finds the fakes first.
+        for provider in Provider::ALL {
+            symlink(binary, self.bin().join(provider.name()))?;
+        }
+        for (name, program) in [("node", node), ("git", which::which("git").ok()), ("bash", which::which("bash").ok())]
+        {
+            program.map_or(Ok(()), |program| symlink(program, self.bin().join(name)))?;
+        }
+        let mut shell =
+            File::options().create_new(true).write(true).mode(0o700).open(self.bin().join("login-shell"))?;
+        shell.write_all(LOGIN_SHELL.as_bytes())?;
+
+        fs::write(self.root.join("user/.gitconfig"), GIT_CONFIG)?;
+
+        let socket = self.socket();
+        let rules = ambient_path().map(std::path::absolute).transpose()?;
+        let mut environment = vec![(HUB_VAR, socket.as_path())];
+        environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
+        let fakes =
+            providers.iter().map(|&provider| (provider, settings::instance(provider, &self.bin(), &environment)));
+        let text = format!("{:#}\n", settings::isolated(fakes, extra_settings));
+        self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
+    }
+
+    async fn git(&self, folder: &Path, args: &[&str]) -> Result<()> {
+        let mut git = Command::new("git");
+        git.args(args).current_dir(folder);
+        let output = git.env_clear().envs(self.environment()).env("GIT_CONFIG_NOSYSTEM", "1").output().await;
+        let output = output.cannot("run git, which T3 needs")?;
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr)).cannot("make the project")
+        }
+    }
+
+    /// Overwrites every credential in every file. Lengths stay the same, so that a database still opens.
+    pub fn scrub(&self, secrets: &Secrets) -> Result<()> {
+        let secrets: Vec<_> = secrets.iter().map(regex::escape).collect();
+        if secrets.is_empty() {
+            return Ok(());
+        }
+        let what = format!("clear credentials from {}", self.root.display());
+        let pattern =
+            regex::bytes::RegexBuilder::new(&secrets.join("|")).size_limit(usize::MAX).build().cannot(&what)?;
+        for entry in walkdir::WalkDir::new(&self.root).into_iter().flatten().filter(|entry| entry.file_type().is_file())
+        {
+            let bytes = fs::read(entry.path()).cannot(&what)?;
+            let stars = |found: &regex::bytes::Captures| vec![b'*'; found[0].len()];
+            if let std::borrow::Cow::Owned(cleared) = pattern.replace_all(&bytes, stars) {
+                fs::write(entry.path(), cleared).cannot(&what)?;
+            }
+        }
+        Ok(())
+    }
+}

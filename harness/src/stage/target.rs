@@ -1,0 +1,132 @@
+//! What a run is aimed at.
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use contracts::yaml;
+
+use crate::{Error, Result, driver::command_line::ENTRY_POINT};
+
+/// The hidden subcommand by which the binary becomes the reference.
+pub const REFERENCE_COMMAND: &str = "__reference";
+
+const BUILTIN: [&str; 2] = ["builtin:before", "builtin:after"];
+
+/// A server to drive.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// As the user wrote it.
+    spec: String,
+    kind: Kind,
+}
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Builtin(String),
+    Checkout { root: PathBuf, node: PathBuf },
+    Executable(PathBuf),
+}
+
+impl Target {
+    /// Checks `builtin:before`, `builtin:after`, an installed T3 checkout or a `t3` executable.
+    ///
+    /// A misspelt built-in is [`Error::Invalid`]; a path that cannot be started is [`Error::Target`].
+    pub fn find(spec: &str) -> Result<Self> {
+        let kind = match spec.strip_prefix("builtin:") {
+            Some(version) if BUILTIN.contains(&spec) => Kind::Builtin(version.to_owned()),
+            Some(_) => return Err(Error::Invalid(yaml::unknown("target", spec, BUILTIN))),
+            None if Path::new(spec).is_dir() => checkout(spec)?,
+            None => Kind::Executable(executable(spec)?),
+        };
+        Ok(Self { spec: spec.to_owned(), kind })
+    }
+
+    pub fn is_builtin(&self) -> bool {
+        matches!(self.kind, Kind::Builtin(_))
+    }
+
+    /// The commit that a checkout is at, with `+` after it if tracked files have changed.
+    pub fn commit(&self) -> Option<String> {
+        let Kind::Checkout { root, .. } = &self.kind else { return None };
+        // Without this, git would answer for a repository further up.
+        root.join(".git").exists().then_some(())?;
+        output(Command::new("git").arg("-C").arg(root).args([
+            "describe",
+            "--always",
+            "--abbrev=40",
+            "--exclude=*",
+            "--dirty=+",
+        ]))
+    }
+
+    /// The program, and the arguments that come before a subcommand.
+    pub(crate) fn command(&self, binary: &Path) -> (PathBuf, Vec<String>) {
+        match &self.kind {
+            Kind::Builtin(version) => (binary.to_owned(), vec![REFERENCE_COMMAND.into(), version.clone()]),
+            Kind::Checkout { root, node } => (node.clone(), vec![root.join(ENTRY_POINT).display().to_string()]),
+            Kind::Executable(path) => (path.clone(), Vec::new()),
+        }
+    }
+
+    /// The Node that the server's children should find. An installed `t3` is often a script that needs one.
+    pub(crate) fn node(&self) -> Option<PathBuf> {
+        match &self.kind {
+            Kind::Builtin(_) => None,
+            Kind::Checkout { node, .. } => Some(node.clone()),
+            Kind::Executable(_) => find_node().map(|(path, _)| path),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.spec)
+    }
+}
+
+fn executable(spec: &str) -> Result<PathBuf> {
+    let path = Path::new(spec);
+    let found = if path.exists() { which::which(Path::new(".").join(path)) } else { which::which(path) };
+    found.ok().and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
+        let problem = if path.exists() { "is not executable" } else { "does not exist" };
+        Error::Target(format!(
+            "the target {spec} {problem}; give builtin:before, builtin:after, an installed T3 checkout or a t3 executable"
+        ))
+    })
+}
+
+fn checkout(spec: &str) -> Result<Kind> {
+    let fail = |problem: String| Error::Target(format!("the target {spec} {problem}"));
+    let root = std::path::absolute(spec).map_err(|error| fail(error.to_string()))?;
+    if !root.join(ENTRY_POINT).is_file() {
+        return Err(fail(format!("is not a T3 checkout: it has no {ENTRY_POINT}")));
+    }
+    if !["apps/server/node_modules", "node_modules"].iter().any(|folder| root.join(folder).is_dir()) {
+        return Err(fail(
+            "is not installed: it has no node_modules. Install its dependencies as its README says".into(),
+        ));
+    }
+    match find_node() {
+        Some((node, true)) => Ok(Kind::Checkout { root, node }),
+        Some((node, false)) => {
+            Err(fail(format!("needs Node 24 first on PATH; {} cannot run TypeScript", node.display())))
+        }
+        None => Err(fail("needs Node 24, and there is no node on PATH".into())),
+    }
+}
+
+/// The real executable behind `node`, since a version manager's shim fails in a fresh home, and whether it runs
+/// TypeScript.
+fn find_node() -> Option<(PathBuf, bool)> {
+    let answer = output(Command::new("node").args(["-p", "`${!!process.features.typescript} ${process.execPath}`"]))?;
+    let (typescript, path) = answer.split_once(' ')?;
+    Some((path.into(), typescript == "true"))
+}
+
+fn output(command: &mut Command) -> Option<String> {
+    let output = command.stdin(Stdio::null()).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+}

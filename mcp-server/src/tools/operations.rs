@@ -1,0 +1,82 @@
+//! A tool for each operation, with the arguments that it has in a scenario.
+
+use contracts::t3::model::ThreadId;
+use futures::FutureExt;
+use harness::operation::*;
+use rmcp::model::JsonObject;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Call, Declared, declare, parse, schemas, tool};
+use crate::keys::{Access, Caller};
+
+/// A result about a thread, and the way to act as that thread.
+#[derive(Serialize, JsonSchema)]
+pub struct WithAccess<T> {
+    #[serde(flatten)]
+    pub result: T,
+    /// A client that connects with this has T3's thread tools, as this thread and no other.
+    pub mcp: Access,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Identity {
+    name: String,
+    thread_id: ThreadId,
+}
+
+/// What only an MCP client needs to be told.
+fn more_words(step: &str) -> &'static str {
+    match step {
+        "start" => " Other tools take its `name` or its `threadId`. `mcp` lets another client act as this thread.",
+        "play" => {
+            r#" For example [{"say": "hi"}, {"shell": {"run": "sleep 500", "background": true}}, {"gate": "g"}]."#
+        }
+        "wake" => " Call it before other tools act on that thread, since they name a wake that they find.",
+        "expect" => " A mismatch is a result, not an error.",
+        _ => "",
+    }
+}
+
+macro_rules! tools {
+    ($($(#[doc = $doc:literal])* $variant:ident($arguments:ty) as $step:literal = $method:ident -> $reply:ty, $tool:literal, $effect:ident;)*) => {
+        fn each() -> Vec<Declared> {
+            vec![$({
+                let words = concat!($($doc),*).trim().to_owned() + more_words($step);
+                let output = if $step == "start" { schemas::output::<WithAccess<$reply>>() } else { schemas::output::<$reply>() };
+                let tool = tool($tool, Effect::$effect, words, schemas::input::<$arguments>(), output);
+                Declared { tool, run: Box::new(|call, arguments| perform(call, $step, arguments).boxed()) }
+            }),*]
+        }
+    };
+}
+
+harness::operations!(tools);
+
+async fn perform(call: Call, step: &str, arguments: JsonObject) -> harness::Result<serde_json::Value> {
+    let operation = parse(JsonObject::from_iter([(step.to_owned(), arguments.into())]))?;
+    Ok(match call.director().await?.perform(operation).await? {
+        Reply::Start(result) => {
+            json!(WithAccess { mcp: call.service.access(Caller::Thread(result.thread_id.clone())), result })
+        }
+        reply => json!(reply),
+    })
+}
+
+/// All but `delegate_task`, which has T3's arguments.
+pub fn tools() -> Vec<Declared> {
+    let token = declare(
+        "get_thread_token",
+        Effect::Looks,
+        "Get a thread's name, its id, and the URL and token with which a client acts as it. Use it for a child that \
+         another client delegated.",
+        |call, on: OnThread| async move {
+            let (name, thread_id) = call.director().await?.identify(&on.thread)?;
+            let mcp = call.service.access(Caller::Thread(thread_id.clone()));
+            Ok(WithAccess { result: Identity { name, thread_id }, mcp })
+        },
+    );
+    each().into_iter().filter(|declared| declared.tool.name != "delegate_task").chain([token]).collect()
+}

@@ -1,0 +1,57 @@
+//! The tools' schemas. An agent pays for `tools/list` in every conversation, so they say nothing twice.
+
+use rmcp::model::JsonObject;
+use schemars::{
+    JsonSchema, Schema,
+    generate::{Contract, SchemaSettings},
+    transform::{RecursiveTransform, RestrictFormats, Transform},
+};
+use serde_json::{Value, json};
+
+pub fn input<T: JsonSchema>() -> JsonObject {
+    let mut schema = generate::<T>(Contract::Deserialize, |_: &mut Schema| {});
+    // A step has a short form beside its mapping, and a tool has only the mapping.
+    let full = schema.remove("anyOf").and_then(|forms| Some(forms[1]["$ref"].as_str()?.rsplit('/').next()?.to_owned()));
+    if let Some(Value::Object(full)) =
+        full.and_then(|name| schema.get_mut("$defs")?.as_object_mut()?.shift_remove(&name))
+    {
+        schema.extend(full);
+    }
+    schema.retain(|key, value| key != "description" && (key != "$defs" || *value != json!({})));
+    schema
+}
+
+/// Only its shape. A result explains itself by its names, and the tool's words say the rest.
+pub fn output<T: JsonSchema>() -> JsonObject {
+    generate::<T>(Contract::Serialize, |schema: &mut Schema| {
+        schema.remove("description");
+        let constants = schema
+            .get("oneOf")
+            .and_then(Value::as_array)
+            .map(|forms| forms.iter().map(|form| form.get("const").cloned()));
+        if let Some(constants) = constants.and_then(Iterator::collect::<Option<Vec<_>>>) {
+            *schema = schemars::json_schema!({"enum": constants});
+        }
+    })
+}
+
+fn generate<T: JsonSchema>(contract: Contract, trim: impl Transform + Clone + Send + 'static) -> JsonObject {
+    let settings = SchemaSettings::draft2020_12().with(|settings| settings.contract = contract);
+    // Validators warn of formats such as `uint64`, which only Rust knows.
+    let settings = settings.with_transform(RestrictFormats::default()).with_transform(RecursiveTransform(trim));
+    let mut schema =
+        settings.with_transform(RecursiveTransform(drop_the_obvious)).into_generator().into_root_schema_for::<T>();
+    // The Rust type's name means nothing to a caller, and the dialect is MCP's default.
+    schema.remove("title");
+    schema.remove("$schema");
+    std::mem::take(schema.ensure_object())
+}
+
+fn drop_the_obvious(schema: &mut Schema) {
+    if schema.get("default").is_some_and(Value::is_null) {
+        schema.remove("default");
+    }
+    if schema.get("const").is_some() || schema.get("enum").is_some() && schema.get("type") == Some(&json!("string")) {
+        schema.remove("type");
+    }
+}
