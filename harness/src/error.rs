@@ -43,6 +43,9 @@ pub enum Error {
     /// The operation does not fit the state of things: an unknown name, or a thread that is not in a held turn.
     #[error("{0}")]
     Invalid(String),
+    /// A call was made, and its turn ended or its permission was denied before it was answered.
+    #[error("{0}")]
+    Cut(String),
     /// A script could not be played, so what follows says nothing about the target.
     #[error("{0}")]
     Script(String),
@@ -71,7 +74,7 @@ impl Error {
         match self {
             Self::Unsupported(_) | Self::Refused { lacking: Some(_), .. } => Verdict::Unsupported,
             Self::Refused { .. } | Self::Unexpected(_) | Self::Expired { .. } => Verdict::Fail,
-            Self::Invalid(_) | Self::Cancelled => Verdict::Fail,
+            Self::Invalid(_) | Self::Cut(_) | Self::Cancelled => Verdict::Fail,
             Self::Script(_) | Self::Target(_) | Self::Harness(_) => Verdict::Error,
         }
     }

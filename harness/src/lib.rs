@@ -3,14 +3,17 @@
 //! Each module uses only those below it:
 //!
 //! ```text
-//! run   report
+//! run
+//! report
 //! results
 //! scenario   director
 //! check
 //! history
 //! operation   stage   register
 //! driver   hub
-//! process   error   verdict
+//! process
+//! error
+//! verdict
 //! ```
 //!
 //! This crate is a part of `t3-understudy` and has no stable API of its own.

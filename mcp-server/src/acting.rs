@@ -65,7 +65,7 @@ pub fn refusal(error: Error) -> Refusal {
         Error::Unsupported(_) => "understudy_unsupported",
         Error::Expired { .. } => "understudy_expired",
         Error::Unexpected(_) => "understudy_unexpected",
-        Error::Invalid(_) | Error::Script(_) => "understudy_invalid",
+        Error::Invalid(_) | Error::Cut(_) | Error::Script(_) => "understudy_invalid",
         Error::Target(_) => "understudy_target",
         _ => "understudy_harness",
     };

@@ -130,7 +130,17 @@ impl Service {
     pub async fn close(&self) -> Result<()> {
         self.closing.cancel();
         self.chores.close();
+        let kept = self.keep_history();
         let ((), shut_down) = tokio::join!(self.chores.wait(), self.director.stage().shut_down());
-        self.started.get().cloned().unwrap_or(Ok(())).and(shut_down)
+        self.started.get().cloned().unwrap_or(Ok(())).and(shut_down).and(kept)
+    }
+
+    /// A session has no result, so a home that is kept gets its history.
+    fn keep_history(&self) -> Result<()> {
+        let Some(path) = self.config.homes.as_ref().map(|_| self.director.stage().home().join("history.json")) else {
+            return Ok(());
+        };
+        std::fs::write(&path, format!("{:#}\n", self.director.stored_history()?))
+            .map_err(|error| Error::Harness(format!("cannot write {}: {error}", path.display())))
     }
 }

@@ -30,7 +30,7 @@ impl Error {
     /// What it is about.
     pub fn kind(&self) -> ErrorKind {
         match self.0 {
-            harness::Error::Invalid(_) | harness::Error::Script(_) => ErrorKind::Invalid,
+            harness::Error::Invalid(_) | harness::Error::Cut(_) | harness::Error::Script(_) => ErrorKind::Invalid,
             harness::Error::Unexpected(_) => ErrorKind::Mismatch,
             harness::Error::Unsupported(_) => ErrorKind::Unsupported,
             harness::Error::Refused { .. } => ErrorKind::Refused,

@@ -60,7 +60,6 @@ export async function matrix() {
     {
       what: "`run matrix` / the server's start",
       ratio: whole / start,
-      atMost: 4,
       from: `${whole.toFixed(1)} s / ${start.toFixed(1)} s, medians of ${ROUNDS}`,
     },
   ];

@@ -10,7 +10,7 @@ export const median = (values) => values.toSorted((a, b) => a - b)[values.length
  * @param {() => T} read
  * @param {T} otherwise
  */
-function unlessGone(read, otherwise) {
+export function unlessGone(read, otherwise) {
   try {
     return read();
   } catch (error) {
@@ -19,9 +19,14 @@ function unlessGone(read, otherwise) {
   }
 }
 
-/** Anonymous memory in KiB. @param {number} pid */
-export const anonymous = (pid) =>
-  unlessGone(() => Number(/RssAnon:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? 0), 0);
+/** @param {string} field @returns {(pid: number) => number} */
+const kibOf = (field) => (pid) =>
+  unlessGone(() => parseInt(readFileSync(`/proc/${pid}/status`, "utf8").split(`${field}:`)[1] ?? "0"), 0);
+
+/** Anonymous memory in KiB. */
+export const anonymous = kibOf("RssAnon");
+/** The most resident memory so far, in KiB. */
+export const peakMemory = kibOf("VmHWM");
 
 /** @param {number} pid */
 export const executable = (pid) => unlessGone(() => readlinkSync(`/proc/${pid}/exe`), "");

@@ -61,7 +61,9 @@ fn a_misspelt_step_or_name_gets_its_file_its_line_and_the_nearest_name() {
         ("- start: T\n- expect: {run: T, record: [anchr]}", "typo.yaml:4:", "did you mean `anchor`?"),
         ("- start: T\n- expect: {run: T}", "typo.yaml:4:", "checks nothing"),
         ("- start: T\n- start: T", "typo.yaml:4:", "already in use"),
-        ("- start: T\n- restart: {}", "typo.yaml:4:", "needs: server"),
+        ("- start: T\n- start: C\n- wake: {thread: T, for: C}", "typo.yaml:5:", "unknown child `C`"),
+        ("- start: T\n- try: {step: {stop: T}, refused: ''}", "typo.yaml:4:", "any refusal would do"),
+        ("- start: T\n- try: {step: {send: {to: T, as: m}}, refused: x}\n- start_queued: m", "typo.yaml:5:", "run `m`"),
     ];
     for (steps, place, hint) in cases {
         sandbox.write("typo.yaml", format!("id: typo\nsteps:\n{steps}\n"));

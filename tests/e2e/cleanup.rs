@@ -58,6 +58,7 @@ fn ctrl_c_leaves_no_process_and_keeps_the_rows_that_had_finished() {
         assert_eq!(sandbox.leftovers(), [""; 0]);
         let results: Value = serde_json::from_str(&sandbox.read("out/result.json")).unwrap();
         assert_eq!((ids_with(&results, "pass"), &results["interrupted"]), (vec!["R0"], &Value::Bool(true)));
+        crate::incomplete::assert_incomplete(&sandbox, "it was interrupted");
     }
 }
 

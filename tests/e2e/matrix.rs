@@ -58,7 +58,7 @@ fn every_shipped_row_passes_on_every_provider_that_the_reference_hosts() {
         rows.iter().filter(|row| row["verdict"] != "pass").map(|row| (&row["rerun"], &row["reason"])).collect();
     assert_eq!((code, others), (0, vec![]));
     let on = |provider: &str| rows.iter().filter(|row| row["provider"] == provider).count();
-    assert_eq!([on("claude"), on("codex"), on("opencode"), on("acp")], [35, 35, 35, 0]);
+    assert_eq!([on("claude"), on("codex"), on("opencode"), on("acp")], [37, 37, 37, 0]);
 }
 
 #[test]

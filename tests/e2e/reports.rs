@@ -4,9 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{Finished, Sandbox, repository, row};
+use crate::support::{Finished, Sandbox, assert_has, repository, row};
 
-const REPORTS: [&str; 3] = ["junit.xml", "report.md", "report.html"];
+pub const REPORTS: [&str; 3] = ["junit.xml", "report.md", "report.html"];
 const NO_EVIDENCE: &str = "The built-in reference is no evidence about T3";
 
 fn compare(sandbox: &Sandbox, rows: &[&str], before: &str, after: &str) -> Finished {
@@ -27,7 +27,7 @@ fn rendered(result: &Value) -> Sandbox {
 }
 
 /// The suites of `junit.xml`, as Python's parser reads them.
-fn junit(sandbox: &Sandbox) -> Value {
+pub fn junit(sandbox: &Sandbox) -> Value {
     let program = r#"
 import json, sys, xml.etree.ElementTree as tree
 def case(element):
@@ -40,15 +40,8 @@ print(json.dumps([{**suite.attrib, "cases": [case(one) for one in suite.iter("te
     serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:#?}"))
 }
 
-fn statuses(suite: &Value) -> Vec<&str> {
+pub fn statuses(suite: &Value) -> Vec<&str> {
     suite["cases"].as_array().unwrap().iter().map(|case| case["status"].as_str().unwrap()).collect()
-}
-
-#[track_caller]
-fn assert_has(text: &str, parts: &[&str]) {
-    for part in parts {
-        assert!(text.contains(part), "no {part:?} in:\n{text:.6000}");
-    }
 }
 
 #[test]

@@ -81,6 +81,13 @@ impl Sandbox {
         (finished.code.unwrap(), json)
     }
 
+    /// Runs these steps as the scenario `own`, and returns the exit code and the row.
+    pub fn own_row(&self, steps: &str, args: &[&str]) -> (i32, Value) {
+        self.write("own.yaml", format!("id: own\nsteps:\n{steps}\n"));
+        let (code, mut results) = self.results(&[&["run", "own.yaml"], args].concat());
+        (code, results["rows"][0].take())
+    }
+
     /// The command line of each living process that works in this folder or below it.
     pub fn processes(&self) -> Vec<String> {
         let all = procfs::process::all_processes().unwrap().flatten();
@@ -106,6 +113,13 @@ impl Finished {
     #[track_caller]
     pub fn assert_error(&self, code: i32, words: &[&str]) {
         assert!(self.code == Some(code) && words.iter().all(|word| self.stderr.contains(word)), "{words:?} {self:#?}");
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text:.6000}");
     }
 }
 

@@ -40,6 +40,20 @@ test("the August build never wakes the parent for its third child", onAugust, as
   assert.deepEqual(run.rows[0].observed, { first: "arrived", second: "arrived", third: "never" });
 });
 
+test("on August a second cap loses a wake, and one approval stalls another Codex thread", onAugust, async (t) => {
+  const rows = ["wake-while-busy", "approval-stalls-others", "permission-outlives-turn", "R0"];
+  const run = await results(homeFor(t), ["run", ...rows, "--t3", august, "--provider", "codex"]);
+  assert.deepEqual(observed(run, "wake-while-busy"), { first: "arrived", second: "arrived", active: false, third: "never" });
+  assert.deepEqual(observed(run, "approval-stalls-others"), { "open.reply": null, "answered.reply": "Hello." });
+  assert.deepEqual(idsWith(run, "pass").at(-1), "R0", "no row disturbs another");
+});
+
+test("on August a handoff works, and a row whose only check is unsupported is so too", onAugust, async (t) => {
+  const cases = ["worktree-handoff", "wrong-sender"].map((id) => join(import.meta.dirname, `../cases/${id}.yaml`));
+  const run = await results(homeFor(t), ["run", ...cases, "--t3", august]);
+  assert.deepEqual([idsWith(run, "pass"), idsWith(run, "unsupported")], [["worktree-handoff"], ["wrong-sender"]]);
+});
+
 test("a real T3 starts no decoy from PATH or a profile, and keeps no credential", onAugust, async (t) => {
   const home = homeFor(t);
   const started = join(home.root, "started");
@@ -64,7 +78,7 @@ test("July and August differ in R10's wake and in listing a background shell", o
   assert.deepEqual(changed, ["R10", "restart-shell"]);
   assert.deepEqual([observed(before, "R10").wake, observed(after, "R10").wake], ["never", "arrived"]);
   const [old, shell] = [before, after].map((side) => observed(side, "restart-shell"));
-  assert.deepEqual([old["ended.background"], shell["ended.background"]], [[], ["sleep 500 (id <shell>)"]]);
+  assert.deepEqual([old["ended.background"], shell["ended.background"]], ["(absent)", ["sleep 500 (id <shell>)"]]);
   assert.deepEqual([shell["restarted.background"], shell["restarted.shells"]], [[], ["gone"]]);
   assert.equal(shell["next.prompt"], "Is the shell still running?");
 });

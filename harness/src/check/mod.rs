@@ -8,12 +8,12 @@ use contracts::t3::model::{MessageId, RunId};
 use regex::Regex;
 use serde_json::{Map, Value, json};
 
-use self::values::{VALUES, reader};
-pub use self::{clock::Anchors, stable::stable, values::Part};
+use self::values::reader;
+pub use self::{clock::Anchors, stable::stable};
 use crate::{
     Result,
     driver::records::{Absent, Found, Message, Run},
-    history::{History, NamedRun, Snapshot, ThreadState},
+    history::{History, NamedRun, Part, Snapshot, ThreadState},
     operation::{Expect, Observation, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
     verdict::{Check, Judgement},
 };
@@ -59,7 +59,12 @@ impl<'a> Subject<'a> {
     }
 
     fn read(&self, name: &str) -> Found<Value> {
-        self.thread.unreadable.clone().map_or_else(|| (reader(name).read)(self), Err)
+        let reader = reader(name);
+        // A part that was never read is as empty as one with nothing in it.
+        if !reader.parts.iter().all(|part| self.snapshot.parts.contains(part)) {
+            return Err(Absent("the history has no reading of it".into()));
+        }
+        self.thread.unreadable.clone().map_or_else(|| (reader.read)(self), Err)
     }
 
     fn check(&self, name: &str, expected: Value) -> Check {
@@ -111,12 +116,16 @@ fn shorten(name: &str, text: &str) -> String {
 
 /// The parts of a snapshot that these values are read from.
 pub fn parts_for(names: &[&str]) -> Vec<Part> {
-    names.iter().flat_map(|name| reader(name).parts).copied().collect()
+    let mut parts = Vec::new();
+    for part in names.iter().flat_map(|name| reader(name).parts) {
+        parts.extend(Some(*part).filter(|part| !parts.contains(part)));
+    }
+    parts
 }
 
 /// The parts that an observation is read from.
 pub fn all_parts() -> Vec<Part> {
-    VALUES.iter().flat_map(|value| value.parts).copied().collect()
+    parts_for(&[RUN_CHECKS, THREAD_CHECKS].concat())
 }
 
 pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {

@@ -9,30 +9,10 @@ use serde_json::{Value, json};
 use super::{Subject, clock};
 use crate::{
     driver::records::{Absent, BackgroundTask, Found, Projection, Run},
-    history::Input,
+    history::{Input, Part},
     operation::{Liveness, Parent},
     process::ProcessFacts,
 };
-
-/// A part of a snapshot.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Part {
-    /// The run's own row.
-    Run,
-    /// The rows of all the thread's runs.
-    Runs,
-    /// The run's own message.
-    Message,
-    Reply,
-    Projection,
-    /// The shell row as the stream last gave it.
-    Shell,
-    /// The shell row as it is now. Its updates are merged, so none marks when it shows an idle thread's tasks.
-    FreshShell,
-    /// What the streams said of the run.
-    Streamed,
-    Processes,
-}
 
 pub(super) struct Reader {
     name: &'static str,
@@ -44,7 +24,7 @@ const fn value(name: &'static str, parts: &'static [Part], read: fn(&Subject) ->
     Reader { name, parts, read }
 }
 
-pub(super) const VALUES: &[Reader] = &[
+const VALUES: &[Reader] = &[
     value("delivery", &[], |it| Ok(json!(it.named.and_then(|named| named.delivery)))),
     value("clock", &[Part::Runs, Part::Streamed, Part::Shell], |it| Ok(json!(clock::of(it)?))),
     value("sender", &[Part::Run, Part::Message, Part::Shell], |it| {

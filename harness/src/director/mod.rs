@@ -23,6 +23,7 @@ use std::{
 
 use contracts::{Provider, journal, lock};
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
+use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use self::{names::Names, recorder::Recorder};
@@ -33,6 +34,9 @@ use crate::{
     operation::{Operation, Reply},
     stage::Stage,
 };
+
+/// How much of each text a stored history keeps.
+pub const TEXT_BYTES: usize = 4096;
 
 /// Drives a set of named threads in a project of their own. Several directors can share a stage.
 pub struct Director {
@@ -146,6 +150,12 @@ impl Director {
         // If the target has died, it is what was there before.
         let recorder = self.record().unwrap_or_else(|_| lock(&self.recorder));
         look(&recorder.history)
+    }
+
+    /// The history as it is stored: as JSON, without credentials or local paths, and with long texts cut.
+    pub fn stored_history(&self) -> Result<Value> {
+        let redactor = self.stage.redactor();
+        self.history(|history| history.entries().iter().map(|entry| redactor.json(entry, TEXT_BYTES)).collect())
     }
 
     /// Ends the row for a cause that is no step's outcome.

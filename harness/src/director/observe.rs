@@ -7,9 +7,8 @@ use tokio::time::{Instant, sleep};
 
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
-    Result,
-    check::{self, Part},
-    history::{Fact, NamedRun, ShellFacts, Snapshot, StepId},
+    Result, check,
+    history::{Fact, NamedRun, Part, ShellFacts, Snapshot, StepId},
     operation::{Expect, Judged, Observation, OnThread},
     process::{ProcessFacts, ProcessId},
     verdict::{Judgement, Verdict},
@@ -69,7 +68,7 @@ impl Director {
 
     async fn snapshot(&self, thread: &Thread, run: Option<&NamedRun>, parts: &[Part]) -> Result<()> {
         let (server, streams, has) = (self.stage.server()?, &self.stage.streams, |part| parts.contains(&part));
-        let (database, mut snapshot) = (&server.database, Snapshot::default());
+        let (database, mut snapshot) = (&server.database, Snapshot { parts: parts.into(), ..Snapshot::default() });
         if has(Part::Projection) {
             snapshot.projection = Some(self.stage.call("the projection", server.client.projection(&thread.id)).await?);
         }

@@ -87,7 +87,7 @@ impl Director {
         let turn = Some(playing.turn.clone());
         match self.results(thread, &mut playing, |agent| agent.held != turn).await.and_then(|mut all| all.pop()) {
             Some(StepResult::Call(reply)) => Ok(reply),
-            _ => Err(Error::Invalid(format!("{tool} was cut short or denied. Saw {}", self.describe(thread)))),
+            _ => Err(Error::Cut(format!("{tool} was cut short or denied. Saw {}", self.describe(thread)))),
         }
     }
 

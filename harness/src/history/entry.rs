@@ -136,10 +136,32 @@ pub struct Joined {
     pub run_count_kept: bool,
 }
 
+/// A part of a snapshot.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    /// The run's own row.
+    Run,
+    /// The rows of all the thread's runs.
+    Runs,
+    /// The run's own message.
+    Message,
+    Reply,
+    Projection,
+    /// The shell row as the stream last gave it.
+    Shell,
+    /// The shell row as it is now. Its updates are merged, so none marks when it shows an idle thread's tasks.
+    FreshShell,
+    /// What the streams said of the run.
+    Streamed,
+    Processes,
+}
+
 /// What was read of a thread at one moment. Only the parts that were needed are read.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Snapshot {
+    pub parts: Vec<Part>,
     /// From SQLite, oldest first.
     pub runs: IndexMap<RunId, Run>,
     pub messages: IndexMap<MessageId, Message>,

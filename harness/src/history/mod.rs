@@ -18,7 +18,7 @@ use contracts::{
 use indexmap::IndexMap;
 
 pub use self::{
-    entry::{Entry, Fact, Joined, NamedRun, NamedThread, Place, ShellFacts, Snapshot, StepId},
+    entry::{Entry, Fact, Joined, NamedRun, NamedThread, Part, Place, ShellFacts, Snapshot, StepId},
     receipts::Input,
     thread::{RunState, ThreadState},
 };

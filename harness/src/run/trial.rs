@@ -9,7 +9,7 @@ use contracts::{Provider, time};
 
 use crate::{
     Error, Result,
-    director::Director,
+    director::{Director, TEXT_BYTES},
     history::Place,
     operation::Operation,
     results::{Evidence, Findings, Row},
@@ -20,8 +20,6 @@ use crate::{
 
 /// How much of the journal a row keeps, from the end. The home has all of it.
 const JOURNAL_ENTRIES: usize = 500;
-/// How much of each text its evidence and its history keep.
-const TEXT_BYTES: usize = 4096;
 const LEAST_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Ends a trial's providers, also when its future is dropped.
@@ -57,6 +55,7 @@ pub async fn trial(
     }
 
     let (redactor, journal) = (stage.redactor(), director.journal(None, since, JOURNAL_ENTRIES)?);
+    let stored = director.stored_history()?;
     director.history(|history| {
         let evidence = Evidence::of(history, std::mem::take(&mut findings.moments), journal);
         let row = Row {
@@ -78,7 +77,7 @@ pub async fn trial(
         };
         Ok(Row {
             evidence: redactor.apply(&evidence, TEXT_BYTES)?,
-            history: history.entries().iter().map(|entry| redactor.json(entry, TEXT_BYTES)).collect::<Result<_>>()?,
+            history: stored,
             ..redactor.apply(&row, usize::MAX)?
         })
     })

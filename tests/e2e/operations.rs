@@ -1,4 +1,4 @@
-//! The verbs that no shipped row uses, each in a scenario that checks its effect on every hosted provider.
+//! The operations that no shipped row uses, each in a scenario that checks its effect on every hosted provider.
 
 use crate::support::Sandbox;
 
