@@ -74,6 +74,12 @@ pub enum StepResult {
     Permission { allowed: bool },
     /// An MCP call returned.
     Call(ToolReply),
+    /// What was read or found, a subagent's report, or why there is none.
+    Output { text: String, is_error: bool },
+    /// The host's answer to a question, if it gave one.
+    Answer { choice: Option<String> },
+    /// The session lacks the step's tool, for this reason.
+    Unavailable { reason: String },
 }
 
 /// What an MCP call gave.

@@ -53,10 +53,19 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         reply: Option<ToolReply>,
     },
-    /// The host was asked for permission.
+    /// The host was asked for permission, a question's answer or a plan's approval.
     Asked { command: String },
     /// The host answered.
-    Answered { allowed: bool },
+    Answered {
+        allowed: bool,
+        /// Its answer to a question.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        choice: Option<String>,
+    },
+    /// The host has set the session up without the tool that a step needs. The script goes on, as a model would.
+    Unavailable { step: String, reason: String },
+    /// The host added text to the history without starting a turn.
+    Injected { text: String },
     /// A frame came from the host, cut to its first 2 KiB.
     FrameIn { frame: String },
     /// A frame went to the host, cut to its first 2 KiB.

@@ -9,6 +9,7 @@
 //! assert_eq!(steps, [Step::Say("hello".into())]);
 //! ```
 
+mod captures;
 pub mod fault;
 pub mod hub;
 pub mod journal;
@@ -20,6 +21,7 @@ pub mod secrets;
 mod short;
 pub mod t3;
 pub mod time;
+pub mod work;
 pub mod yaml;
 
 pub use provider::Provider;

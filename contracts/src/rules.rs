@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
-    script::Step,
+    captures::{self, Captured},
+    script::{self, Step},
     yaml::{self, Mistake},
 };
 
@@ -25,7 +26,8 @@ pub struct Rules {
     #[serde(default, rename = "format")]
     _format: yaml::Format,
     /// The rules, in the order in which they are tried.
-    rules: Vec<Rule>,
+    #[schemars(with = "Vec<Rule>")]
+    rules: Vec<CheckedRule>,
 }
 
 /// A pattern and its script.
@@ -35,8 +37,29 @@ struct Rule {
     /// A regular expression, sought anywhere in the prompt.
     #[schemars(with = "String")]
     when: Pattern,
-    /// The script.
+    /// The script. In its texts `{{name}}` stands for what the group `(?<name>…)` matched.
     steps: Vec<Step>,
+}
+
+impl Rule {
+    /// A pattern with no named group leaves its script as it is, braces and all.
+    fn script<'a>(&'a self, text_of: impl Fn(&str) -> &'a str) -> Result<Vec<Step>, String> {
+        let captured: Captured = self.when.0.capture_names().flatten().map(|name| (name, text_of(name))).collect();
+        if captured.is_empty() { Ok(self.steps.clone()) } else { captures::fill(&self.steps, &captured) }
+    }
+}
+
+/// A rule whose placeholders are known to be sound.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Rule")]
+struct CheckedRule(Rule);
+
+impl TryFrom<Rule> for CheckedRule {
+    type Error = String;
+
+    fn try_from(rule: Rule) -> Result<Self, String> {
+        rule.script(|_| "x").map(|_| Self(rule))
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -54,12 +77,17 @@ impl TryFrom<String> for Pattern {
 impl Rules {
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let rules: Self = yaml::parse(text)?;
-        yaml::check_steps(rules.rules.iter().map(|rule| rule.steps.len()).sum())?;
+        yaml::check_steps(rules.rules.iter().map(|rule| script::count(&rule.0.steps)).sum())?;
         Ok(rules)
     }
 
-    pub fn script_for(&self, prompt: &str) -> Option<Vec<Step>> {
-        self.rules.iter().find(|rule| rule.when.0.is_match(prompt)).map(|rule| rule.steps.clone())
+    /// The script of the first rule that matches. What it captured may spoil it, as a path with `..` does.
+    pub fn script_for(&self, prompt: &str) -> Result<Option<Vec<Step>>, String> {
+        let script = self.rules.iter().find_map(|CheckedRule(rule)| {
+            let found = rule.when.0.captures(prompt)?;
+            Some(rule.script(|name| found.name(name).map_or("", |group| group.as_str())))
+        });
+        script.transpose()
     }
 }
 
@@ -70,10 +98,55 @@ mod tests {
     #[test]
     fn the_first_matching_rule_wins() {
         let text = "rules:\n- {when: 'a\\d', steps: [say: one]}\n- {when: a, steps: [say: two]}";
-        let script = |prompt| Rules::parse(text).unwrap().script_for(prompt);
+        let script = |prompt| Rules::parse(text).unwrap().script_for(prompt).unwrap();
         assert_eq!(script("x a1"), Some(vec![Step::Say("one".into())]));
         assert_eq!(script("x a"), Some(vec![Step::Say("two".into())]));
         assert_eq!(script("b"), None);
+    }
+
+    fn filled(steps: &str, prompt: &str) -> Result<Vec<Step>, String> {
+        let rules = Rules::parse(&format!("rules:\n- when: '(?s)do (?<it>.*)'\n  steps: {steps}"));
+        Ok(rules.map_err(|mistake| mistake.to_string())?.script_for(prompt)?.unwrap())
+    }
+
+    #[test]
+    fn captured_text_stays_text() {
+        let text = "a\n- exit: 1\n{{it}} $1";
+        assert_eq!(filled("[say: '<{{it}}>']", &format!("do {text}")), Ok(vec![Step::Say(format!("<{text}>"))]));
+        let search = script::parse(r"- search: {pattern: '^a\.b'}").unwrap();
+        assert_eq!(filled("[search: {pattern: '^{{it}}'}]", "do a.b"), Ok(search));
+        let call = script::parse("- call: {tool: t, args: {shell: {run: a b}}}").unwrap();
+        assert_eq!(filled("[call: {tool: t, args: {shell: {run: '{{it}}'}}}]", "do a b"), Ok(call));
+    }
+
+    #[test]
+    fn a_shell_gets_captured_text_as_one_word() {
+        for text in ["5", "", "a  b", "'; echo no; '", "$(echo no) `echo no` \"*\" \\", "a\necho no"] {
+            let steps = filled("[shell: 'printf \"<%s>\" {{it}} # {{it}}']", &format!("do {text}")).unwrap();
+            let Step::Shell(shell) = &steps[0] else { panic!("{steps:?}") };
+            let output = std::process::Command::new("bash").args(["-c", &shell.run]).output().unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout), format!("<{text}>"));
+        }
+    }
+
+    #[test]
+    fn the_shells_own_signs_are_left_alone_and_so_are_braces_with_no_named_group() {
+        let own = "[shell: 'echo $1 ${it} $it']";
+        assert_eq!(filled(own, "do a"), Ok(script::parse(own).unwrap()));
+        let rules = Rules::parse("rules: [{when: '(a)', steps: [say: '{{1}} {{it}}']}]").unwrap();
+        assert_eq!(rules.script_for("a"), Ok(Some(vec![Step::Say("{{1}} {{it}}".into())])));
+    }
+
+    #[test]
+    fn a_placeholder_that_cannot_be_filled_is_named() {
+        for (steps, prompt, cause) in [
+            ("[say: '{{ti}}']", "", "line 2: unknown group `ti`; did you mean `it`?"),
+            ("[shell: 'echo \"{{it}}\"']", "", "line 2: in a shell `{{it}}` is already one word"),
+            ("[read: '{{it}}']", "do ../a", "`../a` must stay inside"),
+        ] {
+            let error = filled(steps, prompt).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
     }
 
     #[test]

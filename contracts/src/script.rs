@@ -8,6 +8,7 @@ use crate::{
     Short,
     fault::{Exit, Failure, Patch, Policy, Reply, StreamFault},
     time::Period,
+    work::{Edit, InnerPath, Percent, Question, Search, Subagent, Todo, Usage},
     yaml::{self, Mistake},
 };
 
@@ -30,6 +31,28 @@ pub enum Step {
     Call(Call),
     /// Ask the host's permission for a command, whatever the permission mode, and do not run it.
     Ask(Short<Ask>),
+    /// Write a file, after asking wherever the real program would.
+    Edit(Edit),
+    /// Read this file of the session's folder.
+    Read(InnerPath),
+    /// Search the files of the session's folder.
+    Search(Search),
+    /// Set the to-do list. An item is a text, or has a `text` and a `status`.
+    Todo(Vec<Short<Todo>>),
+    /// Propose this plan, in plan mode. Claude waits for approval.
+    Plan(String),
+    /// Ask the user, and wait for the answer.
+    Question(Question),
+    /// Run one of the program's own subagents, and wait for it.
+    Subagent(Subagent),
+    /// Compact the context.
+    Compact,
+    /// Set the token count of the model's current reply.
+    Usage(Usage),
+    /// Warn that this percentage of the rate limit is used.
+    RateLimit(Percent),
+    /// Write this line to standard error.
+    Stderr(String),
     /// End the process at once with this exit code, or by a signal such as `SIGKILL`.
     Exit(Exit),
     /// Fault: end the turn with the frames that the real program sends for this failure.
@@ -59,13 +82,48 @@ impl Step {
     pub fn disturbs_its_process(&self) -> bool {
         match self {
             Self::Say(_) | Self::Think(_) | Self::Sleep(_) | Self::Gate(_) | Self::Shell(_) | Self::Call(_) => false,
-            Self::Fail(_) | Self::Forget => false,
+            Self::Edit(_) | Self::Read(_) | Self::Search(_) | Self::Todo(_) | Self::Plan(_) => false,
+            Self::Compact | Self::Usage(_) | Self::Fail(_) | Self::Forget => false,
+            Self::Subagent(subagent) => subagent.steps.iter().any(Self::disturbs_its_process),
+            // These belong to the account and to the process, so a host may show them on any of its threads.
+            Self::RateLimit(_) | Self::Stderr(_) => true,
             // A host may read nothing more from the process until its request is answered.
-            Self::Ask(_) => true,
+            Self::Ask(_) | Self::Question(_) => true,
             Self::Exit(_) | Self::Hang | Self::Policy(_) | Self::Reply(_) | Self::Stream(_) => true,
             Self::Raw(_) | Self::Patch(_) | Self::Fill(_) | Self::Split(_) => true,
         }
     }
+
+    /// Itself, and the steps nested in it.
+    pub fn with_inner(&self) -> Vec<&Step> {
+        let inner = match self {
+            Self::Subagent(subagent) => subagent.steps.as_slice(),
+            _ => &[],
+        };
+        std::iter::once(self).chain(inner.iter().flat_map(Self::with_inner)).collect()
+    }
+
+    /// Visits its MCP call, or those nested in it.
+    pub fn for_each_call(&mut self, visit: &mut dyn FnMut(&mut Call)) {
+        match self {
+            Self::Call(call) => visit(call),
+            Self::Subagent(subagent) => subagent.steps.iter_mut().for_each(|step| step.for_each_call(visit)),
+            _ => {}
+        }
+    }
+
+    /// The word that a script has for it.
+    pub fn name(&self) -> String {
+        match serde_json::json!(self) {
+            Value::Object(step) => step.into_iter().map(|(name, _)| name).collect(),
+            bare => bare.as_str().unwrap_or_default().to_owned(),
+        }
+    }
+}
+
+/// How many steps these are, with those nested in them.
+pub fn count(steps: &[Step]) -> usize {
+    steps.iter().map(|step| step.with_inner().len()).sum()
 }
 
 /// A shell command. The short form is `run` alone.
@@ -131,7 +189,7 @@ impl From<String> for Ask {
 /// Parses a script: a YAML list of steps.
 pub fn parse(text: &str) -> Result<Vec<Step>, Mistake> {
     let steps = yaml::parse::<Option<Vec<Step>>>(text)?.unwrap_or_default();
-    yaml::check_steps(steps.len())?;
+    yaml::check_steps(count(&steps))?;
     Ok(steps)
 }
 
@@ -215,6 +273,16 @@ mod tests {
         let shell = Step::Shell(Short("true".to_owned().into()));
         assert_eq!(steps, [shell, Step::Say("42".into()), Step::Say("no".into()), Step::Hang]);
         assert_eq!(parse("# nothing\n").unwrap(), []);
+    }
+
+    #[test]
+    fn what_is_nested_in_a_step_counts_as_its_own() {
+        let mut step = parse("- subagent: {task: a, steps: [call: {tool: b}, hang]}").unwrap().remove(0);
+        assert_eq!(step.with_inner().iter().map(|step| step.name()).collect::<Vec<_>>(), ["subagent", "call", "hang"]);
+        assert!(step.disturbs_its_process());
+        let mut tools = Vec::new();
+        step.for_each_call(&mut |call| tools.push(call.tool.clone()));
+        assert_eq!(tools, ["b"]);
     }
 
     #[test]

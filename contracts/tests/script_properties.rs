@@ -16,6 +16,12 @@ const STEPS: &[&str] = &[
     "- hang\n",
     "- patch: {when: {type: result}, set: {a: [1, null]}}\n",
     "- split: 3\n",
+    "- edit: {path: a/b.txt, text: \"one\\n\"}\n",
+    "- search: {pattern: 'a+', path: .}\n",
+    "- todo: [a, {text: b, status: completed}]\n",
+    "- question: {text: a, options: [b, c]}\n",
+    "- subagent:\n    task: a\n    steps: [read: b, say: c]\n",
+    "- rate_limit: 90\n",
     "- policy:\n    steer: late\n",
     "- reply: {to: prompt, error: \"no\\n\"}\n",
 ];

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
-use crate::engine::Tool;
+use crate::engine::{Answer, Tool};
 
 /// A frame from the host.
 pub enum Message<'a> {
@@ -29,17 +29,17 @@ impl<'a> Message<'a> {
     }
 }
 
-/// A request for permission that the host has not answered yet.
+/// A request for permission, or a question, that the host has not answered yet.
 pub struct Question {
     pub session: String,
-    pub command: String,
-    /// Dropping it denies the command.
-    pub answer: oneshot::Sender<bool>,
+    pub tool: Tool,
+    /// Dropping it denies the tool.
+    pub answer: oneshot::Sender<Answer>,
 }
 
 impl Question {
-    pub fn new(session: &str, tool: &Tool, answer: oneshot::Sender<bool>) -> Self {
-        Self { session: session.to_owned(), command: tool.action.command().to_owned(), answer }
+    pub fn new(session: &str, tool: &Tool, answer: oneshot::Sender<Answer>) -> Self {
+        Self { session: session.to_owned(), tool: tool.clone(), answer }
     }
 }
 

@@ -51,6 +51,9 @@ impl Output {
             StepResult::Shell { output, exit_code, .. } => (output, exit_code.is_some_and(|code| code != 0)),
             StepResult::Permission { allowed } => (String::new(), !allowed),
             StepResult::Call(reply) => (reply.text(), reply.is_error),
+            StepResult::Output { text, is_error } => (text, is_error),
+            StepResult::Answer { choice } => (choice.clone().unwrap_or_default(), choice.is_none()),
+            StepResult::Unavailable { reason } => (reason, true),
         };
         Self { text, failed }
     }

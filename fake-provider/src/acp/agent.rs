@@ -7,8 +7,9 @@ use agent_client_protocol_schema::{
     v1::{
         self, AgentCapabilities, AuthMethod, AuthMethodAgent, AuthenticateRequest, AuthenticateResponse,
         CancelNotification, ContentBlock, Error, Implementation, InitializeRequest, InitializeResponse,
-        LoadSessionRequest, LoadSessionResponse, McpCapabilities, NewSessionRequest, NewSessionResponse, PromptRequest,
-        RequestPermissionOutcome, RequestPermissionResponse, SessionId, SetSessionModeRequest, SetSessionModeResponse,
+        LoadSessionRequest, LoadSessionResponse, McpCapabilities, NewSessionRequest, NewSessionResponse,
+        PromptCapabilities, PromptRequest, RequestPermissionOutcome, RequestPermissionResponse, SessionId,
+        SetSessionModeRequest, SetSessionModeResponse,
     },
 };
 use contracts::lock;
@@ -18,10 +19,10 @@ use serde_json::{Value, json};
 use super::{
     HABITS, VERSION, Wire, because,
     conversation::{ALLOW, ALLOW_ALWAYS, ALLOW_ONCE, Conversation, Stored},
-    voice::AcpVoice,
+    voice::{ANSWER_FIELD, AcpVoice},
 };
 use crate::{
-    engine::{Arrival, McpServer, Prompt, Session, Setup},
+    engine::{Action, Answer, Arrival, McpServer, Prompt, Session, Setup},
     host::{Request, RequestKind},
     jsonrpc::Message,
     stdio::LineProtocol,
@@ -96,10 +97,13 @@ impl Agent {
     }
 
     /// A client that wants another version is told of ours, and decides whether to go on.
-    fn initialize(&mut self, _: InitializeRequest) -> InitializeResponse {
+    fn initialize(&mut self, request: InitializeRequest) -> InitializeResponse {
+        *lock(&self.wire.client) = request.client_capabilities;
         self.initialized = true;
-        let capabilities =
-            AgentCapabilities::new().load_session(true).mcp_capabilities(McpCapabilities::new().http(true));
+        let capabilities = AgentCapabilities::new()
+            .load_session(true)
+            .prompt_capabilities(PromptCapabilities::new().image(true))
+            .mcp_capabilities(McpCapabilities::new().http(true));
         InitializeResponse::new(ProtocolVersion::V1)
             .agent_capabilities(capabilities)
             .auth_methods(vec![AuthMethod::Agent(AuthMethodAgent::new(AUTH_METHOD, "No sign-in is needed"))])
@@ -116,7 +120,7 @@ impl Agent {
             let conversation = Conversation::new(&self.wire, id, stored);
             let asked = conversation.clone();
             let setup = Setup { asks: Some(Box::new(move |action| asked.asks_before(action))), ..Setup::default() };
-            (conversation.clone(), Session::open(&self.wire.host, id, HABITS, setup, AcpVoice(conversation)))
+            (conversation.clone(), Session::open(&self.wire.host, id, HABITS, setup, AcpVoice::new(conversation)))
         });
         session.setup().cwd = place.cwd;
         session.set_mcp(place.servers);
@@ -173,6 +177,12 @@ impl Agent {
     /// Anything but the choice of an allowing option is a denial.
     fn decide(&self, id: &Value, result: &Value) {
         let Some(question) = lock(&self.wire.questions).take(id) else { return };
+        if let Action::Question(_) = question.tool.action {
+            let allowed = result["action"] == "accept";
+            let choice = result["content"][ANSWER_FIELD].as_str().filter(|_| allowed).map(str::to_owned);
+            let _ = question.answer.send(Answer { allowed, choice });
+            return;
+        }
         let Ok(RequestPermissionOutcome::Selected(choice)) =
             parse::<RequestPermissionResponse>(result).map(|response| response.outcome)
         else {
@@ -180,9 +190,9 @@ impl Agent {
         };
         let option = &*choice.option_id.0;
         if let (ALLOW_ALWAYS, Some((conversation, _))) = (option, self.sessions.get(&question.session)) {
-            conversation.state().trusted.insert(question.command);
+            conversation.state().trusted.insert(question.tool.action.command().into_owned());
         }
-        let _ = question.answer.send([ALLOW_ONCE, ALLOW_ALWAYS].contains(&option));
+        let _ = question.answer.send([ALLOW_ONCE, ALLOW_ALWAYS].contains(&option).into());
     }
 }
 

@@ -33,7 +33,7 @@ pub struct State {
     pub stored: Stored,
     /// The ids of the prompts that have no response yet, the running one first.
     pub prompts: VecDeque<Value>,
-    /// Commands that the client has allowed for good.
+    /// The commands and edits that the client has allowed for good.
     pub trusted: BTreeSet<String>,
 }
 
@@ -44,6 +44,9 @@ pub struct Stored {
     pub allows_all: bool,
     /// What `session/load` replays.
     pub updates: Vec<SessionUpdate>,
+    /// The same for its subagents: each update with its session, and how many of `updates` came before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subagent_updates: Vec<(usize, String, SessionUpdate)>,
 }
 
 impl Conversation {
@@ -58,7 +61,9 @@ impl Conversation {
 
     pub fn asks_before(&self, action: &Action) -> bool {
         let state = self.state();
-        !state.stored.allows_all && matches!(action, Action::Shell(shell) if !state.trusted.contains(&shell.run))
+        !state.stored.allows_all
+            && matches!(action, Action::Shell(_) | Action::Edit(_))
+            && !state.trusted.contains(&*action.command())
     }
 
     pub fn modes(&self) -> SessionModeState {
@@ -66,18 +71,29 @@ impl Conversation {
         SessionModeState::new(if self.state().stored.allows_all { ALLOW } else { ASK }, modes)
     }
 
-    /// Tells the client, and keeps the update for a replay.
-    pub fn update(&self, update: SessionUpdate) {
-        self.send(update.clone());
-        self.state().stored.updates.push(update);
+    /// Tells the client of this session or of a subagent's, and keeps the update for a replay.
+    pub fn update(&self, session: &str, update: SessionUpdate) {
+        self.send(session, update.clone());
+        let stored = &mut self.state().stored;
+        match session == self.id {
+            true => stored.updates.push(update),
+            false => stored.subagent_updates.push((stored.updates.len(), session.to_owned(), update)),
+        }
     }
 
     pub fn replay(&self) {
-        self.state().stored.updates.iter().cloned().for_each(|update| self.send(update));
+        let stored = &self.state().stored;
+        let mut nested = stored.subagent_updates.iter().peekable();
+        for (position, update) in (1..).zip(&stored.updates) {
+            self.send(&self.id, update.clone());
+            while let Some((_, session, update)) = nested.next_if(|(after, ..)| *after <= position) {
+                self.send(session, update.clone());
+            }
+        }
     }
 
-    fn send(&self, update: SessionUpdate) {
-        let params = SessionNotification::new(self.id.clone(), update);
+    pub fn send(&self, session: &str, update: SessionUpdate) {
+        let params = SessionNotification::new(session.to_owned(), update);
         self.wire.host.send(Some(&self.id), json!({"jsonrpc": "2.0", "method": "session/update", "params": params}));
     }
 

@@ -2,6 +2,7 @@
 
 mod agent;
 mod conversation;
+mod tools;
 mod voice;
 
 use std::{
@@ -10,7 +11,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use agent_client_protocol_schema::v1::Error;
+use agent_client_protocol_schema::v1::{ClientCapabilities, Error};
 use contracts::Provider;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -37,6 +38,8 @@ const HABITS: Habits = Habits {
 struct Wire {
     host: Arc<Host>,
     questions: Mutex<Questions>,
+    /// What the client has said that it can show.
+    client: Mutex<ClientCapabilities>,
 }
 
 impl Wire {
@@ -65,6 +68,6 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let host = Host::new(Provider::Acp, Stdout);
-    let wire = Arc::new(Wire { host: host.clone(), questions: Mutex::default() });
+    let wire = Arc::new(Wire { host: host.clone(), questions: Mutex::default(), client: Mutex::default() });
     stdio::serve(&host, agent::Agent::new(wire)).await
 }

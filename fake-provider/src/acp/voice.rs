@@ -3,60 +3,97 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{
-    ContentBlock, ContentChunk, Error, MessageId, PermissionOption, PermissionOptionKind, PromptResponse,
-    RequestPermissionRequest, SessionUpdate, StopReason, ToolCall, ToolCallContent, ToolCallStatus, ToolCallUpdate,
-    ToolCallUpdateFields, ToolKind,
+    CompactionStatus, CompactionUpdate, ContentChunk, Error, IdleStateUpdate, IdleStopReason, MessageId, Notice,
+    NoticeSeverity, PermissionOption, PermissionOptionKind, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
+    PlanMarkdown, PlanUpdate, PlanUpdateContent, PromptResponse, RequestPermissionRequest, RunningStateUpdate,
+    SessionUpdate, StateUpdate, StopReason, SubagentUpdate, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
+    UsageUpdate,
 };
-use contracts::{fault::Failure, hub::ToolReply, lock};
-use serde::Deserialize;
+use contracts::{
+    fault::Failure,
+    lock,
+    script::Step,
+    work::{Progress, Todo},
+};
+use serde::Serialize;
 use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::{
     because,
     conversation::{ALLOW_ALWAYS, ALLOW_ONCE, Conversation, REJECT_ONCE},
+    tools::{self, call_id, tool_call},
 };
 use crate::{
-    engine::{self, Action, Cause, Ending, Event, Tool, ToolEnd, Voice},
-    host::ShellEnd,
+    engine::{self, Action, Answer, Cause, Ending, Event, Lack, Tool, ToolEnd, Voice},
     jsonrpc::Question,
 };
 
-pub struct AcpVoice(pub Arc<Conversation>);
+/// The only field of a question's form.
+pub const ANSWER_FIELD: &str = "answer";
+
+/// The size of the context, in tokens.
+const CONTEXT: u64 = 200_000;
+
+pub struct AcpVoice {
+    conversation: Arc<Conversation>,
+    /// The session in which steps show: a subagent's, while one is at work.
+    speaking: String,
+}
 
 impl Voice for AcpVoice {
     fn tell(&mut self, event: Event<'_>) {
+        let conversation = self.conversation.clone();
         match event {
             Event::TurnStarted(Cause::Prompt(prompt)) => {
                 // The client knows its own prompt, and hears of it only in a replay.
                 let chunk = ContentChunk::new(prompt.text.as_str().into()).message_id(MessageId::new(crate::uuid()));
-                self.0.state().stored.updates.push(SessionUpdate::UserMessageChunk(chunk));
-                self.0.save();
+                conversation.state().stored.updates.push(SessionUpdate::UserMessageChunk(chunk));
+                conversation.save();
             }
             Event::Said(text) => self.stream(text, SessionUpdate::AgentMessageChunk),
             Event::Thought(text) => self.stream(text, SessionUpdate::AgentThoughtChunk),
-            Event::ToolStarted(tool) => self.0.update(SessionUpdate::ToolCall(tool_call(tool))),
+            Event::ToolStarted(tool) => {
+                tool_call(tool).into_iter().for_each(|call| self.update(SessionUpdate::ToolCall(call)))
+            }
             Event::Asked { tool, answer } => self.ask(tool, answer),
+            Event::Questioned { tool, answer } => self.question(tool, answer),
             Event::ShellStarted { tool, .. } => {
                 self.amend(tool, ToolCallUpdateFields::new().status(ToolCallStatus::InProgress));
             }
-            Event::ToolEnded { tool, end } => match end {
-                // The call stays in progress until the shell ends, which may be after the turn.
-                ToolEnd::Detached(_) => {}
-                ToolEnd::Exited { end, .. } => self.amend(tool, shell_result(end)),
-                ToolEnd::Replied(reply) => self.amend(tool, call_result(reply)),
-                ToolEnd::Denied => self.amend(tool, result(false, vec!["Permission was denied.".into()])),
-                ToolEnd::Interrupted => self.amend(tool, result(false, vec!["The turn was cancelled.".into()])),
-                ToolEnd::Broken(message) => self.amend(tool, result(false, vec![message.as_str().into()])),
-            },
+            Event::SubagentStarted(tool) => {
+                let child = crate::uuid();
+                let running = StateUpdate::Running(RunningStateUpdate::new());
+                let update =
+                    SubagentUpdate::new(child.clone()).title(tool.action.command().into_owned()).state(running);
+                self.update(SessionUpdate::SubagentUpdate(update));
+                self.speaking = child;
+            }
+            Event::ToolEnded { tool, end } => self.end_tool(tool, end),
+            Event::Compacted => {
+                let id = crate::uuid();
+                for status in [CompactionStatus::InProgress, CompactionStatus::Completed] {
+                    self.update(SessionUpdate::CompactionUpdate(CompactionUpdate::new(id.clone(), status)));
+                }
+            }
+            Event::Used(usage) => {
+                let used = u64::from(usage.input) + u64::from(usage.output);
+                self.update(SessionUpdate::UsageUpdate(UsageUpdate::new(used, CONTEXT)));
+            }
+            // A notice is no part of the history.
+            Event::NearLimit(percent) => {
+                let notice = Notice::new(NoticeSeverity::Warning, format!("{percent}% of the rate limit is used"));
+                conversation.send(&conversation.id, SessionUpdate::Notice(notice));
+            }
             Event::BackgroundEnded(finished) => {
-                self.amend(&finished.job.tool, shell_result(&finished.end));
-                self.0.save();
+                let update = ToolCallUpdate::new(call_id(&finished.job.tool), tools::shell_result(&finished.end));
+                conversation.update(&conversation.id, SessionUpdate::ToolCallUpdate(update));
+                conversation.save();
             }
             Event::TurnEnded(ending) => {
-                self.0.save();
-                if let Some(prompt) = self.0.state().prompts.pop_front() {
-                    self.0.wire.reply(Some(&self.0.id), &prompt, response(ending));
+                conversation.save();
+                if let Some(prompt) = conversation.state().prompts.pop_front() {
+                    conversation.wire.reply(Some(&conversation.id), &prompt, response(ending));
                 }
             }
             Event::TurnStarted(Cause::Wake(_))
@@ -64,67 +101,100 @@ impl Voice for AcpVoice {
             | Event::Refused(_)
             | Event::Joined(_)
             | Event::ShellIsSlow { .. }
+            | Event::Forgot
             | Event::Idle => {}
         }
+    }
+
+    /// The specification forbids each of these unless the client has asked for it.
+    fn lacks(&self, step: &Step) -> Option<Lack> {
+        let client = lock(&self.conversation.wire.client);
+        let session = client.session.as_ref();
+        let (capability, is_advertised) = match step {
+            Step::Plan(_) => ("plan", client.plan.is_some()),
+            Step::Question(_) => ("elicitation.form", client.elicitation.as_ref().is_some_and(|it| it.form.is_some())),
+            Step::Subagent(_) => ("subagents", client.subagents.is_some()),
+            Step::Compact => ("session.compaction", session.is_some_and(|it| it.compaction.is_some())),
+            Step::RateLimit(_) => ("session.notices", session.is_some_and(|it| it.notices.is_some())),
+            _ => return None,
+        };
+        (!is_advertised).then(|| Lack::Protocol(format!("the client has not advertised the capability `{capability}`")))
     }
 }
 
 impl AcpVoice {
+    pub fn new(conversation: Arc<Conversation>) -> Self {
+        Self { speaking: conversation.id.clone(), conversation }
+    }
+
+    fn update(&self, update: SessionUpdate) {
+        self.conversation.update(&self.speaking, update);
+    }
+
     fn stream(&self, text: &str, kind: fn(ContentChunk) -> SessionUpdate) {
         let id = MessageId::new(crate::uuid());
         for delta in engine::deltas(text) {
-            self.0.update(kind(ContentChunk::new(delta.into()).message_id(id.clone())));
+            self.update(kind(ContentChunk::new(delta.into()).message_id(id.clone())));
         }
     }
 
     fn amend(&self, tool: &Tool, fields: ToolCallUpdateFields) {
-        self.0.update(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call_id(tool), fields)));
+        self.update(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(call_id(tool), fields)));
     }
 
-    fn ask(&self, tool: &Tool, answer: oneshot::Sender<bool>) {
-        let Conversation { id: session, wire, .. } = &*self.0;
+    fn end_tool(&mut self, tool: &Tool, end: &ToolEnd) {
+        match &tool.action {
+            Action::Todo(items) => self.update(SessionUpdate::Plan(Plan::new(items.iter().map(plan_entry).collect()))),
+            Action::Plan(text) => {
+                let plan = PlanUpdateContent::Markdown(PlanMarkdown::new(tool.id.clone(), text));
+                self.update(SessionUpdate::PlanUpdate(PlanUpdate::new(plan)));
+            }
+            Action::Subagent { .. } => {
+                let child = std::mem::replace(&mut self.speaking, self.conversation.id.clone());
+                let reason =
+                    if matches!(end, ToolEnd::Text(_)) { IdleStopReason::EndTurn } else { IdleStopReason::Cancelled };
+                let idle = StateUpdate::Idle(IdleStateUpdate::new().stop_reason(reason));
+                self.update(SessionUpdate::SubagentUpdate(SubagentUpdate::new(child).state(idle)));
+            }
+            Action::Question(_) => {}
+            _ => tools::outcome(end).into_iter().for_each(|fields| self.amend(tool, fields)),
+        }
+    }
+
+    fn ask(&self, tool: &Tool, answer: oneshot::Sender<Answer>) {
+        let Some(call) = tool_call(tool) else { return };
         let options = vec![
             PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce),
             PermissionOption::new(ALLOW_ALWAYS, "Always allow this command", PermissionOptionKind::AllowAlways),
             PermissionOption::new(REJECT_ONCE, "Reject", PermissionOptionKind::RejectOnce),
         ];
-        let params = RequestPermissionRequest::new(session.clone(), tool_call(tool).into(), options);
+        let params = RequestPermissionRequest::new(self.speaking.clone(), call.into(), options);
+        self.request("session/request_permission", params, tool, answer);
+    }
+
+    fn question(&self, tool: &Tool, answer: oneshot::Sender<Answer>) {
+        let Action::Question(question) = &tool.action else { return };
+        let form = json!({"type": "object", "properties": {ANSWER_FIELD: {"type": "string", "enum": question.options}},
+                          "required": [ANSWER_FIELD]});
+        let params =
+            json!({"mode": "form", "sessionId": self.speaking, "message": question.text, "requestedSchema": form});
+        self.request("elicitation/create", params, tool, answer);
+    }
+
+    fn request(&self, method: &str, params: impl Serialize, tool: &Tool, answer: oneshot::Sender<Answer>) {
+        let Conversation { id: session, wire, .. } = &*self.conversation;
         let id = lock(&wire.questions).add(Question::new(session, tool, answer));
-        let request = json!({"jsonrpc": "2.0", "id": id, "method": "session/request_permission", "params": params});
-        wire.host.send(Some(session), request);
+        wire.host.send(Some(session), json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
     }
 }
 
-fn call_id(tool: &Tool) -> String {
-    format!("call_{}", tool.id)
-}
-
-fn tool_call(tool: &Tool) -> ToolCall {
-    match &tool.action {
-        Action::Shell(shell) => {
-            ToolCall::new(call_id(tool), shell.label()).kind(ToolKind::Execute).raw_input(json!({"command": shell.run}))
-        }
-        Action::Call { server, call } => ToolCall::new(call_id(tool), format!("{server}/{}", call.tool))
-            .status(ToolCallStatus::InProgress)
-            .raw_input(json!({"server": server, "tool": call.tool, "arguments": call.args})),
-    }
-}
-
-fn result(succeeded: bool, content: Vec<ToolCallContent>) -> ToolCallUpdateFields {
-    let status = if succeeded { ToolCallStatus::Completed } else { ToolCallStatus::Failed };
-    ToolCallUpdateFields::new().status(status).content(content)
-}
-
-fn shell_result(end: &ShellEnd) -> ToolCallUpdateFields {
-    result(end.exit_code == Some(0), vec![end.output.as_str().into()])
-        .raw_output(json!({"exitCode": end.exit_code, "output": end.output}))
-}
-
-fn call_result(reply: &ToolReply) -> ToolCallUpdateFields {
-    // ACP's content blocks are MCP's. One of a kind that ACP lacks is still in the raw output.
-    let blocks = reply.content.iter().filter_map(|block| ContentBlock::deserialize(block).ok());
-    result(!reply.is_error, blocks.map(Into::into).collect())
-        .raw_output(json!({"content": reply.content, "structuredContent": reply.structured, "isError": reply.is_error}))
+fn plan_entry(item: &Todo) -> PlanEntry {
+    let status = match item.status {
+        Progress::Pending => PlanEntryStatus::Pending,
+        Progress::InProgress => PlanEntryStatus::InProgress,
+        Progress::Completed => PlanEntryStatus::Completed,
+    };
+    PlanEntry::new(&item.text, PlanEntryPriority::Medium, status)
 }
 
 fn response(ending: &Ending) -> Result<PromptResponse, Error> {

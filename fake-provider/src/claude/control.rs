@@ -8,12 +8,12 @@ use serde_json::{Map, Value, json};
 use super::{
     Conversation, frames,
     input::{self, Control, ControlResponse, Frame, McpConfig},
+    permission::Permission,
     result,
-    tools::{self, Permission},
 };
 use crate::{
     args::Args,
-    engine::{Action, Session},
+    engine::{Action, Answer, Session},
     host::{Request, RequestKind},
     stdio::LineProtocol,
 };
@@ -36,13 +36,8 @@ impl Reader {
             fixed_servers.extend(config.mcp_servers);
         }
 
-        let allowed = args.values("--allowedTools").chain(args.values("--allowed-tools"));
-        let allowed: Vec<String> =
-            allowed.flat_map(|list| list.split(',')).map(|rule| rule.trim().to_owned()).collect();
         let asked = conversation.clone();
-        session.setup().asks = Some(Box::new(move |action| {
-            asked.state().permission_mode != "bypassPermissions" && !allowed.iter().any(|rule| allows(rule, action))
-        }));
+        session.setup().asks = Some(Box::new(move |action| asked.configured(action).is_none()));
 
         let reader = Self { conversation, session, fixed_servers };
         reader.set_servers(Map::new());
@@ -73,7 +68,8 @@ impl Reader {
         let state = || self.conversation.state();
         let answer = |response: Value| self.reply(request_id, json!({"response": response}));
         match control {
-            Control::Initialize { mcp_servers } => {
+            Control::Initialize { mcp_servers, forward_subagent_text } => {
+                state().forwards_subagent_text |= forward_subagent_text == Some(true);
                 let mut response = frames::initialized(&self.conversation);
                 if let Some(servers) = mcp_servers {
                     self.set_servers(servers);
@@ -93,10 +89,8 @@ impl Reader {
                 self.session.interrupt();
             }
             Control::SetPermissionMode { mode } => {
-                state().permission_mode.clone_from(&mode);
                 answer(json!({"mode": mode}));
-                self.conversation
-                    .emit(json!({"type": "system", "subtype": "status", "status": null, "permissionMode": mode}));
+                self.conversation.set_mode(&mode);
             }
             Control::SetModel { model } => {
                 if let Some(model) = model {
@@ -126,32 +120,28 @@ impl Reader {
     }
 
     fn take_answer(&self, ControlResponse { request_id, response }: ControlResponse) {
-        let Some(answer) = self.conversation.state().questions.remove(&request_id) else { return };
+        let Some((action, answer)) = self.conversation.state().questions.remove(&request_id) else { return };
         let allowed = response["behavior"] == "allow";
         self.conversation.state().permission = Some(match allowed {
             true => Permission::Granted,
             false => Permission::Refused(response["message"].as_str().unwrap_or("Permission denied").to_owned()),
         });
+        if allowed {
+            self.conversation.update_permissions(&response["updatedPermissions"]);
+        }
         self.conversation.announce("running");
-        let _ = answer.send(allowed);
+        let choice = match action {
+            Action::Question(question) if allowed => response["updatedInput"]["answers"][question.text].as_str(),
+            Action::Plan(_) if allowed && self.conversation.state().permission_mode == "plan" => {
+                self.conversation.set_mode("default");
+                None
+            }
+            _ => None,
+        };
+        let _ = answer.send(Answer { allowed, choice: choice.map(str::to_owned) });
         if response["interrupt"] == true {
             self.session.interrupt();
         }
-    }
-}
-
-/// Whether an entry of `--allowedTools` covers an action.
-fn allows(rule: &str, action: &Action) -> bool {
-    let matches = |pattern: &str, text: &str| match pattern.strip_suffix('*') {
-        Some(prefix) => text.starts_with(prefix.trim_end_matches([':', ' '])),
-        None => pattern == text,
-    };
-    match action {
-        Action::Shell(shell) => {
-            let pattern = rule.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')'));
-            rule == "Bash" || pattern.is_some_and(|pattern| matches(pattern, &shell.run))
-        }
-        Action::Call { server, .. } => rule == format!("mcp__{server}") || matches(rule, &tools::name(action)),
     }
 }
 

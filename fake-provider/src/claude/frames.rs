@@ -4,6 +4,7 @@ use contracts::{Provider, t3};
 use serde_json::{Map, Value, json};
 
 use super::{Conversation, VERSION};
+use crate::engine;
 
 /// `frame` with each of `fields` set. Unlike a merge patch, it keeps nulls.
 pub fn with(mut frame: Value, fields: Value) -> Value {
@@ -66,10 +67,14 @@ pub fn initialized(conversation: &Conversation) -> Value {
 
 pub fn init(conversation: &Conversation) -> Value {
     let state = conversation.state();
+    let mut tools = vec!["Task", "Bash", "Read", "TaskCreate", "TaskUpdate", "Write"];
+    if conversation.output.permission_prompts {
+        tools.extend(["AskUserQuestion", "ExitPlanMode"]);
+    }
     let server = |name| json!({"name": name, "status": "connected", "source": "dynamic"});
     let fields = json!({
         "type": "system", "subtype": "init", "cwd": conversation.cwd, "original_cwd": conversation.cwd,
-        "additional_directories": [], "tools": ["Bash"], "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
+        "additional_directories": [], "tools": tools, "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
         "model": state.model, "permissionMode": state.permission_mode, "apiKeySource": "none",
         "slash_commands": [], "terminal_slash_commands": [], "skills": [], "plugins": [],
         // Only those that the fake has.
@@ -101,4 +106,24 @@ impl Conversation {
             );
         }
     }
+}
+
+pub fn rate_limit(percent: u8) -> Value {
+    let used = f64::from(percent) / 100.0;
+    let window = json!({"utilization": used, "resetsAt": engine::limit_resets_at(), "surpassedThreshold": used});
+    let info = json!({"status": "allowed_warning", "rateLimitType": "five_hour", "isUsingOverage": false,
+                      "unifiedWindows": {"five_hour": window}});
+    json!({"type": "rate_limit_event", "rate_limit_info": with(info, window)})
+}
+
+pub fn compaction(tokens_before: u32) -> [Value; 4] {
+    let facts = json!({"trigger": "auto", "pre_tokens": tokens_before, "post_tokens": 0,
+                       "cumulative_dropped_tokens": tokens_before, "duration_ms": 0});
+    let summary = "This session is being continued from a previous conversation that ran out of context.";
+    [
+        json!({"type": "system", "subtype": "status", "status": "compacting", "compact_output_chars": 0}),
+        json!({"type": "system", "subtype": "status", "status": null, "compact_result": "success"}),
+        json!({"type": "system", "subtype": "compact_boundary", "compact_metadata": facts}),
+        with(user(json!({"type": "text", "text": summary})), json!({"isSynthetic": true})),
+    ]
 }

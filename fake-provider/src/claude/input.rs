@@ -70,6 +70,8 @@ pub enum Control {
     Initialize {
         #[serde(rename = "mcpServers")]
         mcp_servers: Option<Map<String, Value>>,
+        #[serde(rename = "forwardSubagentText")]
+        forward_subagent_text: Option<bool>,
     },
     Interrupt,
     SetPermissionMode {

@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Conversation, frames, result, tools};
-use crate::engine::{self, Action, Tool};
+use super::{Conversation, frames, result, tools::Use};
+use crate::engine;
 
 pub enum Block<'a> {
     Text(&'a str),
     Thinking(&'a str),
-    ToolUse(&'a Tool),
+    ToolUse(&'a Use),
 }
 
 pub struct Message {
@@ -78,23 +78,20 @@ impl Message {
                     json!({"type": "content_block_delta", "index": index, "delta": signature}),
                     json!({}),
                 );
-                (
-                    json!({"type": "thinking", "thinking": text, "signature": SIGNATURE}),
-                    json!({"thinking_duration_ms": 0, "thinking_display": "updates"}),
-                )
+                (thinking(text), json!({"thinking_duration_ms": 0, "thinking_display": "updates"}))
             }
-            Block::ToolUse(tool) => {
-                let (id, input) = (tools::use_id(tool), tools::input(&tool.action));
-                let empty = json!({"type": "tool_use", "id": id, "name": tools::name(&tool.action), "input": {}});
-                start(empty.clone());
-                delta(json!({"type": "input_json_delta", "partial_json": input.to_string()}));
-                let fields = match &tool.action {
-                    Action::Shell(_) => json!({}),
-                    Action::Call { server, call } => json!({"tool_use_meta": [{
-                        "id": id, "display_name": title(&call.tool), "server_display_name": server, "tool_name": call.tool,
+            Block::ToolUse(call) => {
+                start(frames::with(call.block(), json!({"input": {}})));
+                // The model gives no plan: Claude Code adds that from the plan's file.
+                let written = if call.name == "ExitPlanMode" { "{}".to_owned() } else { call.input.to_string() };
+                delta(json!({"type": "input_json_delta", "partial_json": written}));
+                let fields = match &call.mcp {
+                    Some((server, tool)) => json!({"tool_use_meta": [{
+                        "id": call.id, "display_name": title(tool), "server_display_name": server, "tool_name": tool,
                     }]}),
+                    None => json!({}),
                 };
-                (frames::with(empty, json!({"input": input})), fields)
+                (call.block(), fields)
             }
         };
         let mut frame = frames::with(assistant(conversation, &self.id, content), fields);
@@ -115,7 +112,7 @@ impl Message {
 
     pub fn finish(self, conversation: &Conversation, stop_reason: &str) {
         let event = json!({"type": "message_delta", "delta": {"stop_reason": stop_reason, "stop_sequence": null},
-                           "usage": {"output_tokens": 0}});
+                           "usage": {"output_tokens": conversation.state().reply_usage.output}});
         self.stream(conversation, event, json!({}));
         self.stream(conversation, json!({"type": "message_stop"}), json!({}));
     }
@@ -134,11 +131,16 @@ impl Message {
 const SIGNATURE: &str = "unsigned";
 
 fn body(conversation: &Conversation, id: &str, content: Vec<Value>) -> Value {
-    json!({"id": id, "type": "message", "role": "assistant", "model": conversation.state().model, "content": content,
-           "stop_reason": null, "stop_sequence": null, "usage": {"input_tokens": 0, "output_tokens": 0}})
+    let state = conversation.state();
+    json!({"id": id, "type": "message", "role": "assistant", "model": state.model, "content": content,
+           "stop_reason": null, "stop_sequence": null, "usage": {"input_tokens": state.reply_usage.input, "output_tokens": 0}})
 }
 
-fn assistant(conversation: &Conversation, id: &str, block: Value) -> Value {
+pub fn thinking(text: &str) -> Value {
+    json!({"type": "thinking", "thinking": text, "signature": SIGNATURE})
+}
+
+pub fn assistant(conversation: &Conversation, id: &str, block: Value) -> Value {
     let message = frames::with(body(conversation, id, vec![block]), json!({"context_management": null}));
     json!({"type": "assistant", "message": message, "parent_tool_use_id": null})
 }

@@ -1,30 +1,37 @@
 //! Claude Code's stream-json protocol.
 
+mod calls;
 mod control;
 mod frames;
 mod input;
 mod message;
+mod outcome;
+mod permission;
 mod print;
 mod result;
+mod resume;
+mod subagent;
 mod tasks;
+mod todo;
 mod tools;
+mod transcript;
 mod voice;
 
 use std::{
     collections::BTreeMap,
     io,
+    path::PathBuf,
     process::ExitCode,
     sync::{Arc, Mutex},
 };
 
-use contracts::{Provider, lock, t3, time};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use contracts::{Provider, lock, t3, time, work::Usage};
+use serde_json::{Map, Value};
 use tokio::sync::oneshot;
 
 use crate::{
     args::Args,
-    engine::{Habits, Job, Session, Setup},
+    engine::{Action, Answer, Habits, Job, Session, Setup},
     host::Host,
     stdio::{self, Stdout},
 };
@@ -44,6 +51,8 @@ struct Conversation {
     id: String,
     cwd: String,
     output: Output,
+    /// The transcript that this session already has.
+    resumed_transcript: Option<PathBuf>,
     state: Mutex<State>,
 }
 
@@ -65,20 +74,23 @@ struct State {
     /// Each server's settings as the host gave them.
     mcp_servers: Map<String, Value>,
     /// Open permission requests, by request id.
-    questions: BTreeMap<String, oneshot::Sender<bool>>,
-    /// What the host has said of the running tool, if it was asked.
-    permission: Option<tools::Permission>,
+    questions: BTreeMap<String, (Action, oneshot::Sender<Answer>)>,
+    /// The rules under which a tool needs no question: this process's, and those in the project's settings.
+    allowed: Vec<String>,
+    kept: Vec<String>,
+    /// How the running tool came to be allowed, or not to be.
+    permission: Option<permission::Permission>,
     /// The uuids of prompts that wait for a turn.
     queued: Vec<String>,
     jobs: Vec<Job>,
     input_ended: bool,
     last_result: Value,
-}
-
-/// A session on disk. Claude replays no history on resume, so that it exists is all that matters.
-#[derive(Serialize, Deserialize)]
-struct Stored {
-    cwd: String,
+    transcript: transcript::Transcript,
+    forwards_subagent_text: bool,
+    subagents: result::Subagents,
+    /// The tokens of the model's current reply, and of the session before it.
+    reply_usage: Usage,
+    tokens: result::Tokens,
 }
 
 impl Conversation {
@@ -89,9 +101,13 @@ impl Conversation {
             true => "bypassPermissions",
             false => args.value("--permission-mode").unwrap_or("default"),
         };
+        let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
         let state = State {
             model: args.value("--model").unwrap_or(t3::model_slug(Provider::Claude)).to_owned(),
             permission_mode: permission_mode.to_owned(),
+            allowed: permission::allowed_by_flags(args),
+            kept: permission::kept_rules(args, &cwd).unwrap_or_default(),
+            forwards_subagent_text: args.has("--forward-subagent-text"),
             ..State::default()
         };
         let output = Output {
@@ -102,8 +118,15 @@ impl Conversation {
             permission_prompts: args.value("--permission-prompt-tool") == Some("stdio"),
             persist: !args.has("--no-session-persistence"),
         };
-        let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
-        Ok(Arc::new(Self { host: Host::new(Provider::Claude, Stdout), id, cwd, output, state: Mutex::new(state) }))
+        let resumed_transcript = resumed.and_then(|_| transcript::find(&cwd, &id));
+        Ok(Arc::new(Self {
+            host: Host::new(Provider::Claude, Stdout),
+            id,
+            cwd,
+            output,
+            resumed_transcript,
+            state: Mutex::new(state),
+        }))
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
@@ -129,6 +152,9 @@ impl Conversation {
             _ if frame["subtype"] == "thinking_tokens" => {}
             _ => frame["written_at"] = time::iso(time::now_ms()).into(),
         }
+        if frame["message"].is_object() && frame["parent_tool_use_id"].is_null() && frame["isReplay"] != true {
+            self.transcribe(&frame);
+        }
         if frame["type"] == "result" {
             self.state().last_result = frame.clone();
         }
@@ -147,12 +173,9 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
     }
     let conversation = Conversation::new(&args)?;
     let host = conversation.host.clone();
-    if let Some(missing) = args.value("--resume").filter(|id| host.store.load::<Stored>(id).is_none()) {
-        let message = format!("No conversation found with session ID: {missing}");
+    if let Err(resume::Refusal { message, result }) = conversation.resume(&args) {
         eprintln!("{message}");
-        let fields = json!({"startup_failure_reason": "resume_target_not_found", "session_id": conversation.id,
-                            "uuid": crate::uuid()});
-        conversation.send(frames::with(result::refusal(&message), fields));
+        result.into_iter().for_each(|result| conversation.send(result));
         return Ok(ExitCode::FAILURE);
     }
 

@@ -18,6 +18,7 @@ const SWITCHES: &[&str] = &[
     "--disable-slash-commands",
     "--strict-mcp-config",
     "--fork-session",
+    "--forward-subagent-text",
 ];
 
 pub async fn answer_once(conversation: &Conversation, session: &Session, args: &Args) -> io::Result<ExitCode> {

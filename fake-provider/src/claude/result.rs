@@ -1,6 +1,6 @@
-//! The `result` frame that ends a turn. No model runs, so every count of tokens and money is zero.
+//! The `result` frame that ends a turn. No model runs, so it costs nothing, and only a `usage` step counts tokens.
 
-use contracts::{fault::Failure, time};
+use contracts::{fault::Failure, time, work::Usage};
 use serde_json::{Value, json};
 
 use super::{
@@ -8,7 +8,7 @@ use super::{
     frames::{self, with},
     tools,
 };
-use crate::engine::{Ending, Tool};
+use crate::engine::{Ending, Tool, ToolEnd};
 
 /// What a turn's result reports.
 #[derive(Default)]
@@ -27,27 +27,78 @@ pub struct Account {
     pub unpermitted: Vec<Tool>,
     /// How many of them the host refused.
     pub refusals: usize,
+    pub compactions: usize,
+    pub tokens: Tokens,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Tokens {
+    input: u64,
+    output: u64,
+    /// The size of the context at the last reply that had one.
+    pub last_input: u32,
+}
+
+impl Tokens {
+    pub fn add(&mut self, used: Usage) {
+        self.input += u64::from(used.input);
+        self.output += u64::from(used.output);
+        if used.input > 0 {
+            self.last_input = used.input;
+        }
+    }
+}
+
+/// How the session's subagents have ended.
+#[derive(Default)]
+pub struct Subagents {
+    completed: usize,
+    failed: usize,
+    killed: usize,
+}
+
+impl Subagents {
+    pub fn count(&mut self, end: &ToolEnd) {
+        match end {
+            ToolEnd::Text(_) => self.completed += 1,
+            ToolEnd::Broken(_) => self.failed += 1,
+            _ => self.killed += 1,
+        }
+    }
+
+    fn stats(&self) -> Value {
+        let all = self.completed + self.failed + self.killed;
+        json!({
+            "spawned": all, "requested": {"background": 0, "foreground": all, "unset": 0}, "started_in_background": 0,
+            "max_depth": all.min(1), "spawned_by_subagents": 0, "completed": self.completed, "failed": self.failed,
+            "by_type": if all > 0 { json!({tools::AGENT_TYPE: all}) } else { json!({}) },
+            "killed": {"parent": 0, "user": self.killed, "system": 0},
+            "refused": {"depth_limit": 0, "concurrency_limit": 0, "budget": 0},
+        })
+    }
 }
 
 impl Account {
     pub fn result(&self, conversation: &Conversation, ending: &Ending) -> Value {
         let denial = |tool: &Tool| {
             json!({"tool_name": tools::name(&tool.action), "tool_use_id": tools::use_id(tool),
-                   "tool_input": tools::input(&tool.action)})
+                   "tool_input": tools::input(tool)})
         };
-        let models = match ending {
+        let state = conversation.state();
+        let models = |tokens: Tokens| match ending {
             Ending::Failed(_) if self.messages.is_empty() => json!({}),
-            _ => model_usage(&conversation.state().model),
+            _ => model_usage(&state.model, tokens),
         };
         let mut result = with(
             base(),
             json!({
                 "duration_ms": time::now_ms().saturating_sub(self.started_at), "queued_turn_count": 0,
                 // Claude Code counts the messages sent to the model, and the note of an interrupt is one.
-                "num_turns": 1 + self.tools_ended + usize::from(matches!(ending, Ending::Interrupted)),
+                "num_turns": 1 + self.tools_ended + self.compactions + usize::from(matches!(ending, Ending::Interrupted)),
                 "permission_denials": self.unpermitted.iter().map(denial).collect::<Vec<_>>(),
-                "modelUsage": models, "model_usage_since_last_result": models, "safety_stops": 0,
-                "subagent_stats": subagent_stats(),
+                "modelUsage": models(state.tokens), "model_usage_since_last_result": models(self.tokens),
+                "safety_stops": 0, "subagent_stats": state.subagents.stats(),
+                "usage": with(usage(), json!({"input_tokens": self.tokens.input, "output_tokens": self.tokens.output})),
             }),
         );
         result = with(with(result, frames::fast_mode()), self.outcome(ending));
@@ -60,8 +111,7 @@ impl Account {
         }
         if self.refusals > 0 {
             let count = |calls: usize| json!({"read_only": 0, "sent": 0, "may_change": calls});
-            result["tool_calls"] =
-                json!({"refused": count(self.refusals), "not_refused": count(self.tools_ended - self.refusals)});
+            result["tool_calls"] = json!({"refused": count(self.refusals), "not_refused": count(self.tools_ended.saturating_sub(self.refusals))});
         }
         result
     }
@@ -131,22 +181,13 @@ pub fn usage() -> Value {
     with(tokens(), service)
 }
 
-fn model_usage(model: &str) -> Value {
+fn model_usage(model: &str, tokens: Tokens) -> Value {
     json!({model: {
-        "inputTokens": 0, "outputTokens": 0, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0,
+        "inputTokens": tokens.input, "outputTokens": tokens.output, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0,
         "webSearchRequests": 0, "costUSD": 0, "contextWindow": 200_000, "maxOutputTokens": 32_000, "thinkingTokens": 0,
         "cacheCreationEphemeral5mInputTokens": 0, "cacheCreationEphemeral1hInputTokens": 0, "canonicalModel": model,
         "provider": "firstParty", "costBasis": "list",
     }})
-}
-
-fn subagent_stats() -> Value {
-    json!({
-        "spawned": 0, "requested": {"background": 0, "foreground": 0, "unset": 0}, "started_in_background": 0,
-        "max_depth": 0, "spawned_by_subagents": 0, "completed": 0, "failed": 0, "by_type": {},
-        "killed": {"parent": 0, "user": 0, "system": 0},
-        "refused": {"depth_limit": 0, "concurrency_limit": 0, "budget": 0},
-    })
 }
 
 pub struct ApiError {

@@ -66,7 +66,7 @@ impl Conversation {
     fn remove_task(&self, id: &str, patch: &str, status: &str, summary: Option<String>) {
         let Some(job) = self.state().jobs.extract_if(.., |job| job.shell.id == id).next() else { return };
         self.emit(updated(&job, patch));
-        let summary = summary.as_deref().unwrap_or(tools::label(&job.tool));
+        let summary = summary.unwrap_or_else(|| tools::label(&job.tool));
         let output = json!({"output_file": job.shell.output_file.to_string_lossy(), "summary": summary});
         self.emit(with(notification(&job, status), output));
         self.list_tasks();

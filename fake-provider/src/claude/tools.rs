@@ -1,103 +1,90 @@
-//! The frames about one use of a tool: its name and input, the request for permission, and its result.
+//! One use of a tool as the model asks for it: its id, its name and its input.
+
+use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::frames::{self, with};
-use crate::engine::{Action, Tool, ToolEnd};
+use super::transcript;
+use crate::engine::{Action, Tool};
 
-/// How a tool came to run, or not to.
-pub enum Permission {
-    /// Nobody was asked, because of the permission `mode` or of a `rule`.
-    Configured(&'static str),
-    /// The host was asked, and has not answered.
-    Pending,
-    Granted,
-    /// With the host's message to the model.
-    Refused(String),
+/// A `tool_use` block. One step may take several.
+pub struct Use {
+    pub id: String,
+    pub name: String,
+    pub input: Value,
+    /// The server and the tool, for an MCP call.
+    pub mcp: Option<(String, String)>,
 }
+
+impl Use {
+    pub fn of(tool: &Tool) -> Self {
+        let mcp = match &tool.action {
+            Action::Call { server, call } => Some((server.clone(), call.tool.clone())),
+            _ => None,
+        };
+        Self { id: use_id(tool), name: name(&tool.action), input: input(tool), mcp }
+    }
+
+    pub fn new(name: &str, input: Value) -> Self {
+        Self { id: format!("toolu_{}", crate::hex_id()), name: name.to_owned(), input, mcp: None }
+    }
+
+    pub fn block(&self) -> Value {
+        json!({"type": "tool_use", "id": self.id, "name": self.name, "input": self.input})
+    }
+}
+
+pub const AGENT_TYPE: &str = "general-purpose";
 
 pub fn use_id(tool: &Tool) -> String {
     format!("toolu_{}", tool.id)
 }
 
 pub fn name(action: &Action) -> String {
-    match action {
-        Action::Shell(_) => "Bash".to_owned(),
-        Action::Call { server, call } => format!("mcp__{server}__{}", call.tool),
-    }
+    let name = match action {
+        // This release has no tool for searching, and has the model run grep.
+        Action::Shell(_) | Action::Search { .. } => "Bash",
+        Action::Call { server, call } => return format!("mcp__{server}__{}", call.tool),
+        Action::Edit(_) => "Write",
+        Action::Read(_) => "Read",
+        Action::Todo(_) => "TaskCreate",
+        Action::Plan(_) => "ExitPlanMode",
+        Action::Question(_) => "AskUserQuestion",
+        Action::Subagent { .. } => "Agent",
+    };
+    name.to_owned()
 }
 
-pub fn input(action: &Action) -> Value {
-    match action {
+pub fn plan_file(tool: &Tool) -> PathBuf {
+    transcript::config_folder().join(format!("plans/understudy-{}.md", &tool.id[..8]))
+}
+
+pub fn input(tool: &Tool) -> Value {
+    match &tool.action {
         Action::Shell(shell) if shell.background => {
             json!({"command": shell.run, "description": shell.label(), "run_in_background": true})
         }
         Action::Shell(shell) => json!({"command": shell.run, "description": shell.label()}),
+        Action::Search { .. } => json!({"command": tool.action.command()}),
         Action::Call { call, .. } => call.args.clone().into(),
+        Action::Edit(change) => json!({"file_path": change.file.path.to_string_lossy(), "content": change.after}),
+        Action::Read(file) => json!({"file_path": file.path.to_string_lossy()}),
+        Action::Todo(items) => json!({"todos": items}),
+        Action::Plan(plan) => json!({"plan": plan, "planFilePath": plan_file(tool).to_string_lossy()}),
+        Action::Question(question) => {
+            let options: Value =
+                question.options.iter().map(|option| json!({"label": option, "description": option})).collect();
+            json!({"questions": [{"question": question.text, "header": "Question", "options": options, "multiSelect": false}]})
+        }
+        Action::Subagent { task } => {
+            json!({"description": task, "prompt": task, "subagent_type": AGENT_TYPE, "run_in_background": false})
+        }
     }
 }
 
-pub fn label(tool: &Tool) -> &str {
+pub fn label(tool: &Tool) -> String {
     match &tool.action {
-        Action::Shell(shell) => shell.label(),
-        Action::Call { call, .. } => &call.tool,
-    }
-}
-
-pub fn can_use_tool(request_id: &str, tool: &Tool) -> Value {
-    let name = name(&tool.action);
-    json!({"type": "control_request", "request_id": request_id, "request": {
-        "subtype": "can_use_tool", "tool_name": name, "display_name": name, "input": input(&tool.action),
-        "description": label(tool), "permission_suggestions": [], "tool_use_id": use_id(tool),
-    }})
-}
-
-pub fn result(tool: &Tool, end: &ToolEnd, permission: &Permission) -> Value {
-    let output = |stdout: &str| json!({"stdout": stdout, "stderr": "", "interrupted": false, "isImage": false, "noOutputExpected": false});
-    let success = |text: &str, details: Value| (json!({"content": text, "is_error": false}), details);
-    let failure = |text: &str| (json!({"content": text, "is_error": true}), json!(format!("Error: {text}")));
-    let (block, details) = match end {
-        ToolEnd::Exited { end, .. } => match (end.exit_code, end.output.trim_end()) {
-            (Some(0), "") => success("(Bash completed with no output)", output("")),
-            (Some(0), text) => success(text, output(text)),
-            (code, text) => failure(format!("Exit code {}\n{text}", code.unwrap_or(137)).trim_end()),
-        },
-        ToolEnd::Detached(shell) => {
-            let (id, path) = (&shell.id, shell.output_file.to_string_lossy());
-            let text = format!("Command running in background with ID: {id}. Output is being written to: {path}.");
-            success(&text, with(output(""), json!({"backgroundTaskId": id, "backgroundOutputPath": path})))
-        }
-        ToolEnd::Replied(reply) if reply.is_error => failure(&reply.text()),
-        ToolEnd::Replied(reply) => (json!({"content": reply.content}), json!(reply.content)),
-        ToolEnd::Denied => match permission {
-            Permission::Refused(message) => failure(message),
-            _ => failure("Permission denied"),
-        },
-        ToolEnd::Interrupted => (
-            json!({"content": "The user doesn't want to proceed with this tool use.", "is_error": true}),
-            json!("User rejected tool use"),
-        ),
-        ToolEnd::Broken(message) => failure(message),
-    };
-    let id = use_id(tool);
-    let frame = frames::user(with(json!({"type": "tool_result", "tool_use_id": id}), block));
-    with(
-        frame,
-        json!({"tool_use_result": details, "tool_result_meta": [with(json!({"id": id}), history(end, permission))]}),
-    )
-}
-
-fn history(end: &ToolEnd, permission: &Permission) -> Value {
-    match (end, permission) {
-        (ToolEnd::Interrupted, Permission::Pending) => {
-            json!({"non_execution_kind": "user-rejected", "call_ended": "stopped_before_run"})
-        }
-        (ToolEnd::Interrupted, _) => json!({"non_execution_kind": "user-rejected", "call_ended": "stopped_during_run"}),
-        (ToolEnd::Denied, _) => json!({"non_execution_kind": "permission-rule",
-                                       "permission_decision": {"decision": "reject", "source": "user_reject"}}),
-        (_, Permission::Configured(reason)) => {
-            json!({"permission_decision": {"decision": "accept", "source": "config", "reason_type": reason}})
-        }
-        _ => json!({"permission_decision": {"decision": "accept", "source": "user_temporary"}}),
+        Action::Shell(shell) => shell.label().to_owned(),
+        other => other.command().into_owned(),
     }
 }

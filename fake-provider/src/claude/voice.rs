@@ -2,33 +2,39 @@
 
 use std::sync::Arc;
 
-use contracts::time;
+use contracts::{script::Step, time};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
 use super::{
-    Conversation, Stored, frames,
+    Conversation, frames,
     message::{self, Block, Message},
     result::{self, Account},
+    resume::Stored,
+    subagent::Subagent,
     tasks,
-    tools::{self, Permission},
+    todo::TodoList,
 };
-use crate::engine::{Cause, Ending, Event, Finished, Job, Prompt, Tool, ToolEnd, Voice};
+use crate::engine::{Cause, Ending, Event, Finished, Job, Lack, Prompt, Voice};
 
 pub struct ClaudeVoice {
-    conversation: Arc<Conversation>,
+    pub conversation: Arc<Conversation>,
     /// The schema of `--json-schema`.
     schema: Option<Value>,
     running: bool,
     stored: bool,
     results: u32,
-    turn: Account,
+    pub turn: Account,
     /// The message that the model is still writing.
     message: Option<Message>,
     /// The foreground shell, once it has been reported as a task.
-    slow_shell: Option<Job>,
+    pub slow_shell: Option<Job>,
     /// The background shells whose end the model has not heard of.
-    unheard: Vec<String>,
+    pub unheard: Vec<String>,
+    /// The one that is at work.
+    pub subagent: Option<Subagent>,
+    pub todo: TodoList,
+    /// The warning that comes at the end of the model's reply.
+    near_limit: Option<u8>,
 }
 
 impl Voice for ClaudeVoice {
@@ -46,23 +52,30 @@ impl Voice for ClaudeVoice {
                 self.replay(prompt);
                 self.take_up(prompt);
             }
+            Event::Said(text) if let Some(subagent) = &self.subagent => {
+                subagent.speak(&self.conversation, json!({"type": "text", "text": text}));
+            }
+            Event::Thought(text) if let Some(subagent) = &self.subagent => {
+                subagent.speak(&self.conversation, message::thinking(text));
+            }
             Event::Said(text) => {
                 text.clone_into(&mut self.turn.last_text);
                 self.add(&Block::Text(text));
             }
             Event::Thought(text) => self.add(&Block::Thinking(text)),
-            Event::ToolStarted(tool) => {
-                self.conversation.state().permission = None;
-                self.add(&Block::ToolUse(tool));
-                self.finish_message("tool_use");
-            }
-            Event::Asked { tool, answer } => self.ask(tool, answer),
+            Event::ToolStarted(tool) => self.start_tool(tool),
+            Event::Asked { tool, answer } | Event::Questioned { tool, answer } => self.ask(tool, answer),
+            Event::SubagentStarted(tool) => self.subagent = Some(Subagent::start(&self.conversation, tool)),
+            Event::Compacted => self.compact(),
+            Event::Used(usage) => self.conversation.state().reply_usage = usage,
+            Event::NearLimit(percent) => self.near_limit = Some(percent),
+            Event::Forgot => self.conversation.delete_transcript(),
             Event::ShellIsSlow { tool, shell } => {
                 let job = Job { tool: tool.clone(), shell: shell.clone() };
                 self.conversation.emit(tasks::started(&job, false));
                 self.slow_shell = Some(job);
             }
-            Event::ToolEnded { tool, end } => self.tool_result(tool, end),
+            Event::ToolEnded { tool, end } => self.end_tool(tool, end),
             Event::TurnEnded(ending) => self.end(ending),
             // The host was told when it asked for the stop.
             Event::BackgroundEnded(finished) if finished.end.stopped => {
@@ -84,6 +97,10 @@ impl Voice for ClaudeVoice {
     fn wakes_for(&self, finished: &Finished) -> bool {
         self.unheard.contains(&finished.job.shell.id)
     }
+
+    fn lacks(&self, step: &Step) -> Option<Lack> {
+        self.missing_tool(step)
+    }
 }
 
 impl ClaudeVoice {
@@ -98,6 +115,9 @@ impl ClaudeVoice {
             message: None,
             slow_shell: None,
             unheard: Vec::new(),
+            subagent: None,
+            todo: TodoList::default(),
+            near_limit: None,
         }
     }
 
@@ -120,6 +140,8 @@ impl ClaudeVoice {
     fn take_up(&mut self, prompt: &Prompt) {
         self.conversation.state().queued.retain(|uuid| Some(uuid) != prompt.id.as_ref());
         self.turn.prompts.extend(prompt.id.clone());
+        let message = frames::user(json!({"type": "text", "text": prompt.text}));
+        self.conversation.transcribe(&frames::with(message, json!({"uuid": prompt.id})));
         self.lifecycle(prompt.id.as_deref(), "started", false);
     }
 
@@ -162,7 +184,7 @@ impl ClaudeVoice {
         }
     }
 
-    fn add(&mut self, block: &Block) {
+    pub fn add(&mut self, block: &Block) {
         if std::mem::take(&mut self.turn.after_tool) {
             self.requesting();
         }
@@ -174,70 +196,34 @@ impl ClaudeVoice {
         message.add(&self.conversation, block);
     }
 
-    fn finish_message(&mut self, stop_reason: &str) {
+    pub fn finish_message(&mut self, stop_reason: &str) {
         if let Some(message) = self.message.take() {
             message.finish(&self.conversation, stop_reason);
         }
+        let used = std::mem::take(&mut self.conversation.state().reply_usage);
+        self.turn.tokens.add(used);
+        self.conversation.state().tokens.add(used);
+        if let Some(percent) = self.near_limit.take() {
+            self.conversation.emit(frames::rate_limit(percent));
+        }
     }
 
-    fn ask(&self, tool: &Tool, answer: oneshot::Sender<bool>) {
-        let request_id = crate::uuid();
-        {
-            let mut state = self.conversation.state();
-            if state.input_ended {
-                return;
-            }
-            state.permission = Some(Permission::Pending);
-            state.questions.insert(request_id.clone(), answer);
+    fn compact(&mut self) {
+        let tokens_before = self.conversation.state().reply_usage.input.max(self.turn.tokens.last_input);
+        self.finish_message("end_turn");
+        if std::mem::take(&mut self.turn.after_tool) {
+            self.requesting();
         }
-        self.conversation.announce("requires_action");
-        self.conversation.send(tools::can_use_tool(&request_id, tool));
-    }
-
-    fn tool_result(&mut self, tool: &Tool, end: &ToolEnd) {
-        self.turn.after_tool = true;
-        self.turn.tools_ended += 1;
-        let permission = {
-            let mut state = self.conversation.state();
-            let reason = if state.permission_mode == "bypassPermissions" { "mode" } else { "rule" };
-            state.permission.take().unwrap_or(Permission::Configured(reason))
-        };
-        match (end, &permission) {
-            (ToolEnd::Detached(shell), _) => {
-                self.conversation.add_task(Job { tool: tool.clone(), shell: shell.clone() })
-            }
-            (ToolEnd::Denied, _) => {
-                self.turn.refusals += 1;
-                self.turn.unpermitted.push(tool.clone());
-            }
-            (ToolEnd::Interrupted, Permission::Pending) => {
-                self.conversation.announce("running");
-                self.turn.unpermitted.push(tool.clone());
-            }
-            _ => {}
-        }
-        if let Some(job) = self.slow_shell.take() {
-            let status = match end {
-                ToolEnd::Exited { end, .. } if end.exit_code == Some(0) => "completed",
-                ToolEnd::Interrupted => "stopped",
-                _ => "failed",
-            };
-            self.conversation.emit(tasks::notification(&job, status));
-        }
-        if !matches!(end, ToolEnd::Interrupted) {
-            // News of background shells goes to the model along with a tool's result.
-            self.unheard.clear();
-        }
-        self.conversation.emit(tools::result(tool, end, &permission));
+        self.turn.compactions += 1;
+        frames::compaction(tokens_before).into_iter().for_each(|frame| self.conversation.emit(frame));
     }
 
     fn end(&mut self, ending: &Ending) {
         let completed = matches!(ending, Ending::Completed);
-        match self.message.take() {
-            Some(message) if completed => message.finish(&self.conversation, "end_turn"),
-            Some(message) => message.abandon(&self.conversation),
-            None => {}
+        if let Some(message) = self.message.take_if(|_| !completed) {
+            message.abandon(&self.conversation);
         }
+        self.finish_message("end_turn");
         match ending {
             Ending::Interrupted => {
                 let what = if self.turn.after_tool { " for tool use" } else { "" };

@@ -29,9 +29,11 @@ pub fn account() -> Value {
     json!({"account": {"type": "apiKey"}, "userId": null, "requiresOpenaiAuth": false, "workspaceRouting": null})
 }
 
-pub fn rate_limits() -> Value {
+pub fn rate_limits(percent_used: Option<u8>) -> Value {
+    let window =
+        |used| json!({"usedPercent": used, "windowDurationMins": 300, "resetsAt": crate::engine::limit_resets_at()});
     json!({"rateLimits": {
-        "limitId": "codex", "limitName": null, "normalModelSlug": null, "primary": null, "secondary": null,
+        "limitId": "codex", "limitName": null, "normalModelSlug": null, "primary": percent_used.map(window), "secondary": null,
         "credits": null, "individualLimit": null, "spendControlReached": null, "planType": null,
         "rateLimitReachedType": null,
     }})
@@ -54,13 +56,4 @@ pub fn models() -> Value {
         "isDefault": true,
     });
     json!({"data": [model], "nextCursor": null})
-}
-
-/// The usage after this many replies of the model, each of a nominal size.
-pub fn token_usage(replies: u64) -> Value {
-    let count = |replies: u64| {
-        json!({"totalTokens": 15 * replies, "inputTokens": 10 * replies, "cachedInputTokens": 0,
-            "cacheWriteInputTokens": 0, "outputTokens": 5 * replies, "reasoningOutputTokens": 0})
-    };
-    json!({"total": count(replies), "last": count(1), "modelContextWindow": 258_400})
 }

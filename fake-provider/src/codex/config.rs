@@ -1,4 +1,5 @@
-//! Codex's settings, from `-c key=value` and from a thread's `config`. Only the MCP servers matter to the fake.
+//! Codex's settings, from `-c key=value` and from a thread's `config`. The fake acts on the MCP servers and
+//! on the switch for to-do lists.
 
 use std::{collections::BTreeMap, env};
 
@@ -7,6 +8,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use crate::{args::Args, engine::McpServer};
+
+const NAMED: &str = "analytics approval_policy approvals_reviewer apps browser_use compact_prompt computer_use desktop \
+    developer_instructions forced_chatgpt_workspace_id forced_login_method instructions model \
+    model_auto_compact_token_limit model_auto_compact_token_limit_scope model_context_window model_provider \
+    model_reasoning_effort model_reasoning_summary model_verbosity review_model sandbox_mode sandbox_workspace_write \
+    service_tier tools web_search";
 
 #[derive(Clone, Default)]
 pub struct Config(Value);
@@ -46,6 +53,18 @@ impl Config {
             json_patch::merge(&mut settings, &keys.iter().rev().fold(value, |inner, key| json!({*key: inner})));
         }
         Self(settings)
+    }
+
+    pub fn has_todo_tool(&self) -> bool {
+        self.0["tools"]["update_plan"]["enabled"] == true
+    }
+
+    /// The reply to `config/read`: the command line's settings, and null for each other one that the schema names.
+    pub fn read(&self) -> Value {
+        let mut config: Map<_, _> = NAMED.split_whitespace().map(|name| (name.to_owned(), Value::Null)).collect();
+        config.insert("mcp_servers".into(), json!({}));
+        config.extend(self.0.as_object().cloned().unwrap_or_default());
+        json!({"config": config, "origins": {}})
     }
 
     pub fn mcp_servers(&self) -> Result<BTreeMap<String, McpServer>, String> {

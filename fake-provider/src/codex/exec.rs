@@ -6,13 +6,13 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use contracts::lock;
+use contracts::{lock, script::Step};
 use serde_json::Value;
 
 use super::{HABITS, config::Config, items::TurnError};
 use crate::{
     args::Args,
-    engine::{Event, Session, Setup, Voice},
+    engine::{Event, Lack, Session, Setup, Voice},
     host::Host,
     oneshot,
 };
@@ -44,6 +44,11 @@ impl Voice for LastWord {
             }
             _ => {}
         }
+    }
+
+    fn lacks(&self, step: &Step) -> Option<Lack> {
+        let needs_a_host = matches!(step, Step::Question(_) | Step::Plan(_) | Step::Subagent(_));
+        needs_a_host.then(|| Lack::Protocol("the fake's `exec` gives only a last message; use `app-server`".into()))
     }
 }
 

@@ -2,18 +2,20 @@
 
 use std::path::{Path, PathBuf};
 
-use contracts::{Provider, t3, time};
+use contracts::{time, work::Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     VERSION,
-    items::TurnError,
-    params::{ApprovalPolicy, Changes, ListTurns, Sandbox},
+    params::ListTurns,
+    settings::Settings,
+    turn::{Turn, TurnStatus, seconds},
 };
 use crate::host::Store;
 
 const MODEL_PROVIDER: &str = "openai";
+const NOMINAL_REPLY: Usage = Usage { input: 10, output: 5 };
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct History {
@@ -24,69 +26,26 @@ pub struct History {
     pub ephemeral: bool,
     created_at: u64,
     pub cwd: PathBuf,
-    model: String,
-    pub approval_policy: ApprovalPolicy,
-    sandbox: Sandbox,
-    /// How often the model has replied, for the token count.
-    pub replies: u64,
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// How often the model has replied with the nominal number of tokens.
+    replies: u64,
+    /// The input and output tokens of the replies whose script gave a number.
+    #[serde(default)]
+    scripted_tokens: (u64, u64),
+    #[serde(default)]
+    last_scripted: Option<Usage>,
+    #[serde(default)]
+    pub parent: Option<String>,
+    #[serde(default)]
+    pub name: Option<String>,
+    #[serde(default)]
+    pub goal: Option<Value>,
+    #[serde(default)]
+    pub archived: bool,
     /// The first turn that left something to read. The fake never hears that it was read.
     pub first_unread: Option<String>,
     pub turns: Vec<Turn>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Turn {
-    pub id: String,
-    pub status: TurnStatus,
-    pub items: Vec<Value>,
-    pub error: Option<TurnError>,
-    pub started_ms: Option<u64>,
-    pub completed_ms: Option<u64>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum TurnStatus {
-    InProgress,
-    Completed,
-    Interrupted,
-    Failed,
-}
-
-impl Turn {
-    pub fn new(id: &str) -> Self {
-        let status = TurnStatus::InProgress;
-        Self { id: id.to_owned(), status, items: Vec::new(), error: None, started_ms: None, completed_ms: None }
-    }
-
-    pub fn last_message(&self) -> Option<&Value> {
-        self.items.iter().rfind(|item| item["type"] == "agentMessage")
-    }
-
-    /// As replies and notifications show it: with no item but a completed turn's last message.
-    pub fn brief(&self) -> Value {
-        match self.last_message().filter(|_| self.status == TurnStatus::Completed) {
-            Some(message) => self.view("summary", std::slice::from_ref(message)),
-            None => self.view("notLoaded", &[]),
-        }
-    }
-
-    fn full(&self) -> Value {
-        self.view("full", &self.items)
-    }
-
-    fn view(&self, name: &str, items: &[Value]) -> Value {
-        let duration = self.completed_ms.zip(self.started_ms).map(|(end, start)| end.saturating_sub(start));
-        json!({
-            "id": self.id, "clientTurnId": null, "rootTurnId": self.id, "items": items, "itemsView": name,
-            "status": self.status, "error": self.error, "startedAt": self.started_ms.map(seconds),
-            "completedAt": self.completed_ms.map(seconds), "durationMs": duration,
-        })
-    }
-}
-
-fn seconds(ms: u64) -> u64 {
-    ms / 1000
 }
 
 impl History {
@@ -98,10 +57,14 @@ impl History {
             ephemeral: false,
             created_at: time::now_ms(),
             cwd: cwd.to_owned(),
-            model: t3::model_slug(Provider::Codex).to_owned(),
-            approval_policy: ApprovalPolicy::default(),
-            sandbox: Sandbox::default(),
+            settings: Settings::default(),
             replies: 0,
+            scripted_tokens: (0, 0),
+            last_scripted: None,
+            parent: None,
+            name: None,
+            goal: None,
+            archived: false,
             first_unread: None,
             turns: Vec::new(),
         }
@@ -116,15 +79,33 @@ impl History {
         Ok(history)
     }
 
-    pub fn apply(&mut self, changes: Changes) {
-        self.cwd.extend(changes.cwd);
-        self.sandbox = changes.sandbox.unwrap_or(self.sandbox);
-        if let Some(model) = changes.model {
-            self.model = model;
+    /// The thread of a subagent of this one.
+    pub fn child(&self) -> Self {
+        let (settings, parent) = (self.settings.clone(), Some(self.id.clone()));
+        Self { settings, parent, ephemeral: self.ephemeral, ..Self::new(&self.originator, &self.cwd) }
+    }
+
+    pub fn count_reply(&mut self, scripted: Option<Usage>) {
+        self.last_scripted = scripted;
+        match scripted {
+            Some(Usage { input, output }) => {
+                self.scripted_tokens.0 += u64::from(input);
+                self.scripted_tokens.1 += u64::from(output);
+            }
+            None => self.replies += 1,
         }
-        if let Some(policy) = changes.approval_policy {
-            self.approval_policy = policy;
-        }
+    }
+
+    pub fn token_usage(&self) -> Value {
+        let count = |input: u64, output: u64| {
+            json!({"totalTokens": input + output, "inputTokens": input, "cachedInputTokens": 0,
+                "cacheWriteInputTokens": 0, "outputTokens": output, "reasoningOutputTokens": 0})
+        };
+        let last = self.last_scripted.unwrap_or(NOMINAL_REPLY);
+        let total = |nominal: u32, scripted| u64::from(nominal) * self.replies + scripted;
+        let (input, output) = self.scripted_tokens;
+        json!({"total": count(total(NOMINAL_REPLY.input, input), total(NOMINAL_REPLY.output, output)),
+               "last": count(last.input.into(), last.output.into()), "modelContextWindow": 258_400})
     }
 
     pub fn position(&self, turn_id: &str) -> Result<usize, String> {
@@ -140,7 +121,7 @@ impl History {
         };
         let limit = query.limit.unwrap_or(usize::MAX).max(1);
         let cursor = |index: usize| turns.get(index).map(|turn| &turn.id);
-        let data: Value = turns.iter().take(limit).map(|turn| turn.full()).collect();
+        let data: Value = turns.iter().take(limit).map(|turn| turn.listed(query.items_view.as_deref())).collect();
         Ok(json!({"data": data, "nextCursor": cursor(limit), "backwardsCursor": cursor(0)}))
     }
 
@@ -152,16 +133,18 @@ impl History {
         let updated = seconds(updated.unwrap_or(self.created_at));
         let path = (!self.ephemeral).then(|| store.path(&self.id).to_string_lossy().into_owned());
         let turns: Value = self.turns.iter().filter(|_| with_turns).map(Turn::full).collect();
+        let is_loaded = status["type"] != "notLoaded";
+        let if_loaded = |value: Value| is_loaded.then_some(value);
         json!({
-            "id": self.id, "environments": [{"environmentId": "local", "cwd": cwd, "runtimeWorkspaceRoots": [cwd]}],
+            "id": self.id, "environments": if_loaded(json!([{"environmentId": "local", "cwd": cwd, "runtimeWorkspaceRoots": [cwd]}])),
             "extra": null, "sessionId": self.id, "forkedFromId": self.forked_from, "attachedToThreadId": null,
-            "parentThreadId": null, "preview": preview, "ephemeral": self.ephemeral, "section": null,
+            "parentThreadId": self.parent, "preview": preview, "ephemeral": self.ephemeral, "section": null,
             "sectionEnteredAt": null, "projectId": null, "historyMode": "paginated", "modelProvider": MODEL_PROVIDER,
-            "model": self.model, "reasoningEffort": null, "createdAt": seconds(self.created_at), "updatedAt": updated,
+            "model": self.settings.model, "reasoningEffort": self.settings.effort, "createdAt": seconds(self.created_at), "updatedAt": updated,
             "recencyAt": updated, "status": status, "path": path, "cwd": cwd, "cliVersion": VERSION,
-            "originator": self.originator, "source": "vscode", "canAcceptDirectInput": true, "threadSource": null,
-            "agentNickname": null, "agentRole": null, "gitInfo": null, "name": null, "daybreakEnabled": null,
-            "daybreakProgramPropagationEnrolled": false, "turns": turns,
+            "originator": self.originator, "source": "vscode", "canAcceptDirectInput": if_loaded(json!(true)), "threadSource": null,
+            "agentNickname": null, "agentRole": null, "gitInfo": null, "name": self.name, "daybreakEnabled": null,
+            "daybreakProgramPropagationEnrolled": if_loaded(json!(false)), "turns": turns,
         })
     }
 
@@ -169,19 +152,30 @@ impl History {
     pub fn opened(&self, thread: Value) -> Value {
         let cwd = self.cwd.to_string_lossy();
         json!({
-            "thread": thread, "model": self.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
+            "thread": thread, "model": self.settings.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
             "disabledPluginIds": [], "cwd": cwd, "runtimeWorkspaceRoots": [cwd], "instructionSources": [],
-            "approvalPolicy": self.approval_policy, "approvalsReviewer": "user", "sandbox": self.sandbox.policy(),
-            "activePermissionProfile": null, "reasoningEffort": null, "multiAgentMode": "explicitRequestOnly",
+            "approvalPolicy": self.settings.approval_policy, "approvalsReviewer": "user", "sandbox": self.settings.sandbox.policy(),
+            "activePermissionProfile": null, "reasoningEffort": self.settings.effort, "multiAgentMode": "explicitRequestOnly",
         })
+    }
+
+    /// The parameters of `thread/settings/updated`.
+    pub fn settings_view(&self) -> Value {
+        let (cwd, settings) = (self.cwd.to_string_lossy(), &self.settings);
+        json!({"threadSettings": {
+            "disabledPluginIds": [], "cwd": cwd, "environments": [{"environmentId": "local", "cwd": cwd, "runtimeWorkspaceRoots": [cwd]}],
+            "approvalPolicy": settings.approval_policy, "approvalsReviewer": "user", "sandboxPolicy": settings.sandbox.policy(),
+            "activePermissionProfile": null, "model": settings.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
+            "effort": settings.effort, "summary": null, "collaborationMode": settings.collaboration(),
+            "multiAgentMode": "explicitRequestOnly", "personality": null,
+        }})
     }
 
     /// The reply to `thread/resume`.
     pub fn resumed(&self, thread: Value) -> Value {
         let mut reply = self.opened(thread);
-        let settings = json!({"model": self.model, "reasoning_effort": null, "developer_instructions": null});
         let cursor = json!(self.turns.last().map(|turn| &turn.id));
-        reply["collaborationMode"] = json!({"mode": "default", "settings": settings});
+        reply["collaborationMode"] = self.settings.collaboration();
         reply["initialTurnsPage"] = Value::Null;
         reply["turnsBackwardsCursor"] = cursor.clone();
         reply["itemsBackwardsCursor"] = cursor;

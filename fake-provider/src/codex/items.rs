@@ -1,16 +1,21 @@
 //! The items of a turn, and its errors, as they are on the wire.
 
-use contracts::{fault::Failure, hub::ToolReply, script::Call, time};
+use contracts::{fault::Failure, hub::ToolReply, script::Call, time, work::Question};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::params::UserMessage;
-use crate::engine::{Ending, Tool};
+use crate::engine::{Action, Change, Ending, Tool};
 
 pub fn user_message(message: UserMessage) -> Value {
     let mut content = message.input;
     for part in content.iter_mut().filter(|part| part.contains_key("text")) {
         part.entry("text_elements").or_insert(json!([]));
+    }
+    for part in
+        content.iter_mut().filter(|part| part.get("type").is_some_and(|kind| kind == "image" || kind == "localImage"))
+    {
+        part.entry("detail").or_insert(Value::Null);
     }
     json!({"type": "userMessage", "id": crate::uuid(), "clientId": message.client_user_message_id, "content": content})
 }
@@ -28,18 +33,31 @@ pub fn reasoning() -> Value {
     json!({"type": "reasoning", "id": new_id("rs"), "summary": [], "content": []})
 }
 
-fn call_id(tool: &Tool) -> String {
+pub fn call_id(tool: &Tool) -> String {
     format!("call_{}", tool.id)
 }
 
 /// A command that has no process yet.
-pub fn command(tool: &Tool, run: &str, cwd: &str) -> Value {
+pub fn command(tool: &Tool, cwd: &str) -> Value {
+    let run = &*tool.action.command();
+    let action = match &tool.action {
+        Action::Read(file) => {
+            let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+            json!({"type": "read", "command": run, "name": name, "path": file.path.to_string_lossy()})
+        }
+        Action::Search { pattern, within } => {
+            // Codex parses the command, and quotes its words afresh.
+            let run = shlex::split(run).and_then(|words| shlex::try_join(words.iter().map(String::as_str)).ok());
+            json!({"type": "search", "command": run, "query": pattern, "path": within.name})
+        }
+        _ => json!({"type": "unknown", "command": run}),
+    };
     // Only a NUL cannot be quoted, and such a command never starts.
     let quoted = shlex::try_quote(run).unwrap_or(run.into());
     json!({
         "type": "commandExecution", "id": call_id(tool), "pluginId": null, "scriptPath": null,
         "command": format!("/bin/bash -lc {quoted}"), "cwd": cwd, "processId": null, "source": "agent",
-        "status": "inProgress", "commandActions": [{"type": "unknown", "command": run}], "aggregatedOutput": null,
+        "status": "inProgress", "commandActions": [action], "aggregatedOutput": null,
         "exitCode": null, "durationMs": null,
     })
 }
@@ -53,6 +71,27 @@ pub fn approval(item: &Value, run: &str) -> Value {
         "proposedExecpolicyAmendment": words,
         "availableDecisions": ["accept", {"acceptWithExecpolicyAmendment": {"execpolicy_amendment": words}}, "cancel"],
     })
+}
+
+pub fn file_change(tool: &Tool, change: &Change) -> Value {
+    let (kind, diff) = match change.before {
+        None => (json!({"type": "add"}), change.after.clone()),
+        Some(_) => (json!({"type": "update", "move_path": null}), change.hunks()),
+    };
+    let changes = json!([{"path": change.file.path.to_string_lossy(), "kind": kind, "diff": diff}]);
+    json!({"type": "fileChange", "id": call_id(tool), "changes": changes, "status": "inProgress"})
+}
+
+/// The key of a request's only question, under which the host answers it.
+pub const QUESTION_ID: &str = "answer";
+
+/// The parameters of the request for the user's input.
+pub fn question(tool: &Tool, question: &Question) -> Value {
+    let options: Value =
+        question.options.iter().map(|option| json!({"label": option, "description": option})).collect();
+    let questions = json!([{"id": QUESTION_ID, "header": "Question", "question": question.text, "isOther": true,
+                            "isSecret": false, "options": options}]);
+    json!({"itemId": call_id(tool), "questions": questions, "isBlocking": true, "autoResolutionMs": null})
 }
 
 pub fn mcp_call(tool: &Tool, server: &str, call: &Call) -> Value {

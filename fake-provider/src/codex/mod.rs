@@ -1,13 +1,21 @@
 //! Codex: `app-server`, which serves many threads over JSON-RPC, and the one-shot `exec`.
 
+mod approval;
 mod catalogue;
 mod config;
+mod diff;
 mod exec;
 mod history;
 mod items;
+mod lifecycle;
+mod notes;
 mod params;
 mod server;
+mod settings;
+mod subagent;
 mod thread;
+mod tools;
+mod turn;
 mod voice;
 
 use std::{

@@ -49,6 +49,50 @@ pub struct Changes {
     pub model: Option<String>,
     pub approval_policy: Option<ApprovalPolicy>,
     pub sandbox: Option<Sandbox>,
+    pub sandbox_policy: Option<SandboxPolicy>,
+    pub effort: Option<String>,
+    pub collaboration_mode: Option<Collaboration>,
+}
+
+#[derive(Deserialize)]
+pub struct Collaboration {
+    pub mode: Mode,
+    pub settings: ModeSettings,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    #[default]
+    Default,
+    Plan,
+}
+
+#[derive(Deserialize)]
+pub struct ModeSettings {
+    pub model: String,
+    pub reasoning_effort: Option<String>,
+    pub developer_instructions: Option<String>,
+}
+
+/// A sandbox as `turn/start` names it.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum SandboxPolicy {
+    ReadOnly,
+    WorkspaceWrite,
+    #[serde(alias = "externalSandbox")]
+    DangerFullAccess,
+}
+
+impl From<SandboxPolicy> for Sandbox {
+    fn from(policy: SandboxPolicy) -> Self {
+        match policy {
+            SandboxPolicy::ReadOnly => Self::ReadOnly,
+            SandboxPolicy::WorkspaceWrite => Self::WorkspaceWrite,
+            SandboxPolicy::DangerFullAccess => Self::DangerFullAccess,
+        }
+    }
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -63,8 +107,8 @@ pub enum ApprovalPolicy {
     Granular(Map<String, Value>),
 }
 
-/// Only reported back: the fake has no sandbox.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+/// It decides whether an edit needs approval. The fake confines no command.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sandbox {
     #[default]
@@ -124,6 +168,7 @@ pub struct ListTurns {
     pub cursor: Option<String>,
     pub limit: Option<usize>,
     pub sort_direction: Option<String>,
+    pub items_view: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -142,4 +187,23 @@ pub struct Terminate {
 pub struct ListSkills {
     #[serde(default)]
     pub cwds: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Inject {
+    pub items: Vec<Map<String, Value>>,
+}
+
+#[derive(Deserialize)]
+pub struct Name {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SetGoal {
+    pub objective: Option<String>,
+    pub status: Option<String>,
+    #[serde(default, deserialize_with = "contracts::present")]
+    pub token_budget: Option<Option<u64>>,
 }

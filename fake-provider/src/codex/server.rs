@@ -9,26 +9,22 @@ use super::{
     Wire, catalogue,
     config::Config,
     history::History,
-    params::{self, Open, Target, parse},
+    params::{self, Target, parse},
     thread::Thread,
 };
 use crate::{
-    engine::McpServer,
     host::{Request, RequestKind},
     jsonrpc::Message,
     stdio::LineProtocol,
 };
 
-const HYDRATION_NOTICE: &str = "Full-history hydration is deprecated for paginated threads; use `excludeTurns: true`, \
-    then page with `thread/turns/list` and `thread/items/list`.";
-
 pub struct Server {
-    wire: Arc<Wire>,
-    config: Config,
+    pub wire: Arc<Wire>,
+    pub config: Config,
     cwd: PathBuf,
     /// The client's name, once it has given it.
     client: Option<String>,
-    threads: BTreeMap<String, Arc<Thread>>,
+    pub threads: BTreeMap<String, Arc<Thread>>,
 }
 
 impl Server {
@@ -48,12 +44,15 @@ impl Server {
         let result = match method {
             "initialize" => return Err("Already initialized".into()),
             "account/read" => catalogue::account(),
-            "account/rateLimits/read" => catalogue::rate_limits(),
+            "account/rateLimits/read" => {
+                catalogue::rate_limits(self.threads.values().filter_map(|thread| thread.state().limit_used).max())
+            }
             "model/list" => catalogue::models(),
             "skills/list" => match parse::<params::ListSkills>(params)?.cwds {
                 folders if folders.is_empty() => catalogue::skills(&[self.cwd.to_string_lossy().into_owned()]),
                 folders => catalogue::skills(&folders),
             },
+            "config/read" => self.config.read(),
             "config/mcpServer/reload" => json!({}),
 
             "thread/start" => return self.start(id, History::new(client, &self.cwd), parse(params)?),
@@ -62,15 +61,26 @@ impl Server {
             "thread/read" => json!({"thread": self.read(parse(params)?, parse(params)?)?}),
             "thread/turns/list" => self.history(&parse(params)?)?.page(&parse(params)?)?,
             "thread/revert" => return self.revert(id, params),
+            "thread/unsubscribe" => self.unsubscribe(parse(params)?),
+            "thread/archive" => return self.archive(id, parse(params)?),
+            "thread/unarchive" => return self.unarchive(id, parse(params)?),
+            "thread/compact/start" => return self.own_thread(params)?.compact(id),
+            "thread/inject_items" => self.own_thread(params)?.inject(parse(params)?)?,
+            "thread/name/set" => return self.rename(id, parse(params)?, parse(params)?),
+            "thread/goal/get" => json!({"goal": self.history(&parse(params)?)?.goal}),
+            "thread/goal/set" => return self.set_goal(id, parse(params)?, parse(params)?),
+            "thread/goal/clear" => return self.clear_goal(id, parse(params)?),
 
             "turn/start" => {
-                let (thread, message) = (self.thread(params)?, parse(params)?);
-                thread.apply(parse(params)?);
+                let (thread, message) = (self.own_thread(params)?, parse(params)?);
+                if thread.apply(parse(params)?) {
+                    thread.announce_settings();
+                }
                 thread.prompt(id, message);
                 return Ok(());
             }
             "turn/steer" => {
-                return self.thread(params)?.steer(
+                return self.own_thread(params)?.steer(
                     id,
                     &parse::<params::Steer>(params)?.expected_turn_id,
                     parse(params)?,
@@ -105,14 +115,27 @@ impl Server {
         Ok(())
     }
 
-    fn thread(&self, params: &Value) -> Result<&Arc<Thread>, String> {
+    /// A thread that is loaded, which may be a subagent's.
+    pub fn loaded(&self, id: &str) -> Option<Arc<Thread>> {
+        let subagent = |parent: &Arc<Thread>| parent.state().subagents.iter().find(|child| child.id == id).cloned();
+        self.threads.get(id).cloned().or_else(|| self.threads.values().find_map(subagent))
+    }
+
+    fn thread(&self, params: &Value) -> Result<Arc<Thread>, String> {
         let Target { thread_id } = parse(params)?;
-        self.threads.get(&thread_id).ok_or_else(|| format!("thread not found: {thread_id}"))
+        self.loaded(&thread_id).ok_or_else(|| format!("thread not found: {thread_id}"))
+    }
+
+    /// A thread that plays its own scripts.
+    pub fn own_thread(&self, params: &Value) -> Result<Arc<Thread>, String> {
+        let thread = Some(self.thread(params)?).filter(|thread| thread.parent_turn.is_none());
+        thread
+            .ok_or_else(|| "the fake takes no input for a subagent's thread until `thread/resume` has loaded it".into())
     }
 
     /// A thread's history, whether it is loaded or only stored.
-    fn history(&self, Target { thread_id }: &Target) -> Result<History, String> {
-        match self.threads.get(thread_id) {
+    pub fn history(&self, Target { thread_id }: &Target) -> Result<History, String> {
+        match self.loaded(thread_id) {
             Some(thread) => Ok(thread.state().history.clone()),
             None => History::load(&self.wire.host.store, thread_id),
         }
@@ -120,92 +143,9 @@ impl Server {
 
     fn read(&self, target: Target, params::Read { include_turns }: params::Read) -> Result<Value, String> {
         let history = self.history(&target).map_err(|_| format!("thread not loaded: {}", target.thread_id))?;
-        let status = self.threads.get(&history.id).map_or(json!({"type": "notLoaded"}), |thread| thread.status());
+        let status = self.loaded(&history.id).map_or(json!({"type": "notLoaded"}), |thread| thread.status());
         Ok(history.view(&self.wire.host.store, status, include_turns))
     }
-
-    fn start(&mut self, id: &Value, mut history: History, open: Open) -> Result<(), String> {
-        let servers = self.config.with(open.config.unwrap_or_default()).mcp_servers()?;
-        history.ephemeral = open.ephemeral.unwrap_or(false);
-        let is_fork = history.forked_from.is_some();
-        let thread = Thread::open(&self.wire, history, false);
-        thread.apply(open.changes);
-        // A new thread is stored with its first turn, and cannot be resumed before.
-        if is_fork {
-            thread.save();
-        }
-        let view = thread.view(!open.exclude_turns);
-        let result = thread.state().history.opened(view);
-        thread.reply(id, result);
-        self.wire.notify(Some(&thread.id), "thread/started", json!({"thread": thread.view(false)}));
-        connect(&thread, servers);
-        self.threads.insert(thread.id.clone(), thread);
-        Ok(())
-    }
-
-    fn fork(&mut self, id: &Value, target: Target, open: Open) -> Result<(), String> {
-        let mut history = History::load(&self.wire.host.store, &target.thread_id)?;
-        if let Some(last) = &open.last_turn_id {
-            history.turns.truncate(history.position(last)? + 1);
-        }
-        history.forked_from = Some(std::mem::replace(&mut history.id, crate::uuid()));
-        self.start(id, history, open)
-    }
-
-    fn resume(&mut self, id: &Value, Target { thread_id }: Target, open: Open) -> Result<(), String> {
-        // Codex needs the stored thread even if it has that thread loaded.
-        let history = History::load(&self.wire.host.store, &thread_id)?;
-        let is_loaded = self.threads.contains_key(&thread_id);
-        let keeps_servers = is_loaded && open.config.is_none();
-        let servers = self.config.with(open.config.unwrap_or_default()).mcp_servers()?;
-        let thread = self.threads.entry(thread_id).or_insert_with(|| Thread::open(&self.wire, history, true));
-        thread.apply(open.changes);
-        if !open.exclude_turns {
-            self.wire.notify(None, "deprecationNotice", json!({"summary": HYDRATION_NOTICE, "details": null}));
-        }
-        if !is_loaded {
-            thread.announce(thread.status());
-        }
-        let view = thread.view(!open.exclude_turns);
-        let history = &thread.state().history;
-        thread.reply(id, history.resumed(view));
-        if let Some(turn) = history.turns.last().filter(|_| !open.exclude_turns) {
-            let usage = catalogue::token_usage(history.replies);
-            thread.notify("thread/tokenUsage/updated", json!({"turnId": turn.id, "tokenUsage": usage}));
-        }
-        thread.notify("thread/goal/cleared", json!({}));
-        if !keeps_servers {
-            connect(thread, servers);
-        }
-        Ok(())
-    }
-
-    fn revert(&self, id: &Value, params: &Value) -> Result<(), String> {
-        let (thread, params::Revert { before_turn_id }) = (self.thread(params)?, parse(params)?);
-        if thread.status()["type"] != "idle" {
-            return Err("the fake cannot revert a thread while a turn runs".into());
-        }
-        let kept = thread.state().history.position(&before_turn_id)?;
-        thread.state().history.turns.truncate(kept);
-        thread.save();
-        let cursor = thread.state().history.turns.last().map(|turn| turn.id.clone());
-        let view = thread.view(false);
-        thread.reply(id, json!({"thread": view, "turnsBackwardsCursor": cursor, "itemsBackwardsCursor": cursor}));
-        thread.notify("thread/reverted", json!({}));
-        Ok(())
-    }
-}
-
-/// The engine connects at the first call, so a server counts as ready at once.
-fn connect(thread: &Thread, servers: BTreeMap<String, McpServer>) {
-    for name in servers.keys() {
-        for (status, duration) in [("starting", None), ("ready", Some(0))] {
-            let params = json!({"name": name, "environmentId": null, "status": status, "durationMs": duration,
-                "error": null, "failureReason": null});
-            thread.notify("mcpServer/startupStatus/updated", params);
-        }
-    }
-    thread.session.set_mcp(servers);
 }
 
 impl LineProtocol for Server {
@@ -237,7 +177,7 @@ impl LineProtocol for Server {
             Message::Response { id, result } => {
                 let Some(approval) = lock(&self.wire.approvals).take(id) else { return };
                 if let Some(thread) = self.threads.get(&approval.session) {
-                    thread.decide(id, approval, &result["decision"]);
+                    thread.decide(id, approval, result);
                 }
             }
             Message::Invalid => self.wire.host.note_unknown("a frame that is not JSON-RPC"),

@@ -2,27 +2,30 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, Weak},
 };
 
-use contracts::lock;
+use contracts::{lock, work::Usage};
 use serde_json::{Value, json};
 
 use super::{
     HABITS, Wire,
-    history::{History, Turn, TurnStatus},
-    params::{ApprovalPolicy, Changes, UserMessage},
+    history::History,
+    params::{Changes, UserMessage},
+    turn::{Turn, TurnStatus},
     voice::CodexVoice,
 };
-use crate::{
-    engine::{Action, Arrival, Prompt, Session, Setup},
-    jsonrpc::Question,
-};
+use crate::engine::{Action, Arrival, Change, Prompt, Session, Setup};
 
 pub const NO_TURN_TO_STEER: &str = "no active turn to steer";
 
 pub struct Thread {
     pub id: String,
+    /// The thread whose script plays in this one: itself, or a subagent's parent. Faults and the journal go by that.
+    pub owner: String,
+    /// In a subagent's thread, the turn that spawned it.
+    pub parent_turn: Option<String>,
     pub wire: Arc<Wire>,
     pub session: Session,
     state: Mutex<State>,
@@ -42,8 +45,41 @@ pub struct State {
     pub interrupts: BTreeMap<String, Value>,
     /// Commands and calls that have started and not ended, by their tool's id.
     pub open: BTreeMap<String, OpenItem>,
-    /// Commands that the host has allowed for good.
-    trusted: BTreeSet<String>,
+    /// The commands and the edits that the host has allowed for good.
+    pub trusted: BTreeSet<String>,
+    /// Whether the host has switched on the tool for to-do lists.
+    pub has_todo_tool: bool,
+    /// Whether the host wants its notifications.
+    pub subscribed: bool,
+    /// Each file that the running turn has edited, from how the turn found it.
+    pub changes: BTreeMap<PathBuf, Change>,
+    pub reply_usage: Option<Usage>,
+    pub limit_used: Option<u8>,
+    pub subagents: Vec<Arc<Thread>>,
+    /// The one of those whose steps are being played.
+    pub at_work: Option<Arc<Thread>>,
+}
+
+impl State {
+    fn new(history: History, stored: bool) -> Mutex<Self> {
+        Mutex::new(Self {
+            history,
+            stored,
+            active: None,
+            messages: BTreeMap::new(),
+            joins: BTreeMap::new(),
+            interrupts: BTreeMap::new(),
+            open: BTreeMap::new(),
+            trusted: BTreeSet::new(),
+            has_todo_tool: false,
+            subscribed: true,
+            changes: BTreeMap::new(),
+            reply_usage: None,
+            limit_used: None,
+            subagents: Vec::new(),
+            at_work: None,
+        })
+    }
 }
 
 pub struct Join {
@@ -67,34 +103,54 @@ impl Thread {
             let asks = move |action: &Action| asked.upgrade().is_some_and(|thread| thread.asks_before(action));
             let setup = Setup { cwd: history.cwd.clone(), asks: Some(Box::new(asks)), ..Setup::default() };
             let session = Session::open(&wire.host, &id, HABITS, setup, CodexVoice(thread.clone()));
-            let state = State {
-                history,
-                stored,
-                active: None,
-                messages: BTreeMap::new(),
-                joins: BTreeMap::new(),
-                interrupts: BTreeMap::new(),
-                open: BTreeMap::new(),
-                trusted: BTreeSet::new(),
-            };
-            Self { id, wire: wire.clone(), session, state: Mutex::new(state) }
+            Self {
+                owner: id.clone(),
+                id,
+                parent_turn: None,
+                wire: wire.clone(),
+                session,
+                state: State::new(history, stored),
+            }
         })
+    }
+
+    pub fn add_subagent(&self, turn: &str) -> Arc<Self> {
+        let history = self.state().history.child();
+        let child = Arc::new(Self {
+            id: history.id.clone(),
+            owner: self.id.clone(),
+            parent_turn: Some(turn.to_owned()),
+            wire: self.wire.clone(),
+            session: self.session.clone(),
+            state: State::new(history, false),
+        });
+        self.state().subagents.push(child.clone());
+        self.state().at_work = Some(child.clone());
+        child
+    }
+
+    /// The thread in which the script's steps show: its subagent's, while one is at work.
+    pub fn speaking(self: &Arc<Self>) -> Arc<Self> {
+        self.state().at_work.clone().unwrap_or_else(|| self.clone())
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
         lock(&self.state)
     }
 
-    fn asks_before(&self, action: &Action) -> bool {
-        let state = self.state();
-        state.history.approval_policy == ApprovalPolicy::Untrusted
-            && matches!(action, Action::Shell(shell) if !state.trusted.contains(&shell.run))
+    /// Returns whether anything changed.
+    pub fn apply(&self, mut changes: Changes) -> bool {
+        let history = &mut self.state().history;
+        let before = (history.cwd.clone(), history.settings.clone());
+        history.cwd.extend(changes.cwd.take());
+        history.settings.apply(changes);
+        self.session.setup().cwd.clone_from(&history.cwd);
+        before.0 != history.cwd || before.1 != history.settings
     }
 
-    pub fn apply(&self, changes: Changes) {
-        self.state().history.apply(changes);
-        let cwd = self.state().history.cwd.clone();
-        self.session.setup().cwd = cwd;
+    pub fn announce_settings(&self) {
+        let settings = self.state().history.settings_view();
+        self.notify("thread/settings/updated", settings);
     }
 
     pub fn save(&self) {
@@ -112,7 +168,12 @@ impl Thread {
 
     pub fn notify(&self, method: &str, mut params: Value) {
         params["threadId"] = self.id.clone().into();
-        self.wire.notify(Some(&self.id), method, params);
+        // Turns and items go to subscribers, and a thread's own news to every client.
+        let is_private =
+            method.starts_with("turn/") || method.starts_with("item/") || method == "thread/tokenUsage/updated";
+        if !is_private || self.state().subscribed {
+            self.wire.notify(Some(&self.owner), method, params);
+        }
     }
 
     pub fn status(&self) -> Value {
@@ -147,6 +208,19 @@ impl Thread {
         self.hand_over(turn, message, Arrival::Queue);
     }
 
+    /// `thread/compact/start`: a turn with no message.
+    pub fn compact(&self, request: &Value) -> Result<(), String> {
+        if self.state().active.is_some() {
+            return Err("the fake cannot compact a thread while a turn runs".into());
+        }
+        let turn = crate::uuid();
+        self.state().active = Some(turn.clone());
+        self.reply(request, json!({}));
+        let text = "```understudy\n- compact\n```".to_owned();
+        self.session.prompt(Prompt { id: Some(turn), text, arrival: Arrival::Queue });
+        Ok(())
+    }
+
     pub fn steer(&self, request: &Value, expected: &str, message: UserMessage) -> Result<(), String> {
         let turn = self.state().active.clone().ok_or(NO_TURN_TO_STEER)?;
         if turn != expected {
@@ -169,6 +243,12 @@ impl Thread {
     }
 
     pub fn interrupt(&self, request: &Value, expected: &str) -> Result<(), String> {
+        // Codex lets a subagent outlive its parent's turn, so a host stops each. Here the first stop ends both.
+        let is_stopped = |turn: &Turn| turn.id == expected && turn.status == TurnStatus::Interrupted;
+        if self.parent_turn.is_some() && self.state().history.turns.last().is_some_and(is_stopped) {
+            self.reply(request, json!({}));
+            return Ok(());
+        }
         let turn = self.state().active.clone().ok_or("no active turn to interrupt")?;
         if turn != expected {
             return Err(format!("expected active turn id {expected} but found {turn}"));
@@ -178,26 +258,9 @@ impl Thread {
         Ok(())
     }
 
-    fn stop(&self) {
+    pub fn stop(&self) {
         self.state().active = None;
         self.session.interrupt();
-    }
-
-    /// Acts on the host's answer to a request for approval. An answer that Codex does not know is a denial.
-    pub fn decide(&self, request: &Value, approval: Question, decision: &Value) {
-        self.notify("serverRequest/resolved", json!({"requestId": request}));
-        if approval.answer.is_closed() {
-            return;
-        }
-        self.announce(self.status());
-        let for_good = decision == "acceptForSession" || decision.get("acceptWithExecpolicyAmendment").is_some();
-        if for_good {
-            self.state().trusted.insert(approval.command);
-        }
-        let _ = approval.answer.send(for_good || decision == "accept");
-        if decision == "cancel" {
-            self.stop();
-        }
     }
 
     /// The commands that are running, in the foreground or not.

@@ -2,49 +2,56 @@
 
 use std::sync::Weak;
 
-use contracts::{fault::Failure, lock, time};
+use contracts::{fault::Failure, lock, script::Step, time};
 use serde_json::{Value, json};
-use tokio::sync::oneshot;
 
 use super::{
-    catalogue,
-    history::{Turn, TurnStatus},
+    catalogue, diff,
     items::{self, TurnError},
-    thread::{NO_TURN_TO_STEER, OpenItem, Thread},
+    thread::{NO_TURN_TO_STEER, Thread},
+    turn::{Turn, TurnStatus},
 };
-use crate::{
-    engine::{self, Action, Cause, Ending, Event, Finished, Prompt, Tool, ToolEnd, Voice},
-    host::{ShellEnd, Started},
-    jsonrpc::Question,
-};
+use crate::engine::{self, Cause, Ending, Event, Finished, Lack, Prompt, Voice};
 
 pub struct CodexVoice(pub Weak<Thread>);
 
 impl Voice for CodexVoice {
     fn tell(&mut self, event: Event<'_>) {
-        let Some(thread) = self.0.upgrade() else { return };
-        let turn = thread.state().history.turns.last().map(|turn| turn.id.clone()).unwrap_or_default();
-        let speaker = Speaker { thread: &thread, turn };
+        let Some(root) = self.0.upgrade() else { return };
+        let thread = root.speaking();
+        let speaker = Speaker::of(&thread);
         match event {
-            Event::Accepted(prompt) => speaker.accepted(key(prompt)),
-            Event::Refused(prompt) => speaker.refused(key(prompt)),
+            Event::Accepted(prompt) => Speaker::of(&root).accepted(key(prompt)),
+            Event::Refused(prompt) => Speaker::of(&root).refused(key(prompt)),
             Event::TurnStarted(Cause::Prompt(prompt)) => Speaker { turn: key(prompt).into(), ..speaker }.turn_started(),
             Event::Joined(prompt) => speaker.user_message(key(prompt)),
             Event::Said(text) => speaker.said(text),
             Event::Thought(text) => speaker.thought(text),
-            Event::ToolStarted(tool) => {
-                // A command is announced later, when it has a process or needs approval.
-                if let Action::Call { server, call } = &tool.action {
-                    speaker.keep_open(tool, speaker.start(items::mcp_call(tool, server, call)), None);
-                }
-            }
+            Event::ToolStarted(tool) => speaker.tool_started(tool),
             Event::Asked { tool, answer } => speaker.ask(tool, answer),
+            Event::Questioned { tool, answer } => speaker.question(tool, answer),
+            Event::SubagentStarted(tool) => speaker.spawn(tool),
+            Event::ToolEnded { tool, end } if matches!(tool.action, engine::Action::Subagent { .. }) => {
+                Speaker::of(&root).collect(tool, end);
+            }
+            Event::Compacted => speaker.compact(),
+            Event::Used(usage) => thread.state().reply_usage = Some(usage),
+            Event::NearLimit(percent) => thread.state().limit_used = Some(percent),
             Event::ShellStarted { tool, shell } => speaker.shell_started(tool, shell),
             Event::ToolEnded { tool, end } => speaker.tool_ended(tool, end),
-            Event::BackgroundEnded(Finished { job, end }) => speaker.shell_ended(&job.tool, &job.shell, end),
+            Event::BackgroundEnded(Finished { job, end }) => {
+                let subagents = root.state().subagents.clone();
+                for thread in subagents.iter().chain([&root]) {
+                    Speaker::of(thread).shell_ended(&job.tool, &job.shell, end);
+                }
+            }
             Event::TurnEnded(ending) => speaker.turn_ended(ending),
-            Event::TurnStarted(Cause::Wake(_)) | Event::ShellIsSlow { .. } | Event::Idle => {}
+            Event::TurnStarted(Cause::Wake(_)) | Event::ShellIsSlow { .. } | Event::Forgot | Event::Idle => {}
         }
+    }
+
+    fn lacks(&self, step: &Step) -> Option<Lack> {
+        self.0.upgrade()?.missing_tool(step).map(|reason| Lack::Tool(reason.to_owned()))
     }
 }
 
@@ -53,13 +60,18 @@ fn key(prompt: &Prompt) -> &str {
 }
 
 /// Speaks for one turn of a thread.
-struct Speaker<'a> {
-    thread: &'a Thread,
-    turn: String,
+pub struct Speaker<'a> {
+    pub thread: &'a Thread,
+    pub turn: String,
 }
 
-impl Speaker<'_> {
-    fn notify(&self, method: &str, mut params: Value) {
+impl<'a> Speaker<'a> {
+    /// For the thread's latest turn.
+    pub fn of(thread: &'a Thread) -> Self {
+        Self { thread, turn: thread.state().history.turns.last().map(|turn| turn.id.clone()).unwrap_or_default() }
+    }
+
+    pub fn notify(&self, method: &str, mut params: Value) {
         params["turnId"] = self.turn.clone().into();
         self.thread.notify(method, params);
     }
@@ -69,7 +81,7 @@ impl Speaker<'_> {
         self.thread.state().history.turns.iter_mut().rfind(|turn| turn.id == self.turn).map(work)
     }
 
-    fn start(&self, mut item: Value) -> Value {
+    pub fn start(&self, mut item: Value) -> Value {
         let now = time::now_ms();
         item["startedAtMs"] = now.into();
         item["completedAtMs"] = Value::Null;
@@ -77,7 +89,7 @@ impl Speaker<'_> {
         item
     }
 
-    fn complete(&self, mut item: Value) {
+    pub fn complete(&self, mut item: Value) {
         let now = time::now_ms();
         item["completedAtMs"] = now.into();
         self.notify("item/completed", json!({"item": item, "contentTokenCount": null, "completedAtMs": now}));
@@ -103,8 +115,10 @@ impl Speaker<'_> {
         }
     }
 
-    fn turn_started(&self) {
-        let turn = Turn { started_ms: Some(time::now_ms()), ..Turn::new(&self.turn) };
+    pub fn turn_started(&self) {
+        let root = self.thread.parent_turn.clone();
+        let turn = Turn { started_ms: Some(time::now_ms()), root, ..Turn::new(&self.turn) };
+        self.thread.state().changes.clear();
         let brief = turn.brief();
         self.thread.state().history.turns.push(turn);
         self.thread.announce(self.thread.status());
@@ -118,7 +132,7 @@ impl Speaker<'_> {
         self.complete(self.start(items::user_message(message)));
     }
 
-    fn said(&self, text: &str) {
+    pub fn said(&self, text: &str) {
         let mut item = self.start(items::agent_message());
         for delta in engine::deltas(text) {
             self.notify("item/agentMessage/delta", json!({"itemId": item["id"], "delta": delta}));
@@ -138,106 +152,56 @@ impl Speaker<'_> {
         self.complete(item);
     }
 
-    fn command(&self, tool: &Tool) -> Value {
-        items::command(tool, tool.action.command(), &self.thread.state().history.cwd.to_string_lossy())
-    }
-
-    fn keep_open(&self, tool: &Tool, item: Value, shell: Option<String>) {
-        self.thread.state().open.insert(tool.id.clone(), OpenItem { turn: self.turn.clone(), item, shell });
-    }
-
-    fn take_open(&self, tool: &Tool) -> Option<OpenItem> {
-        self.thread.state().open.remove(&tool.id)
-    }
-
-    fn ask(&self, tool: &Tool, answer: oneshot::Sender<bool>) {
-        let Thread { id: thread, wire, .. } = self.thread;
-        let item = self.start(self.command(tool));
-        let mut params = items::approval(&item, tool.action.command());
-        params["threadId"] = thread.clone().into();
-        params["turnId"] = self.turn.clone().into();
-        self.keep_open(tool, item, None);
-        self.thread.announce(json!({"type": "active", "activeFlags": ["waitingOnApproval"]}));
-        let id = lock(&wire.approvals).add(Question::new(thread, tool, answer));
-        let method = "item/commandExecution/requestApproval";
-        wire.host.send(Some(thread), json!({"method": method, "id": id, "params": params}));
-    }
-
-    fn shell_started(&self, tool: &Tool, shell: &Started) {
-        let with_process = |mut item: Value| {
-            item["processId"] = shell.pid.to_string().into();
-            item["source"] = "unifiedExecStartup".into();
-            item
-        };
-        let item = match self.take_open(tool) {
-            Some(approved) => with_process(approved.item),
-            None => self.start(with_process(self.command(tool))),
-        };
-        self.keep_open(tool, item, Some(shell.id.clone()));
-    }
-
-    fn shell_ended(&self, tool: &Tool, shell: &Started, end: &ShellEnd) {
-        let Some(OpenItem { turn, mut item, .. }) = self.take_open(tool) else { return };
-        let speaker = Speaker { turn, ..*self };
-        if !end.output.is_empty() {
-            speaker.notify("item/commandExecution/outputDelta", json!({"itemId": item["id"], "delta": end.output}));
-            item["aggregatedOutput"] = end.output.clone().into();
-        }
-        item["exitCode"] = end.exit_code.unwrap_or(-1).into();
-        items::conclude(&mut item, end.exit_code == Some(0));
-        // The wait for approval does not count.
-        item["durationMs"] = time::now_ms().saturating_sub(shell.at).into();
-        speaker.complete(item);
-    }
-
-    fn tool_ended(&self, tool: &Tool, end: &ToolEnd) {
-        let has_shell = self.thread.state().open.get(&tool.id).is_some_and(|open| open.shell.is_some());
-        match end {
-            ToolEnd::Exited { shell, end } => self.shell_ended(tool, shell, end),
-            // The item stays open until the shell ends, which may be after the turn.
-            _ if has_shell => {}
-            _ => {
-                let mut item = self.take_open(tool).map_or_else(|| self.start(self.command(tool)), |open| open.item);
-                match (end, &tool.action) {
-                    (ToolEnd::Replied(reply), _) => {
-                        item["result"] = items::mcp_result(reply);
-                        items::conclude(&mut item, !reply.is_error);
-                    }
-                    (ToolEnd::Broken(message), _) => {
-                        item["aggregatedOutput"] = message.clone().into();
-                        items::conclude(&mut item, false);
-                    }
-                    (_, Action::Call { .. }) => {
-                        item["error"] = json!({"message": "the call was interrupted"});
-                        items::conclude(&mut item, false);
-                    }
-                    (_, Action::Shell(_)) => item["status"] = "declined".into(),
-                }
-                self.complete(item);
-            }
-        }
-        self.report_usage();
-    }
-
     /// Codex does this after each reply of the model, and a reply ends with a tool or with the turn.
-    fn report_usage(&self) {
-        self.thread.state().history.replies += 1;
-        let usage = catalogue::token_usage(self.thread.state().history.replies);
+    pub fn report_usage(&self) {
+        let scripted = self.thread.state().reply_usage.take();
+        self.thread.state().history.count_reply(scripted);
+        self.repeat_usage();
+    }
+
+    fn repeat_usage(&self) {
+        let usage = self.thread.state().history.token_usage();
         self.notify("thread/tokenUsage/updated", json!({"tokenUsage": usage}));
         self.report_rate_limits();
     }
 
+    fn compact(&self) {
+        let item = self.start(json!({"type": "contextCompaction", "id": crate::uuid()}));
+        // The summary is a reply, and Codex reports before it, after it, and once the history is replaced.
+        self.repeat_usage();
+        self.report_usage();
+        self.repeat_usage();
+        self.complete(item);
+    }
+
+    /// All that the turn's edits have changed so far.
+    pub fn report_diff(&self) {
+        let diff: String = self.thread.state().changes.values().map(diff::git_diff).collect();
+        if !diff.is_empty() {
+            self.notify("turn/diff/updated", json!({"diff": diff}));
+        }
+    }
+
     fn report_rate_limits(&self) {
-        self.thread.wire.notify(Some(&self.thread.id), "account/rateLimits/updated", catalogue::rate_limits());
+        if !self.thread.state().subscribed {
+            return;
+        }
+        let limits = catalogue::rate_limits(self.thread.state().limit_used);
+        self.thread.wire.notify(Some(&self.thread.owner), "account/rateLimits/updated", limits);
     }
 
     fn mark_unread(&self) {
+        let is_only_a_plan =
+            |turn: &mut Turn| turn.last_message().is_none() && turn.items.iter().any(|item| item["type"] == "plan");
+        if self.thread.parent_turn.is_some() || self.record(is_only_a_plan) == Some(true) {
+            return;
+        }
         let first = self.thread.state().history.first_unread.get_or_insert(self.turn.clone()).clone();
         let state = json!({"firstUnread": {"type": "turn", "turnId": first}, "revision": crate::uuid()});
         self.thread.notify("thread/readState/changed", json!({"readState": state}));
     }
 
-    fn turn_ended(&self, ending: &Ending) {
+    pub fn turn_ended(&self, ending: &Ending) {
         let error = TurnError::of(ending);
         let status = match (&error, ending) {
             (Some(error), _) => {
@@ -259,8 +223,16 @@ impl Speaker<'_> {
                 }
                 TurnStatus::Interrupted
             }
+            // Only `thread/compact/start` makes a turn with no message, and the model has no last word in it.
+            (None, _)
+                if self.record(|turn| turn.items.iter().all(|item| item["type"] == "contextCompaction"))
+                    == Some(true) =>
+            {
+                TurnStatus::Completed
+            }
             (None, _) => {
                 self.report_usage();
+                self.report_diff();
                 self.mark_unread();
                 TurnStatus::Completed
             }

@@ -1,13 +1,9 @@
 //! What the engine tells a protocol module.
 
-use contracts::{
-    fault::Failure,
-    hub::ToolReply,
-    script::{Call, Shell},
-};
+use contracts::{fault::Failure, script::Step, work::Usage};
 use tokio::sync::oneshot;
 
-use super::Prompt;
+use super::{Answer, Prompt, Tool, ToolEnd};
 use crate::host::{ShellEnd, Started};
 
 /// Turns a session's events into a protocol's frames.
@@ -18,6 +14,18 @@ pub trait Voice: Send + 'static {
     fn wakes_for(&self, _finished: &Finished) -> bool {
         true
     }
+
+    /// What stands in the way of a step, if anything does.
+    fn lacks(&self, _step: &Step) -> Option<Lack> {
+        None
+    }
+}
+
+pub enum Lack {
+    /// The protocol cannot say it, for this reason. The turn fails.
+    Protocol(String),
+    /// The real program has the tool, but not as the host has set it up. The model is told this, and goes on.
+    Tool(String),
 }
 
 pub enum Event<'a> {
@@ -35,8 +43,22 @@ pub enum Event<'a> {
     /// The host must allow the tool first. Dropping `answer` denies it.
     Asked {
         tool: &'a Tool,
-        answer: oneshot::Sender<bool>,
+        answer: oneshot::Sender<Answer>,
     },
+    /// The tool's question goes to the user. Dropping `answer` dismisses it.
+    Questioned {
+        tool: &'a Tool,
+        answer: oneshot::Sender<Answer>,
+    },
+    /// What follows is the subagent's doing, until this tool ends.
+    SubagentStarted(&'a Tool),
+    Compacted,
+    /// The tokens of the reply that the model is writing, or is about to.
+    Used(Usage),
+    /// This percentage of the rate limit is used.
+    NearLimit(u8),
+    /// The stored session was deleted.
+    Forgot,
     ShellStarted {
         tool: &'a Tool,
         shell: &'a Started,
@@ -62,46 +84,6 @@ pub enum Cause {
     Prompt(Prompt),
     /// Background shells ended, and nobody sent anything.
     Wake(Vec<Finished>),
-}
-
-/// One use of a tool.
-#[derive(Clone, Debug)]
-pub struct Tool {
-    /// Hexadecimal and unique, for the protocol to build its own id from.
-    pub id: String,
-    pub action: Action,
-}
-
-#[derive(Clone, Debug)]
-pub enum Action {
-    Shell(Shell),
-    Call { server: String, call: Call },
-}
-
-impl Action {
-    /// The shell's command, or the tool's name.
-    pub fn command(&self) -> &str {
-        match self {
-            Self::Shell(shell) => &shell.run,
-            Self::Call { call, .. } => &call.tool,
-        }
-    }
-}
-
-pub enum ToolEnd {
-    Exited {
-        shell: Started,
-        end: ShellEnd,
-    },
-    /// The shell runs on in the background.
-    Detached(Started),
-    Replied(ToolReply),
-    Denied,
-    /// The turn was interrupted while the tool ran or waited for permission. If it had a shell, and interrupts
-    /// spare shells, [`Event::BackgroundEnded`] follows some time.
-    Interrupted,
-    /// The shell could not be started.
-    Broken(String),
 }
 
 /// A shell that was left running.

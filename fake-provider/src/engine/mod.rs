@@ -3,11 +3,14 @@
 //! A protocol module opens a [`Session`] and feeds it prompts and interrupts. Each session is one task, which calls
 //! its voice directly, so frames leave in the order of the script.
 
+mod action;
 mod event;
+mod files;
 mod mcp;
 mod source;
 mod steps;
 mod turn;
+mod work;
 
 use std::{
     collections::BTreeMap,
@@ -19,7 +22,8 @@ use contracts::lock;
 use tokio::sync::{mpsc, oneshot};
 
 pub use self::{
-    event::{Action, Cause, Ending, Event, Finished, Job, Tool, ToolEnd, Voice},
+    action::{Action, Answer, Change, File, Match, Tool, ToolEnd, grep_lines},
+    event::{Cause, Ending, Event, Finished, Job, Lack, Voice},
     mcp::{McpServer, McpServers},
 };
 use crate::host::Host;
@@ -139,4 +143,9 @@ impl Session {
 pub fn deltas(text: &str) -> impl Iterator<Item = &str> {
     let cut = text.find(' ').map_or(0, |space| space + 1);
     [&text[..cut], &text[cut..]].into_iter().filter(|piece| !piece.is_empty())
+}
+
+/// When a rate limit that is reported now will be reset, in seconds since the Unix epoch: in an hour.
+pub fn limit_resets_at() -> u64 {
+    contracts::time::now_ms() / 1000 + 3600
 }

@@ -15,7 +15,9 @@ pub fn script_for(prompt: &str) -> Result<Vec<Step>, String> {
     }
     let prompt = hub::unmarked(prompt);
     let rule = match ambient_path() {
-        Some(path) => rules(&path)?.script_for(&prompt),
+        Some(path) => rules(&path)?
+            .script_for(&prompt)
+            .map_err(|cause| format!("understudy rules {}: {cause}", path.display()))?,
         None => None,
     };
     Ok(rule.unwrap_or_else(|| vec![Step::Say(prompt)]))

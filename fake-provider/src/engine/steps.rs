@@ -1,6 +1,6 @@
 //! What each step of a script does.
 
-use std::time::Duration;
+use std::{io::Write, time::Duration};
 
 use contracts::{
     Short,
@@ -14,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Action, Ending, Event, Finished, Input, Job, Tool, ToolEnd,
+    Action, Answer, Ending, Event, Finished, Input, Job, Lack, Tool, ToolEnd,
     turn::{Player, Steers, Stop},
 };
 use crate::host::Running;
@@ -22,7 +22,7 @@ use crate::host::Running;
 /// After this long Claude reports a foreground shell as a task.
 const SLOW_SHELL: Duration = Duration::from_secs(3);
 
-fn unplayable(message: impl Into<String>) -> Stop {
+pub fn unplayable(message: impl Into<String>) -> Stop {
     Stop::End(Ending::Error(message.into()))
 }
 
@@ -35,7 +35,22 @@ impl Player {
     ) -> Result<(), Stop> {
         for step in steps {
             self.check()?;
+            let unavailable = match self.voice.lacks(&step) {
+                Some(Lack::Protocol(reason)) => {
+                    let (step, provider) = (step.name(), self.host.link.provider);
+                    return Err(unplayable(format!("`{step}` cannot be played on {provider}: {reason}")));
+                }
+                Some(Lack::Tool(reason)) => Some(reason),
+                None => None,
+            };
             results.push(match step {
+                Step::Edit(_)
+                | Step::Read(_)
+                | Step::Search(_)
+                | Step::Todo(_)
+                | Step::Plan(_)
+                | Step::Question(_)
+                | Step::Subagent(_) => self.work(&step, unavailable, abandoned).await?,
                 Step::Shell(Short(shell)) => self.shell(shell).await?,
                 Step::Call(call) => self.call(call, abandoned).await?,
                 Step::Ask(Short(ask)) => self.ask(ask).await?,
@@ -54,6 +69,11 @@ impl Player {
             Step::Gate(gate) => {
                 self.attend(host.link.gate(Some(&id), &gate), Steers::Cut).await?.map_err(unplayable)?
             }
+            Step::Compact => self.voice.tell(Event::Compacted),
+            Step::Usage(usage) => self.voice.tell(Event::Used(usage)),
+            Step::RateLimit(percent) => self.voice.tell(Event::NearLimit(percent.0)),
+            // A host may have closed that stream, and the real programs live on then.
+            Step::Stderr(text) => drop(writeln!(std::io::stderr(), "{text}")),
             Step::Exit(exit) => {
                 host.outlet.flushed().await;
                 end_process(exit)
@@ -75,21 +95,31 @@ impl Player {
             Step::Reply(reply) => host.faults.add_reply(&id, reply),
             Step::Forget => {
                 host.store.forget(&id);
+                self.voice.tell(Event::Forgot);
                 self.note(journal::Event::Forgot);
             }
             Step::Stream(fault) => host.outlet.break_stream(fault).map_err(unplayable)?,
-            Step::Shell(_) | Step::Call(_) | Step::Ask(_) => unreachable!("`play` gives tools to their own methods"),
+            Step::Shell(_)
+            | Step::Call(_)
+            | Step::Ask(_)
+            | Step::Edit(_)
+            | Step::Read(_)
+            | Step::Search(_)
+            | Step::Todo(_)
+            | Step::Plan(_)
+            | Step::Question(_)
+            | Step::Subagent(_) => unreachable!("`play` gives tools to their own methods"),
         }
         Ok(())
     }
 
-    fn start_tool(&mut self, action: Action) -> Tool {
+    pub fn start_tool(&mut self, action: Action) -> Tool {
         let tool = Tool { id: crate::hex_id(), action };
         self.voice.tell(Event::ToolStarted(&tool));
         tool
     }
 
-    fn end_tool(&mut self, tool: &Tool, end: ToolEnd) {
+    pub fn end_tool(&mut self, tool: &Tool, end: ToolEnd) {
         self.voice.tell(Event::ToolEnded { tool, end: &end });
         self.admit_after_tool();
     }
@@ -99,26 +129,31 @@ impl Player {
         self.attend(work, Steers::Wait).await.inspect_err(|_| self.end_tool(tool, ToolEnd::Interrupted))
     }
 
-    fn request_permission(&mut self, tool: &Tool) -> oneshot::Receiver<bool> {
-        let command = tool.action.command().to_owned();
+    fn request_permission(&mut self, tool: &Tool) -> oneshot::Receiver<Answer> {
+        let command = tool.action.command().into_owned();
         let (answer, answered) = oneshot::channel();
         self.note(journal::Event::Asked { command });
         self.voice.tell(Event::Asked { tool, answer });
         answered
     }
 
+    pub async fn await_answer(&mut self, tool: &Tool, answered: oneshot::Receiver<Answer>) -> Result<Answer, Stop> {
+        let answer = self.attend_tool(tool, answered).await?.unwrap_or_default();
+        self.note(journal::Event::Answered { allowed: answer.allowed, choice: answer.choice.clone() });
+        Ok(answer)
+    }
+
     /// Asks the host. A denial ends the tool.
     async fn is_allowed(&mut self, tool: &Tool) -> Result<bool, Stop> {
         let answered = self.request_permission(tool);
-        let allowed = self.attend_tool(tool, answered).await?.unwrap_or(false);
-        self.note(journal::Event::Answered { allowed });
+        let allowed = self.await_answer(tool, answered).await?.allowed;
         if !allowed {
             self.end_tool(tool, ToolEnd::Denied);
         }
         Ok(allowed)
     }
 
-    async fn may_use(&mut self, tool: &Tool) -> Result<bool, Stop> {
+    pub async fn may_use(&mut self, tool: &Tool) -> Result<bool, Stop> {
         let asks = lock(&self.setup).asks.as_ref().is_some_and(|asks| asks(&tool.action));
         Ok(!asks || self.is_allowed(tool).await?)
     }

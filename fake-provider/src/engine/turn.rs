@@ -23,6 +23,8 @@ pub(super) struct Player {
     /// Weak, so that the session ends once its handles and its shells have gone.
     pub inbox: mpsc::WeakUnboundedSender<Input>,
     pub background_shells: usize,
+    /// A subagent is a running tool, so a steer waits for all of its steps.
+    pub in_subagent: bool,
     inputs: mpsc::UnboundedReceiver<Input>,
     waiting: VecDeque<Prompt>,
     /// Waiting prompts stay put until another arrives.
@@ -61,6 +63,7 @@ impl Player {
             voice,
             inbox: session.inbox.downgrade(),
             background_shells: 0,
+            in_subagent: false,
             inputs,
             waiting: VecDeque::new(),
             paused: false,
@@ -202,7 +205,11 @@ impl Player {
     }
 
     fn stop_for_steer(&self) -> Result<(), Stop> {
-        if self.waiting.iter().any(|prompt| prompt.arrival.is_steer()) { Err(Stop::Steer) } else { Ok(()) }
+        if !self.in_subagent && self.waiting.iter().any(|prompt| prompt.arrival.is_steer()) {
+            Err(Stop::Steer)
+        } else {
+            Ok(())
+        }
     }
 
     /// Awaits `work` while listening to the host.

@@ -22,7 +22,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 pub struct Link {
-    provider: Provider,
+    pub provider: Provider,
     socket: Option<PathBuf>,
     state: Arc<Mutex<State>>,
 }

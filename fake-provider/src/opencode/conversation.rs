@@ -5,18 +5,20 @@ use std::{
     sync::{Arc, Mutex, Weak},
 };
 
-use contracts::{lock, secrets::MASK};
+use contracts::{lock, script::Step as ScriptStep, secrets::MASK};
 use serde_json::{Value, json};
 
 use super::{
-    HABITS,
-    record::Record,
+    HABITS, VERSION,
+    execution::place,
+    form::Form,
+    record::{Record, Settings, Tokens},
     rules::{Effect, Rule},
     server::{self, Server},
     step::Step,
     tools::{OpenTool, Question},
 };
-use crate::engine::{Event, Session, Setup, Voice};
+use crate::engine::{Event, Lack, Session, Setup, Voice};
 
 pub type Handle = Arc<Mutex<Conversation>>;
 
@@ -30,6 +32,13 @@ pub struct Conversation {
     pub questions: BTreeMap<String, Question>,
     /// The host has rejected a request without a word, which stops the execution.
     pub declined: bool,
+    pub form: Option<Form>,
+    /// What the script has given as the use of the current step.
+    pub step_tokens: Option<Tokens>,
+    /// The session of the subagent that is at work.
+    pub subagent: Option<Handle>,
+    /// Set aside while this is such a session.
+    pub own_session: Option<Session>,
     this: Weak<Mutex<Self>>,
     is_new: bool,
     unsaved: bool,
@@ -44,12 +53,22 @@ impl Voice for OpenCodeVoice {
             lock(&handle).tell(event);
         }
     }
+
+    fn lacks(&self, step: &ScriptStep) -> Option<Lack> {
+        let reason = match step {
+            ScriptStep::Todo(_) => "it has no tool for to-do lists",
+            ScriptStep::Plan(_) => "its plans are plain replies",
+            ScriptStep::RateLimit(_) => "it does not report how much of a limit is used",
+            _ => return None,
+        };
+        Some(Lack::Protocol(reason.into()))
+    }
 }
 
 /// The schema version of a session's event, or `None` for one that is not durable.
 fn durable_version(kind: &str) -> Option<u8> {
     match kind {
-        "text.delta" | "reasoning.delta" | "tool.progress" | "usage.updated" => None,
+        "text.delta" | "reasoning.delta" | "compaction.delta" | "tool.progress" | "usage.updated" => None,
         "tool.success" | "tool.failed" | "instructions.updated" | "forked" | "deleted" => Some(2),
         _ => Some(1),
     }
@@ -86,6 +105,10 @@ impl Conversation {
                 tool: None,
                 questions: BTreeMap::new(),
                 declined: false,
+                form: None,
+                step_tokens: None,
+                subagent: None,
+                own_session: None,
                 this: this.clone(),
                 unsaved: false,
             })
@@ -102,6 +125,18 @@ impl Conversation {
 
     pub fn rules(&self) -> &[Rule] {
         self.record.info.settings.permissions.as_deref().unwrap_or_default()
+    }
+
+    /// `settings` are as they were asked for.
+    pub fn announce_creation(&mut self, settings: &Settings) {
+        let mut created = json!(settings);
+        json_patch::merge(&mut created, &place(self.directory()));
+        json_patch::merge(
+            &mut created,
+            &json!({"slug": "understudy", "version": VERSION, "parentID": self.record.info.parent_id}),
+        );
+        self.emit("created", created);
+        self.save();
     }
 
     /// Publishes `session.<kind>`.

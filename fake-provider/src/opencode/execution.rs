@@ -1,17 +1,26 @@
 //! Says the engine's turns as OpenCode's executions. One execution works through the inbox until it is empty.
 
-use contracts::{fault::Failure, time};
+use contracts::{fault::Failure, lock, time};
 use serde_json::{Map, Value, json};
 
 use super::{
     conversation::Conversation,
     new_id,
-    record::{Delivery, Item, ItemKind, Location, project_id},
+    record::{Delivery, Item, ItemKind, Location, Model, Tokens, project_id},
 };
-use crate::engine::{Arrival, Cause, Ending, Event, Prompt};
+use crate::engine::{Action, Arrival, Cause, Ending, Event, Prompt};
+
+const SUMMARY: &str = "## Objective\n- Play the script.";
 
 impl Conversation {
     pub fn tell(&mut self, event: Event<'_>) {
+        let is_parents = match &event {
+            Event::ToolEnded { tool, .. } => matches!(tool.action, Action::Subagent { .. }),
+            other => matches!(other, Event::BackgroundEnded(_)),
+        };
+        if let Some(child) = self.subagent.as_ref().filter(|_| !is_parents) {
+            return lock(child).tell(event);
+        }
         match event {
             Event::TurnStarted(cause) => self.start_turn(cause),
             Event::Joined(prompt) => {
@@ -23,11 +32,19 @@ impl Conversation {
             Event::ToolStarted(tool) => self.start_tool(tool),
             Event::Asked { tool, answer } => self.ask(tool, answer),
             Event::ShellStarted { tool, shell } => self.start_shell(tool, shell),
-            Event::ToolEnded { end, .. } => self.end_tool(end),
+            Event::Questioned { tool, answer } => self.open_form(tool, answer),
+            Event::SubagentStarted(tool) => self.start_subagent(tool),
+            Event::ToolEnded { tool, end } => self.end_tool(tool, end),
+            Event::Compacted => self.compact_unasked(),
+            Event::Used(usage) => self.step_tokens = Some(Tokens::of(usage)),
             Event::TurnEnded(ending) => self.end_turn(ending),
             Event::BackgroundEnded(finished) => self.report_shell(finished),
             Event::Idle => self.succeed(),
-            Event::Accepted(_) | Event::Refused(_) | Event::ShellIsSlow { .. } => {}
+            Event::Accepted(_)
+            | Event::Refused(_)
+            | Event::ShellIsSlow { .. }
+            | Event::NearLimit(_)
+            | Event::Forgot => {}
         }
     }
 
@@ -57,7 +74,7 @@ impl Conversation {
     }
 
     /// Starts an execution, unless one is running.
-    fn begin(&mut self) -> bool {
+    pub fn begin(&mut self) -> bool {
         let is_new = self.server.state().active.insert(self.id().to_owned());
         if is_new {
             self.record.info.time.busy = Some(time::now_ms());
@@ -81,7 +98,7 @@ impl Conversation {
         self.deliver(is_taken);
     }
 
-    fn announce_instructions(&mut self) {
+    pub fn announce_instructions(&mut self) {
         let is_first = self.record.announced.is_empty();
         let changed =
             self.record.instructions.iter().filter(|(key, hash)| self.record.announced.get(*key) != Some(hash));
@@ -127,7 +144,21 @@ impl Conversation {
         self.record.add_message(id, "compaction", message);
     }
 
-    fn end_turn(&mut self, ending: &Ending) {
+    fn compact_unasked(&mut self) {
+        self.end_step();
+        let model = self.record.info.settings.model.clone().unwrap_or_else(|| Model::listed().with_variant());
+        self.emit("compaction.started", json!({"reason": "auto"}));
+        self.emit("compaction.delta", json!({"text": SUMMARY}));
+        self.count_tokens(Tokens::STEP);
+        self.emit(
+            "compaction.ended",
+            json!({"reason": "auto", "model": model, "text": SUMMARY, "tokens": Tokens::STEP, "cost": 0}),
+        );
+        let message = json!({"status": "completed", "reason": "auto", "recent": "", "summary": SUMMARY});
+        self.record.add_message(&new_id("msg"), "compaction", message);
+    }
+
+    pub fn end_turn(&mut self, ending: &Ending) {
         let declined = std::mem::take(&mut self.declined);
         let error = match ending {
             Ending::Completed | Ending::Steered => {
@@ -147,7 +178,7 @@ impl Conversation {
         self.finish("failed", json!({"error": error}));
     }
 
-    fn succeed(&mut self) {
+    pub fn succeed(&mut self) {
         if self.is_running() {
             self.deliver(|_| false);
             self.finish("succeeded", json!({}));

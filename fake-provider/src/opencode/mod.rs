@@ -5,16 +5,21 @@
 //! ```
 
 mod admission;
+mod attachment;
 mod conversation;
 mod error;
 mod execution;
+mod files;
+mod form;
 mod mcp;
 mod record;
 mod routes;
 mod rules;
 mod server;
+mod shells;
 mod step;
 mod stream;
+mod subagent;
 mod tools;
 
 use std::{

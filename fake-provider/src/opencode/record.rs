@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use contracts::{Provider, t3, time};
+use contracts::{Provider, t3, time, work::Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -26,6 +26,8 @@ pub struct Info {
     pub id: String,
     #[serde(rename = "projectID")]
     pub project_id: String,
+    #[serde(rename = "parentID", default, skip_serializing_if = "Option::is_none")]
+    pub parent_id: Option<String>,
     pub location: Location,
     pub cost: u32,
     pub tokens: Tokens,
@@ -145,6 +147,7 @@ impl Record {
             info: Info {
                 id,
                 project_id: project_id(&location.directory),
+                parent_id: None,
                 location,
                 cost: 0,
                 tokens: Tokens::default(),
@@ -188,8 +191,12 @@ impl Model {
 }
 
 impl Tokens {
-    /// No model runs, so each step reports the same small use.
+    /// No model runs, so a step reports this small use unless its script gives another.
     pub const STEP: Self = Self { input: 10, output: 5, reasoning: 0, cache: Cache { read: 0, write: 0 } };
+
+    pub fn of(usage: Usage) -> Self {
+        Self { input: usage.input.into(), output: usage.output.into(), ..Self::STEP }
+    }
 }
 
 impl Item {

@@ -16,8 +16,8 @@ use super::{
     mcp,
     record::Record,
     rules::Rule,
+    shells::ShellInfo,
     stream::Streams,
-    tools::ShellInfo,
 };
 use crate::host::Host;
 

@@ -133,13 +133,13 @@ impl Conversation {
         if !step.has_tool {
             self.end_reply();
         }
-        self.close_step("step.ended", json!({"finish": finish, "rawFinish": raw, "tokens": Tokens::STEP, "cost": 0}));
+        self.close_step("step.ended", json!({"finish": finish, "rawFinish": raw, "cost": 0}));
     }
 
     pub fn fail_step(&mut self, error: Value) {
         let Some(step) = &self.step else { return };
         let end = match step.has_tool {
-            true => json!({"error": error, "rawFinish": "tool_calls", "tokens": Tokens::STEP, "cost": 0}),
+            true => json!({"error": error, "rawFinish": "tool_calls", "cost": 0}),
             false => json!({"error": error}),
         };
         if !step.has_tool && step.texts + step.thoughts > 0 {
@@ -149,18 +149,26 @@ impl Conversation {
         self.close_step("step.failed", end);
     }
 
-    fn close_step(&mut self, kind: &str, end: Value) {
-        let has_usage = end.get("tokens").is_some();
+    fn close_step(&mut self, kind: &str, mut end: Value) {
+        // Only a reply that was streamed to its end has a cost and a count.
+        let tokens = Some(self.step_tokens.take().unwrap_or(Tokens::STEP)).filter(|_| end.get("cost").is_some());
+        if let Some(tokens) = tokens {
+            end["tokens"] = json!(tokens);
+        }
         self.amend_message(&end);
         self.amend_message(&json!({"time": {"completed": time::now_ms()}}));
         self.emit_in_step(kind, end);
         self.step = None;
-        if has_usage {
-            let tokens = &mut self.record.info.tokens;
-            tokens.input = tokens.input.saturating_add(Tokens::STEP.input);
-            tokens.output = tokens.output.saturating_add(Tokens::STEP.output);
-            let usage = json!({"cost": 0, "tokens": tokens});
-            self.emit("usage.updated", usage);
+        if let Some(tokens) = tokens {
+            self.count_tokens(tokens);
         }
+    }
+
+    pub fn count_tokens(&mut self, used: Tokens) {
+        let tokens = &mut self.record.info.tokens;
+        tokens.input = tokens.input.saturating_add(used.input);
+        tokens.output = tokens.output.saturating_add(used.output);
+        let usage = json!({"cost": 0, "tokens": tokens});
+        self.emit("usage.updated", usage);
     }
 }

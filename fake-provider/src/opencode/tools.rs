@@ -1,4 +1,4 @@
-//! Tool calls: shells, MCP tools, and the permission to use them.
+//! Tool calls: their start, the permission to make them, and their end.
 
 use contracts::{hub::ToolReply, time};
 use serde::{Deserialize, Serialize};
@@ -7,22 +7,22 @@ use tokio::sync::oneshot;
 
 use super::{
     conversation::Conversation,
-    new_id,
-    record::{Delivery, Item, ItemKind},
+    files, form, new_id,
     rules::{self, Effect, Rule},
+    subagent::AGENT,
     without_nulls,
 };
 use crate::{
-    engine::{Action, Finished, Tool, ToolEnd},
+    engine::{Action, Answer, Tool, ToolEnd},
     host::{ShellEnd, Started},
 };
 
 /// The tool call that the open step waits for.
 pub struct OpenTool {
-    id: String,
+    pub id: String,
     /// The MCP call inside a call of `execute`, as its metadata lists it.
     inner_call: Option<Value>,
-    shell: Option<String>,
+    pub shell: Option<String>,
     question: Option<String>,
     /// Why it may not run, where the model is told.
     objection: Option<String>,
@@ -32,7 +32,7 @@ pub struct Question {
     pub request: Value,
     /// What the answer `always` allows from then on.
     grant: Rule,
-    answer: oneshot::Sender<bool>,
+    answer: oneshot::Sender<Answer>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -43,41 +43,27 @@ pub enum Decision {
     Reject,
 }
 
-#[derive(Clone, Serialize)]
-pub struct ShellInfo {
-    id: String,
-    status: &'static str,
-    command: String,
-    pub cwd: String,
-    shell: &'static str,
-    file: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pid: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    exit: Option<i32>,
-    metadata: Value,
-    time: Value,
-}
-
 /// The action and the resource that rules are matched against.
 fn subject(action: &Action) -> (String, &str) {
     match action {
         Action::Shell(shell) => ("shell".into(), &shell.run),
         Action::Call { server, call } => (format!("{server}_{}", call.tool), "*"),
+        Action::Edit(change) => ("edit".into(), &change.file.name),
+        Action::Read(file) => ("read".into(), &file.name),
+        Action::Search { pattern, .. } => ("grep".into(), pattern),
+        Action::Question(_) => ("question".into(), "*"),
+        Action::Subagent { .. } => ("subagent".into(), AGENT),
+        Action::Todo(_) | Action::Plan(_) => unreachable!("the voice lacks these"),
     }
 }
 
-fn command(tool: &Tool) -> &str {
-    subject(&tool.action).1
-}
-
-fn success(texts: impl IntoIterator<Item = String>, mut metadata: Value) -> Value {
+pub fn success(texts: impl IntoIterator<Item = String>, mut metadata: Value) -> Value {
     metadata["truncated"] = false.into();
     let content: Value = texts.into_iter().map(|text| json!({"type": "text", "text": text})).collect();
     json!({"content": content, "metadata": metadata})
 }
 
-fn failure(kind: &str, message: &str) -> Value {
+pub fn failure(kind: &str, message: &str) -> Value {
     json!({"error": {"type": kind, "message": message}})
 }
 
@@ -132,6 +118,16 @@ impl Conversation {
                 let inner = json!({"tool": format!("{server}.{}", call.tool), "status": "running", "input": call.args});
                 ("execute".into(), json!({"code": code}), Some(inner))
             }
+            Action::Edit(change) => ("write".into(), json!({"path": change.file.name, "content": change.after}), None),
+            Action::Read(file) => ("read".into(), json!({"path": file.name}), None),
+            Action::Search { pattern, within } => {
+                ("grep".into(), json!({"pattern": pattern, "path": within.name}), None)
+            }
+            Action::Question(question) => ("question".into(), form::input(question), None),
+            Action::Subagent { task } => {
+                ("subagent".into(), json!({"agent": AGENT, "description": task, "prompt": task}), None)
+            }
+            Action::Todo(_) | Action::Plan(_) => unreachable!("the voice lacks these"),
         };
         let id = format!("call_{}", tool.id);
         self.call_tool(&id, &name, &input);
@@ -141,20 +137,24 @@ impl Conversation {
         self.tool = Some(OpenTool { id, inner_call, shell: None, question: None, objection: None });
     }
 
-    pub fn ask(&mut self, tool: &Tool, answer: oneshot::Sender<bool>) {
+    pub fn ask(&mut self, tool: &Tool, answer: oneshot::Sender<Answer>) {
         let is_denied = self.effect(&tool.action) == Effect::Deny;
         let (Some(open), Some(step)) = (&mut self.tool, &self.step) else { return };
         let (action, resource) = subject(&tool.action);
         if is_denied {
             return open.objection = Some(format!("Permission denied: {action}"));
         }
-        let save = match resource.split_whitespace().next() {
-            Some(program) if program != "*" => format!("{program} *"),
+        let save = match (&tool.action, resource.split_whitespace().next()) {
+            (Action::Shell(_), Some(program)) if program != "*" => format!("{program} *"),
+            (Action::Subagent { .. }, _) => resource.to_owned(),
             _ => "*".into(),
         };
         let id = open.question.insert(new_id("per")).clone();
-        let request = json!({"id": id, "sessionID": self.record.info.id, "action": action, "resources": [resource],
-            "save": [save], "source": {"type": "tool", "messageID": step.id, "id": open.id}});
+        // A question can only be allowed once.
+        let saved = (!matches!(tool.action, Action::Question(_))).then_some([&save]);
+        let request = without_nulls(json!({"id": id, "sessionID": self.record.info.id, "action": action,
+            "resources": [resource], "save": saved, "metadata": files::permission_metadata(&tool.action),
+            "source": {"type": "tool", "messageID": step.id, "id": open.id}}));
         self.server.publish(Some(self.id()), self.directory(), "permission.asked", request.clone());
         let grant = Rule { action, resource: save, effect: Effect::Allow };
         self.questions.insert(id, Question { request, grant, answer });
@@ -172,51 +172,26 @@ impl Conversation {
             open.objection = message.filter(|message| !message.is_empty());
         }
         // A script that abandoned the request no longer listens.
-        let _ = question.answer.send(decision != Decision::Reject);
+        let _ = question.answer.send((decision != Decision::Reject).into());
         true
     }
 
-    pub fn start_shell(&mut self, tool: &Tool, shell: &Started) {
-        let info = ShellInfo {
-            id: shell.id.clone(),
-            status: "running",
-            command: command(tool).to_owned(),
-            cwd: self.directory().to_owned(),
-            shell: "/bin/bash",
-            file: shell.output_file.to_string_lossy().into_owned(),
-            pid: None,
-            exit: None,
-            metadata: json!({"sessionID": self.id()}),
-            time: json!({"started": shell.at}),
-        };
-        self.server.publish(Some(self.id()), &info.cwd, "shell.created", json!({"info": info}));
-        self.server.state().shells.insert(shell.id.clone(), ShellInfo { pid: Some(shell.pid), ..info });
-        let Some(open) = &mut self.tool else { return };
-        open.shell = Some(shell.id.clone());
-        let progress = json!({"id": open.id, "metadata": {"shellID": shell.id}});
-        self.emit_in_step("tool.progress", progress);
-    }
-
-    /// `end` is `None` for a shell that the server killed, which it also forgets.
-    fn end_shell(&self, id: &str, end: Option<&ShellEnd>) {
-        let Some(mut info) = self.server.state().shells.remove(id) else { return };
-        info.exit = end.and_then(|end| end.exit_code);
-        info.status = if info.exit.is_some() { "exited" } else { "killed" };
-        info.time["completed"] = time::now_ms().into();
-        let exited = without_nulls(json!({"id": id, "status": info.status, "exit": info.exit}));
-        self.server.publish(Some(self.id()), &info.cwd, "shell.exited", exited);
-        match end {
-            Some(_) => drop(self.server.state().shells.insert(id.to_owned(), info)),
-            None => self.server.publish(Some(self.id()), &info.cwd, "shell.deleted", json!({"id": id})),
-        }
-    }
-
-    pub fn end_tool(&mut self, end: &ToolEnd) {
+    pub fn end_tool(&mut self, tool: &Tool, end: &ToolEnd) {
         let Some(open) = self.tool.take() else { return };
         if let Some(question) = &open.question {
             self.questions.remove(question);
         }
+        let was_form_open = self.close_form();
+        let subagent = self.subagent.take().map(|child| self.end_subagent(&child, end));
         let mut result = match end {
+            ToolEnd::Text(report) if let Some(child) = &subagent => success(
+                [format!("<subagent sessionID=\"{child}\" state=\"completed\">\n{report}\n</subagent>")],
+                json!({"sessionID": child, "status": "completed"}),
+            ),
+            ToolEnd::Done | ToolEnd::Text(_) | ToolEnd::Found(_) | ToolEnd::NotFound => {
+                files::result(&tool.action, end)
+            }
+            ToolEnd::Chosen(choice) => form::result(&tool.action.command(), choice.as_deref()),
             ToolEnd::Exited { shell, end } => {
                 self.end_shell(&shell.id, (!end.stopped).then_some(end));
                 if end.stopped { failure("tool.execution", "The shell was removed") } else { shell_result(end) }
@@ -233,7 +208,8 @@ impl Conversation {
                 None => {
                     self.declined = true;
                     self.session.interrupt();
-                    failure("aborted", "The user declined this tool call")
+                    let what = if was_form_open { "dismissed this question" } else { "declined this tool call" };
+                    failure("aborted", &format!("The user {what}"))
                 }
             },
             ToolEnd::Interrupted => {
@@ -242,9 +218,12 @@ impl Conversation {
                     self.end_shell(shell, None);
                     result["metadata"] = json!({"shellID": shell});
                 }
+                if let Some(child) = subagent {
+                    result["metadata"] = json!({"sessionID": child, "status": "running"});
+                }
                 result
             }
-            ToolEnd::Broken(message) => failure("tool.execution", message),
+            ToolEnd::Broken(message) | ToolEnd::Unavailable(message) => failure("tool.execution", message),
         };
         let (kind, status) = if result["error"].is_null() { ("success", "completed") } else { ("failed", "error") };
         if let Some(part) = self.parts().and_then(|parts| parts.last_mut()) {
@@ -260,19 +239,5 @@ impl Conversation {
         if !is_aborted {
             self.end_step();
         }
-    }
-
-    /// Puts the end of a background shell in the inbox.
-    pub fn report_shell(&mut self, Finished { job, end }: &Finished) {
-        let (id, command) = (&job.shell.id, command(&job.tool));
-        self.end_shell(id, (!end.stopped).then_some(end));
-        let (state, output) = if end.stopped { ("error", "Shell.NotFoundError") } else { ("completed", &*end.output) };
-        let mut metadata = json!({"source": "shell", "shellID": id, "jobID": id, "state": state});
-        if !end.stopped {
-            json_patch::merge(&mut metadata, &json!({"truncated": false, "exit": end.exit_code}));
-        }
-        let text = format!("<shell id=\"{id}\" state=\"{state}\" command=\"{command}\">\n{output}\n</shell>");
-        let payload = json!({"text": text, "description": command, "metadata": metadata});
-        self.enqueue(Item { scripted: true, ..Item::new(None, ItemKind::Synthetic, payload, Delivery::Steer) });
     }
 }

@@ -190,7 +190,7 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
         Event::Called { tool, is_error: true, .. } => line(Kind::Fault, &format!("gets an error from {tool}"), None),
         Event::Called { tool, .. } => line(Kind::Turn, &format!("gets an answer from {tool}"), None),
         Event::Asked { command } => line(Kind::Gate, "asks for permission", Some(command)),
-        Event::Answered { allowed } => line(Kind::Gate, if *allowed { "is allowed" } else { "is denied" }, None),
+        Event::Answered { allowed, .. } => line(Kind::Gate, if *allowed { "is allowed" } else { "is denied" }, None),
         Event::UnknownRequest { request } => line(Kind::Fault, "gets a request that it does not know", Some(request)),
         Event::Hung => line(Kind::Fault, "hangs", None),
         Event::Forgot => line(Kind::Fault, "loses its stored session", None),

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{data, history};
 use crate::opencode::{
     admission::{Found, Params, Payload},
+    attachment::Attachment,
     conversation::Conversation,
     error::{Answer, DONE, Refusal, check_prefix},
     execution::place,
@@ -28,6 +29,7 @@ pub struct Text {
     text: String,
     description: Option<String>,
     metadata: Option<Map<String, Value>>,
+    files: Option<Vec<Attachment>>,
 }
 
 pub async fn prompt(
@@ -35,9 +37,11 @@ pub async fn prompt(
     Payload(envelope): Payload<Envelope>,
     Payload(text): Payload<Text>,
 ) -> Answer {
+    let files = text.files.map(|files| files.iter().map(Attachment::load).collect::<Result<Vec<_>, _>>()).transpose();
+    let files = files.map_err(|cause| Refusal::invalid(format!("Unable to read an attachment: {cause}")))?;
     let mut conversation = lock(&handle);
     history::make_staged_cut(&mut conversation);
-    let payload = json!({"text": text.text, "metadata": text.metadata});
+    let payload = json!({"text": text.text, "files": files, "metadata": text.metadata});
     admit(&mut conversation, envelope, ItemKind::User, without_nulls(payload))
 }
 

@@ -66,8 +66,8 @@ pub fn router(server: &Arc<Server>) -> Router {
         ("session.permission.list", "/api/session/{session}/permission", get(tools::questions)),
         ("session.permission.reply", "/api/session/{session}/permission/{id}/reply", post(tools::answer)),
         ("session.form.list", "/api/session/{session}/form", get(tools::forms)),
-        ("session.form.reply", "/api/session/{session}/form/{id}/reply", post(tools::settle_form)),
-        ("session.form.cancel", "/api/session/{session}/form/{id}", delete(tools::settle_form)),
+        ("session.form.reply", "/api/session/{session}/form/{id}/reply", post(tools::fill_form)),
+        ("session.form.cancel", "/api/session/{session}/form/{id}", delete(tools::cancel_form)),
     ];
     let mut router = Router::new();
     for (name, path, route) in routes {

@@ -11,12 +11,10 @@ use serde_json::{Map, Value, json};
 
 use super::{Shared, data};
 use crate::opencode::{
-    VERSION,
     admission::{Found, Params, Payload},
     conversation::Conversation,
     digest,
     error::{Answer, DONE, check_prefix},
-    execution::place,
     new_id,
     record::{Location, Model, Record, Settings},
     without_nulls,
@@ -37,13 +35,9 @@ pub async fn create(State(server): Shared, Payload(Create { id, location, settin
         return Ok(data(&lock(&existing).record.info));
     }
     let location = location.unwrap_or_else(|| Location { directory: server.cwd.clone() });
-    let mut created = json!(settings);
-    json_patch::merge(&mut created, &place(&location.directory));
-    (created["slug"], created["version"]) = ("understudy".into(), VERSION.into());
-    let handle = server.open(Record::new(id, location, settings));
+    let handle = server.open(Record::new(id, location, settings.clone()));
     let mut conversation = lock(&handle);
-    conversation.emit("created", created);
-    conversation.save();
+    conversation.announce_creation(&settings);
     Ok(data(&conversation.record.info))
 }
 

@@ -7,7 +7,7 @@ use axum::{
 };
 use contracts::lock;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Shared, data, located};
 use crate::opencode::{
@@ -79,11 +79,23 @@ pub async fn answer(Found(handle): Found, request: Path<Params>, verdict: Payloa
     }
 }
 
-/// No step opens a form.
-pub async fn forms(_: Found) -> Json<Value> {
-    data(json!([]))
+pub async fn forms(Found(handle): Found) -> Json<Value> {
+    data(lock(&handle).form.iter().filter(|form| form.answer.is_some()).map(|form| &form.shown).collect::<Vec<_>>())
 }
 
-pub async fn settle_form(_: Found, form: Path<Params>) -> Refusal {
-    Refusal::missing("Form", "Form", "id", &form.id)
+#[derive(Deserialize)]
+pub struct Filled {
+    answer: Map<String, Value>,
+}
+
+pub async fn fill_form(session: Found, form: Path<Params>, Payload(filled): Payload<Filled>) -> Answer<StatusCode> {
+    settle_form(session, &form.id, Some(filled.answer))
+}
+
+pub async fn cancel_form(session: Found, form: Path<Params>) -> Answer<StatusCode> {
+    settle_form(session, &form.id, None)
+}
+
+fn settle_form(Found(handle): Found, id: &str, fields: Option<Map<String, Value>>) -> Answer<StatusCode> {
+    if lock(&handle).settle_form(id, fields) { DONE } else { Err(Refusal::missing("Form", "Form", "id", id)) }
 }

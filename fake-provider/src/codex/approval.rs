@@ -1,0 +1,80 @@
+//! Which tools a thread has, which need the host's word, and what its answer does.
+
+use std::sync::Arc;
+
+use contracts::script::Step;
+use serde_json::{Value, json};
+
+use super::{
+    items::QUESTION_ID,
+    params::{ApprovalPolicy, Mode, Sandbox},
+    thread::Thread,
+};
+use crate::{
+    engine::{Action, Answer},
+    jsonrpc::Question,
+};
+
+/// What `acceptForSession` covers: this command, or any edit of this file.
+fn subject(action: &Action) -> String {
+    match action {
+        Action::Edit(change) => format!("\0{}", change.file.path.display()),
+        other => other.command().into_owned(),
+    }
+}
+
+impl Thread {
+    /// Why the model cannot do this in the thread as it is set up.
+    pub fn missing_tool(&self, step: &Step) -> Option<&'static str> {
+        let state = self.state();
+        let settings = &state.history.settings;
+        Some(match (step, settings.mode) {
+            (Step::Question(_), Mode::Default) => "request_user_input is unavailable in Default mode",
+            (Step::Plan(_), Mode::Default) => "outside Plan mode a proposed plan is plain text",
+            (Step::Todo(_), _) if !state.has_todo_tool => "update_plan needs the setting tools.update_plan.enabled",
+            (Step::Todo(_), Mode::Plan) => "update_plan is not allowed in Plan mode",
+            (Step::Edit(_), _)
+                if settings.sandbox == Sandbox::ReadOnly && settings.approval_policy == ApprovalPolicy::Never =>
+            {
+                "the sandbox is read-only, and the approval policy is `never`"
+            }
+            _ => return None,
+        })
+    }
+
+    pub fn asks_before(&self, action: &Action) -> bool {
+        let state = self.state();
+        let settings = &state.history.settings;
+        let is_untrusted = settings.approval_policy == ApprovalPolicy::Untrusted;
+        let asks = match action {
+            Action::Shell(_) | Action::Read(_) | Action::Search { .. } => is_untrusted,
+            Action::Edit(_) => is_untrusted || settings.sandbox == Sandbox::ReadOnly,
+            _ => false,
+        };
+        asks && !state.trusted.contains(&subject(action))
+    }
+
+    /// Acts on the host's answer to a request. An answer that Codex does not know is a denial.
+    pub fn decide(self: &Arc<Self>, request: &Value, Question { tool, answer, .. }: Question, result: &Value) {
+        let asker = self.speaking();
+        asker.notify("serverRequest/resolved", json!({"requestId": request}));
+        if answer.is_closed() {
+            return;
+        }
+        asker.announce(asker.status());
+        if let Action::Question(_) = tool.action {
+            let choice = result["answers"][QUESTION_ID]["answers"][0].as_str().map(str::to_owned);
+            let _ = answer.send(Answer { allowed: !result.is_null(), choice });
+            return;
+        }
+        let decision = &result["decision"];
+        let for_good = decision == "acceptForSession" || decision.get("acceptWithExecpolicyAmendment").is_some();
+        if for_good {
+            self.state().trusted.insert(subject(&tool.action));
+        }
+        let _ = answer.send((for_good || decision == "accept").into());
+        if decision == "cancel" {
+            self.stop();
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! What the host has chosen for a thread's turns.
+
+use contracts::{Provider, t3};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::params::{ApprovalPolicy, Changes, Collaboration, Mode, Sandbox};
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    pub model: String,
+    pub approval_policy: ApprovalPolicy,
+    pub sandbox: Sandbox,
+    #[serde(default)]
+    pub mode: Mode,
+    #[serde(default)]
+    pub effort: Option<String>,
+    #[serde(default)]
+    instructions: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            model: t3::model_slug(Provider::Codex).to_owned(),
+            approval_policy: ApprovalPolicy::default(),
+            sandbox: Sandbox::default(),
+            mode: Mode::default(),
+            effort: None,
+            instructions: None,
+        }
+    }
+}
+
+impl Settings {
+    pub fn apply(&mut self, changes: Changes) {
+        self.sandbox = changes.sandbox_policy.map(Sandbox::from).or(changes.sandbox).unwrap_or(self.sandbox);
+        self.effort = changes.effort.or(self.effort.take());
+        if let Some(model) = changes.model {
+            self.model = model;
+        }
+        if let Some(policy) = changes.approval_policy {
+            self.approval_policy = policy;
+        }
+        if let Some(Collaboration { mode, settings }) = changes.collaboration_mode {
+            (self.mode, self.model) = (mode, settings.model);
+            (self.effort, self.instructions) = (settings.reasoning_effort, settings.developer_instructions);
+        }
+    }
+
+    pub fn collaboration(&self) -> Value {
+        json!({"mode": self.mode, "settings": {"model": self.model, "reasoning_effort": self.effort,
+                                               "developer_instructions": self.instructions}})
+    }
+}

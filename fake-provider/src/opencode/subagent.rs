@@ -1,0 +1,54 @@
+//! A subagent: a session of its own, whose one execution is a tool call of its parent's.
+
+use contracts::lock;
+use serde_json::json;
+
+use super::{
+    conversation::{Conversation, Handle},
+    new_id,
+    record::{Delivery, Item, ItemKind, Record, Settings},
+};
+use crate::engine::{Ending, Tool, ToolEnd};
+
+pub const AGENT: &str = "general";
+
+impl Conversation {
+    pub fn start_subagent(&mut self, tool: &Tool) {
+        let (task, info) = (tool.action.command(), &self.record.info);
+        let settings = Settings { title: Some(task.to_string()), agent: Some(AGENT.into()), ..info.settings.clone() };
+        let mut record = Record::new(new_id("ses"), info.location.clone(), settings.clone());
+        record.info.parent_id = Some(info.id.clone());
+        let handle = self.server.open(record);
+        {
+            let mut child = lock(&handle);
+            child.announce_creation(&settings);
+            // Its steps are the parent's, so that is the turn which a denial or an interrupt must stop.
+            child.own_session = Some(std::mem::replace(&mut child.session, self.session.clone()));
+            if let Some(open) = &self.tool {
+                let progress = json!({"id": open.id, "metadata": {"sessionID": child.id(), "status": "running"}});
+                self.emit_in_step("tool.progress", progress);
+            }
+            let text = format!("You are a subagent spawned by another session.\n{task}");
+            child.enqueue(Item::new(None, ItemKind::User, json!({"text": text}), Delivery::Steer));
+            child.begin();
+            child.announce_instructions();
+            child.deliver(|_| false);
+        }
+        self.subagent = Some(handle);
+    }
+
+    /// Ends the subagent's execution, and returns its session's id.
+    pub fn end_subagent(&self, child: &Handle, end: &ToolEnd) -> String {
+        let mut child = lock(child);
+        child.end_turn(&match end {
+            ToolEnd::Text(_) => Ending::Completed,
+            ToolEnd::Broken(cause) => Ending::Error(cause.clone()),
+            _ => Ending::Interrupted,
+        });
+        child.succeed();
+        if let Some(own) = child.own_session.take() {
+            child.session = own;
+        }
+        child.id().to_owned()
+    }
+}
