@@ -2,6 +2,8 @@
 //
 //   say: TEXT    think: TEXT    asked: COMMAND    denied    shell CODE: OUTPUT    tool: TEXT    raw: LINE    patched
 //   completed    interrupted    failed: KIND      error: MESSAGE                  exit CODE-OR-SIGNAL
+//   wrote    got: TEXT    plan: TEXT    question: TEXT OPTIONS    subagent: TASK    report: TEXT    compacted
+//   tokens: COUNT    limit: PERCENT
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -31,7 +33,7 @@ export class Agent {
   #reduce({ lane, kind, body }) {
     if (kind === "unreadable line") return `raw: ${body.line}`;
     if (lane === "facts") return kind === "exit" ? `exit ${body.code ?? body.signal}` : kind;
-    return [body.patched && "patched", this.wire.fact(kind, body)];
+    return [body.patched && "patched", this.wire.fact(kind, body)].flat();
   }
 
   #look() {
@@ -88,7 +90,7 @@ export class Agent {
     return this.ended();
   }
 
-  /** Answers the next request for permission. */
+  /** Answers the next request for permission: with true, false or "always". */
   async permit(allowed) {
     await this.until(/^asked: /);
     await this.wire.permit(allowed);

@@ -70,6 +70,8 @@ export class Fields {
     else if (typeOf(real) !== typeOf(fake)) yield `${path}: type differs (real ${show(real)}, fake ${show(fake)})`;
     else if (Array.isArray(real) && named(this.#rules.catalogues, path)) yield* this.#catalogue(path, real, fake);
     else if (typeof real === "object" && real !== null) {
+      // A key may be an id that has been paired.
+      fake = Object.fromEntries(Object.entries(fake).map(([key, value]) => [this.#realOf.get(key) ?? key, value]));
       for (const key of new Set([...Object.keys(real), ...Object.keys(fake)])) {
         yield* this.#values(Array.isArray(real) ? `${path}[${key}]` : `${path}.${key}`, real[key], fake[key], exact);
       }

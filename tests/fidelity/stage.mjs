@@ -1,6 +1,6 @@
 // Everything one side of one case needs: a home, the program, shells, an MCP server, and the trace.
 import { spawn } from "node:child_process";
-import { existsSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { linkFake } from "../support/binary.mjs";
@@ -26,7 +26,7 @@ export class Stage {
 
   async prepare(program, side) {
     if (side === "real") {
-      const model = this.#closeLater(await startModel(program.real.api));
+      const model = this.#closeLater(await startModel(program.real.api, this.home));
       this.#launch = program.real.launch(this.home, model.url);
     } else {
       const rules = join(this.home.root, "rules.yaml");
@@ -157,6 +157,18 @@ export class Stage {
   /** Records whether a command made this file in the project. */
   fileMade(name) {
     this.fact("file", { name, made: existsSync(join(this.home.project, name)) });
+  }
+
+  /** Puts a file in the project, which the real program may change even if it runs as another user. */
+  putFile(name, text) {
+    writeFileSync(join(this.home.project, name), text);
+    chmodSync(join(this.home.project, name), 0o666);
+  }
+
+  /** Records what a file of the project holds, or null if it is not there. */
+  fileText(name) {
+    const path = join(this.home.project, name);
+    this.fact("file", { name, text: existsSync(path) ? readFileSync(path, "utf8") : null });
   }
 
   async mcpServer() {

@@ -3,9 +3,14 @@ import { get } from "node:http";
 import { ALLOW_ALL, OpenCode } from "../../fidelity/opencode/client.mjs";
 
 const FAILURES = { "provider.auth": "auth", "provider.quota": "usage-limit", "provider.internal": "server" };
+/** The tokens of a reply whose script gives none. */
+const NOMINAL = 15;
 
 function toolResult({ content: [{ text }], metadata }) {
   if (metadata.toolCalls) return `tool: ${text}`;
+  if (metadata.sessionID) return `report: ${text.split("\n").slice(1, -1).join("\n")}`;
+  if (/^(Created|Wrote) file/.test(text)) return "wrote";
+  if (text.startsWith("Read file") || "matches" in metadata) return `got: ${text}`;
   return metadata.status === "completed" && `shell ${metadata.exit}: ${text === "(no output)" ? "" : text.trim()}`;
 }
 
@@ -33,12 +38,16 @@ export async function opencode(stage, { asks, mcp }) {
     steer: (text) => post("prompt", { body: { text, delivery: "steer" } }),
     interrupt: () => post("interrupt"),
     async permit(allowed) {
-      const { id } = (await stage.next("permission.asked")).data;
+      const { id, sessionID } = (await stage.next("permission.asked")).data;
       // A rejection with no message would also stop the turn.
-      post("permission/{id}/reply", {
+      await client.request("POST", `/api/session/${sessionID}/permission/{id}/reply`, {
         id,
-        body: allowed ? { decision: "once" } : { decision: "reject", message: "No." },
+        body: allowed ? { decision: allowed === "always" ? "always" : "once" } : { decision: "reject", message: "No." },
       });
+    },
+    async choose(choice) {
+      const { id, fields } = (await stage.next("form.created")).data.form;
+      post("form/{id}/reply", { id, body: { answer: { [fields[0].key]: choice } } });
     },
     async resume() {
       client = Object.assign(await OpenCode.connect(stage), { sessionId });
@@ -47,7 +56,20 @@ export async function opencode(stage, { asks, mcp }) {
     pieces: () => stream.pieces,
     streamIsClosed: () => stream.closed,
     fact(kind, { data, status, reply }) {
+      if (kind.startsWith("session.execution.") && data.sessionID !== sessionId) return null;
       switch (kind) {
+        case "session.created":
+          return data.parentID && `subagent: ${data.title}`;
+        case "form.created": {
+          const [{ description, options }] = data.form.fields;
+          return `question: ${description} ${options.map(({ label }) => label)}`;
+        }
+        case "session.compaction.ended":
+          return "compacted";
+        case "session.step.ended": {
+          const tokens = data.tokens.input + data.tokens.output;
+          return tokens !== NOMINAL && `tokens: ${tokens}`;
+        }
         case "session.text.ended":
           return `say: ${data.text}`;
         case "session.reasoning.ended":
@@ -57,6 +79,7 @@ export async function opencode(stage, { asks, mcp }) {
         case "session.tool.success":
           return toolResult(data);
         case "session.tool.failed":
+          if (data.error.message.startsWith("File not found")) return "got nothing";
           return data.error.type === "permission.rejected" && "denied";
         case "session.inbox.enqueued": {
           const { metadata, text } = data.item.payload;

@@ -41,6 +41,17 @@ export const scripts = {
     ),
     expect: ["first", "second", "other", "own"].flatMap((text) => [`say: ${text}`, "completed"]),
   },
+  "a rule's script gets what its pattern captured, as text": {
+    play: withRules(
+      "rules: [{when: 'show (?<it>.+)', steps: [say: '<{{it}}>', shell: 'echo {{it}} ${it:-own}']}]",
+      inTurn("show a: [b]; $(echo 'c')"),
+    ),
+    expect: ["say: <a: [b]; $(echo 'c')>", "shell 0: a: [b]; $(echo 'c') own", "completed"],
+  },
+  "a captured path cannot leave the session's folder": {
+    play: withRules("rules: [{when: 'show (?<it>.+)', steps: [read: '{{it}}']}]", inTurn("show ../rules.yaml")),
+    expect: [/^error: understudy rules .*`\.\.\/rules\.yaml` must stay inside/],
+  },
   "a rules file may have a BOM and CRLF": {
     play: withRules(`\ufeff${RULES.join("\r\n")}`, inTurn("sleep well")),
     expect: ["say: second", "completed"],

@@ -23,17 +23,31 @@ export const accepted = [
   },
   {
     difference:
-      /^user:tool_result .*\.content: value differs \(real "(Command running in background with ID|The user doesn't want to proceed).*, fake "\1/,
+      /^user:(tool_result|text) .*\.(content|text|tool_use_result): value differs \(real "(Command running in background with ID|The user doesn't want to proceed|File created successfully at|The file \S+ has been updated|User has approved your plan|Your questions have been answered|(<tool_use_error>)?Error: No such tool available|This session is being continued).*, fake "\3/,
     reason: "The real text goes on with instructions to the model. The fake gives only its opening.",
   },
   {
     difference:
-      /^(control_request:can_use_tool \.request\.(blocked_path|permission_suggestions\[\d\]): missing|user:tool_result .*\.noOutputExpected: value)/,
+      /^(control_request:can_use_tool \.request\.((blocked_path|permission_suggestions\[[1-9]\]): missing|decision_reason\w*: only|.*\.ruleContent: value differs \(real "touch made \*")|user:tool_result .*\.noOutputExpected: value)/,
     reason: "These come from parsing the command to see what it touches, which the fake does not do.",
   },
   {
     difference: /^(reply:mcp_status .*\.(serverInfo|tools): missing|assistant:tool_use .*\.server_display_name: value)/,
     reason:
       "The fake connects to an MCP server only to call it, so it knows neither the server's own name nor its tools.",
+  },
+  {
+    difference:
+      /^user:tool_result .*\.(content\[0\]\.text: value differs \(real " *<tools-used-before-summary>|(parts|harness\w+|adviceNotes|toolsUsedLine): missing)/,
+    reason: "Claude Code wraps a subagent's report and a user's answer in words for the model, and describes those. The fake does not.",
+  },
+  {
+    difference:
+      /^(system:task_notification \.(output_file: value differs .*, fake ""|report_message_uuids: missing)|user:tool_result .*\.canContinueAgent: missing)/,
+    reason: "The fake keeps no transcript of a subagent, so there is nothing to point to or to continue.",
+  },
+  {
+    difference: /^system:compact_boundary \.(logical_parent_uuid|compact_metadata\.preserved_\w+): missing/,
+    reason: "The fake cuts nothing from its transcript when it compacts.",
   },
 ];

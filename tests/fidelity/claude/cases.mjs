@@ -1,4 +1,6 @@
 import { Claude, clientUuid } from "./client.mjs";
+import { history } from "./history.mjs";
+import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
 const AGAIN = [{ say: "Hello once more." }];
@@ -85,6 +87,9 @@ const permissionCase = (answer) => async (stage) => {
 };
 
 export const cases = {
+  ...work,
+  ...history,
+
   version: (stage) => stage.version(),
 
   async probe(stage) {

@@ -19,10 +19,10 @@ export class Claude {
   #stage;
   #requests = new Map();
 
-  constructor(stage, { flags = [], ask = false, partial = true } = {}) {
+  constructor(stage, { flags = [], ask = false, partial = true, env } = {}) {
     this.#stage = stage;
     const args = [...STREAM, ...(ask ? ASK : BYPASS), ...(partial ? ["--include-partial-messages"] : []), ...flags];
-    stage.startJsonLines(args, (frame) => this.#kindOf(frame), SDK_ENV);
+    stage.startJsonLines(args, (frame) => this.#kindOf(frame), { ...SDK_ENV, ...env });
   }
 
   /** Starts the program and initializes it. */
@@ -36,7 +36,7 @@ export class Claude {
     if (type === "control_response") return `reply:${this.#requests.get(response.request_id)}`;
     if (type === "stream_event") return `stream:${event.delta?.type ?? event.type}`;
     if (type === "result") return type;
-    return [type, subtype ?? request?.subtype ?? message?.content[0]?.type, state].filter(Boolean).join(":");
+    return [type, subtype ?? request?.subtype ?? message?.content?.[0]?.type, state].filter(Boolean).join(":");
   }
 
   /** Sends a control request without waiting for its reply. */
@@ -52,8 +52,8 @@ export class Claude {
   }
 
   /** Sends a prompt, and waits until it is queued. */
-  async prompt(steps, fields) {
-    const message = { role: "user", content: [{ type: "text", text: script(steps) }] };
+  async prompt(steps, { attachments = [], ...fields } = {}) {
+    const message = { role: "user", content: [{ type: "text", text: script(steps) }, ...attachments] };
     const frame = {
       type: "user",
       message,

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync } from "node:fs";
 import { join } from "node:path";
-import { words } from "../model.mjs";
+import { asked, grep, strings, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
 const NOBODY = 65534;
@@ -29,7 +29,49 @@ export function launch({ root, bin }, modelUrl) {
   return { path, env, user: { uid: NOBODY, gid: NOBODY } };
 }
 
-function toolUse({ shell, call }) {
+function moves({ project }) {
+  const use = (name, input) => ({ tool: () => [name, input] });
+  const planFile = (request) => strings(request).join("\n").match(/\/\S+\/plans\/[\w-]+\.md/)?.[0];
+  const tasks = new Map();
+  return {
+    edit: ({ path, text }) => [use("Write", { file_path: join(project, path), content: text })],
+    read: (path) => [use("Read", { file_path: join(project, path) })],
+    search: (search) => [use("Bash", { command: grep(search) })],
+    question: (question) => [use("AskUserQuestion", { questions: [{ ...asked(question), multiSelect: false }] })],
+    plan: (content) => [{ tool: (request) => ["Write", { file_path: planFile(request), content }] }, use("ExitPlanMode", {})],
+    subagent: ({ task }) => [
+      use("Agent", { description: task, prompt: task, subagent_type: "general-purpose", run_in_background: false }),
+    ],
+    compact: () => [{ say: "<summary>A summary.</summary>", last: true }],
+    todo(items) {
+      const dropped = [...tasks.keys()].filter((text) => !items.some((item) => item.text === text));
+      return [...items, ...dropped.map((text) => ({ text, status: "deleted" }))].flatMap(({ text, status }) => {
+        const isNew = !tasks.has(text);
+        if (isNew) tasks.set(text, String(tasks.size + 1));
+        return [
+          ...(isNew ? [use("TaskCreate", { subject: text, description: text })] : []),
+          ...(status === "pending" ? [] : [use("TaskUpdate", { taskId: tasks.get(text), status })]),
+        ];
+      });
+    },
+  };
+}
+
+function limitHeaders(percent) {
+  const reset = Math.floor(Date.now() / 1000) + 3600;
+  const headers = {
+    status: "allowed_warning",
+    reset,
+    "representative-claim": "five_hour",
+    "5h-utilization": percent / 100,
+    "5h-reset": reset,
+    "5h-surpassed-threshold": percent / 100,
+  };
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]));
+}
+
+function toolUse({ shell, call, tool }, request) {
+  if (tool) return tool(request);
   if (call) return [`mcp__${call.server}__${call.tool}`, call.args];
   return [
     "Bash",
@@ -38,7 +80,7 @@ function toolUse({ shell, call }) {
 }
 
 /** The start of a step's content block, and its deltas. */
-function block(step, id) {
+function block(step, id, request) {
   if (step.say) return [{ type: "text", text: "" }, words(step.say).map((text) => ({ type: "text_delta", text }))];
   if (step.think) {
     const deltas = words(step.think).map((thinking) => ({ type: "thinking_delta", thinking }));
@@ -47,7 +89,7 @@ function block(step, id) {
       [...deltas, { type: "signature_delta", signature: "stub" }],
     ];
   }
-  const [name, input] = toolUse(step);
+  const [name, input] = toolUse(step, request);
   return [
     { type: "tool_use", id: id("toolu"), name, input: {} },
     [{ type: "input_json_delta", partial_json: JSON.stringify(input) }],
@@ -57,8 +99,9 @@ function block(step, id) {
 export const api = {
   path: "/v1/messages",
   unauthorized: { type: "error", error: { type: "authentication_error", message: "invalid x-api-key" } },
-  reply({ steps, request, send, id }) {
-    const usage = { input_tokens: 10, output_tokens: 1 };
+  moves,
+  limitHeaders,
+  reply({ steps, usage, request, send, id }) {
     const message = {
       id: id("msg"),
       type: "message",
@@ -67,18 +110,18 @@ export const api = {
       content: [],
       stop_reason: null,
       stop_sequence: null,
-      usage,
+      usage: { input_tokens: usage.input, output_tokens: 1 },
     };
     send({ type: "message_start", message });
     for (const [index, step] of steps.entries()) {
       if (step.sleep) return;
-      const [start, deltas] = block(step, id);
+      const [start, deltas] = block(step, id, request);
       send({ type: "content_block_start", index, content_block: start });
       for (const delta of deltas) send({ type: "content_block_delta", index, delta });
       send({ type: "content_block_stop", index });
     }
-    const reason = steps.some((step) => step.shell || step.call) ? "tool_use" : "end_turn";
-    send({ type: "message_delta", delta: { stop_reason: reason, stop_sequence: null }, usage: { output_tokens: 5 } });
+    const reason = steps.some((step) => step.shell || step.call || step.tool) ? "tool_use" : "end_turn";
+    send({ type: "message_delta", delta: { stop_reason: reason, stop_sequence: null }, usage: { output_tokens: usage.output } });
     send({ type: "message_stop" });
   },
 };

@@ -4,7 +4,7 @@ export const ignored = [
   { frame: "tool_progress", why: "Sent on a timer while a tool runs." },
   {
     frame: ["system:task_started", "system:task_notification"],
-    cases: ["quick shell", "permission allowed"],
+    cases: ["quick shell", "permission allowed", "search", /^shell allowed/],
     why: "On a slow machine even a quick shell lasts long enough to be announced.",
   },
 ];
@@ -23,6 +23,8 @@ export const races = [
       "system:background_tasks_changed",
       "system:task_started",
       "user:tool_result",
+      "user:text",
+      "system:task_progress",
     ],
     why: "A tool starts as soon as its block is whole, while the model's reply is still being read.",
   },
@@ -47,11 +49,11 @@ export const free = [
   /^system:init \.(memory_paths\.auto|messaging_socket_path)$/,
 ];
 
-export const exact = [/\.(index|num_turns|api_error_status|exit_code)$/];
+export const exact = [/\.(index|num_turns|api_error_status|exit_code|utilization|numLines|(old|new)(Start|Lines))$/];
 export const catalogues = [
   /^reply:initialize .*\.(commands|agents|models|available_output_styles|capabilities)$/,
   /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins|capabilities)$/,
 ];
 
-/** A task's output file lies in the program's own temporary folder. */
-export const scrub = (text) => text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>");
+/** A task's output file lies in the program's own temporary folder, and a plan's has a random name. */
+export const scrub = (text) => text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>").replaceAll(/plans\/[\w-]+\.md/g, "<plan file>");

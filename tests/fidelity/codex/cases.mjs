@@ -1,4 +1,6 @@
 import { Codex } from "./client.mjs";
+import { history } from "./history.mjs";
+import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
 const AGAIN = [{ say: "Hello once more." }];
@@ -41,6 +43,9 @@ const permissionCase = (decision) => async (stage) => {
 };
 
 export const cases = {
+  ...work,
+  ...history,
+
   version: (stage) => stage.version(),
 
   async probe(stage) {

@@ -8,6 +8,8 @@ export class Codex {
   #methods = [];
   threadId;
   turnId;
+  /** Whether to take the frames of any other thread for a subagent's. */
+  hasSubagents = false;
 
   /** Starts the program and shakes hands. */
   static async connect(stage, { args = [], env } = {}) {
@@ -32,7 +34,8 @@ export class Codex {
   #kindOf({ id, method, params }) {
     if (!method) return `reply:${this.#methods[id - 1]}`;
     const detail = params?.item?.type ?? params?.status?.type ?? (params?.willRetry ? "retrying" : undefined);
-    return detail ? `${method}:${detail}` : method;
+    const kind = detail ? `${method}:${detail}` : method;
+    return this.hasSubagents && params?.threadId && params.threadId !== this.threadId ? `subagent ${kind}` : kind;
   }
 
   request(method, params) {
@@ -56,8 +59,9 @@ export class Codex {
     return this.request("thread/resume", { ...this.#settings(), threadId });
   }
 
-  async prompt(steps) {
-    const { result } = await this.request("turn/start", { threadId: this.threadId, input: input(steps) });
+  async prompt(steps, { attachments = [], ...settings } = {}) {
+    const params = { threadId: this.threadId, input: [...input(steps), ...attachments], ...settings };
+    const { result } = await this.request("turn/start", params);
     this.turnId = result.turn.id;
   }
 
@@ -65,8 +69,8 @@ export class Codex {
     return this.#stage.next("turn/completed");
   }
 
-  async turn(steps) {
-    await this.prompt(steps);
+  async turn(steps, settings) {
+    await this.prompt(steps, settings);
     await this.turnEnd();
   }
 
@@ -83,10 +87,15 @@ export class Codex {
     return this.request("turn/interrupt", { threadId: this.threadId, turnId: this.turnId });
   }
 
-  async approve(decision) {
-    const { id } = await this.#stage.next("item/commandExecution/requestApproval");
+  approve(decision, item = "commandExecution") {
+    return this.answer(`item/${item}/requestApproval`, { decision });
+  }
+
+  /** Waits for a request of this method, and answers it. */
+  async answer(method, result) {
+    const { id } = await this.#stage.next(method);
     await this.#stage.next("thread/status/changed:active", ({ params }) => params.status.activeFlags.length > 0);
-    this.#stage.write({ id, result: { decision } });
+    this.#stage.write({ id, result });
   }
 
   async quit() {

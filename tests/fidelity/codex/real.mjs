@@ -1,7 +1,7 @@
 // The real Codex, and the stub of the Responses API that it talks to.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { words } from "../model.mjs";
+import { asked, grep, strings, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
 export function launch({ home }, modelUrl) {
@@ -23,7 +23,40 @@ export function launch({ home }, modelUrl) {
   };
 }
 
-function functionCall({ shell, call }) {
+function moves({ project }) {
+  const use = (name, args, namespace) => ({ tool: () => ({ namespace, name, arguments: JSON.stringify(args) }) });
+  const marked = (mark, text) => text.replace(/^(?=.)/gm, mark);
+  function patch({ path, text }) {
+    const file = join(project, path);
+    const change = existsSync(file)
+      ? `*** Update File: ${path}\n@@\n${marked("-", readFileSync(file, "utf8"))}`
+      : `*** Add File: ${path}\n`;
+    return { type: "custom_tool_call", name: "apply_patch", input: `*** Begin Patch\n${change}${marked("+", text)}*** End Patch\n` };
+  }
+  const spawned = (request) => strings(request).join().match(/"agent_id":"([^"]+)"/)[1];
+  return {
+    edit: (edit) => [{ tool: () => patch(edit) }],
+    read: (path) => [use("exec_command", { cmd: `cat ${path}` })],
+    search: (search) => [use("exec_command", { cmd: grep(search) })],
+    todo: (items) => [use("update_plan", { plan: items.map(({ text, status }) => ({ step: text, status })) })],
+    plan: (text) => [{ say: `<proposed_plan>\n${text}\n</proposed_plan>` }],
+    question: (question) => [use("request_user_input", { questions: [{ id: "answer", ...asked(question) }] })],
+    subagent: ({ task }) => [
+      use("spawn_agent", { message: task }, "multi_agent_v1"),
+      { tool: (request) => use("wait_agent", { targets: [spawned(request)] }, "multi_agent_v1").tool() },
+    ],
+    compact: () => [{ say: "A summary.", last: true }],
+  };
+}
+
+const limitHeaders = (percent) => ({
+  "x-codex-primary-used-percent": percent,
+  "x-codex-primary-window-minutes": 300,
+  "x-codex-primary-reset-at": Math.floor(Date.now() / 1000) + 3600,
+});
+
+function functionCall({ shell, call, tool }, request) {
+  if (tool) return tool(request);
   if (call) return { namespace: `mcp__${call.server}`, name: call.tool, arguments: JSON.stringify(call.args) };
   // Codex has no background flag: a command that outlasts its yield time is left running.
   return {
@@ -37,7 +70,9 @@ export const api = {
   unauthorized: {
     error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" },
   },
-  reply({ steps, send, id }) {
+  moves,
+  limitHeaders,
+  reply({ steps, usage: { input, output }, request, send, id }) {
     const response = { id: id("resp") };
     send({ type: "response.created", response });
     for (const step of steps) {
@@ -63,13 +98,13 @@ export const api = {
       } else {
         send({
           type: "response.output_item.done",
-          item: { type: "function_call", call_id: id("call"), ...functionCall(step) },
+          item: { type: "function_call", call_id: id("call"), ...functionCall(step, request) },
         });
       }
     }
     send({
       type: "response.completed",
-      response: { ...response, usage: { input_tokens: 10, output_tokens: 5, total_tokens: 15 } },
+      response: { ...response, usage: { input_tokens: input, output_tokens: output, total_tokens: input + output } },
     });
   },
 };

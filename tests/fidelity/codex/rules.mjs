@@ -12,12 +12,15 @@ export const ignored = [
 export const apart = [
   { frame: "remoteControl/status/changed", why: "A start-up task sends it while requests are being served." },
   { frame: "mcpServer/startupStatus/updated", why: "Servers connect while the thread and its first turn start." },
+  { frame: /^subagent /, lane: "subagent", why: "A subagent's turn runs beside its parent's." },
+  { frame: "account/rateLimits/updated", cases: "subagent", why: "Both turns send it, and it names no thread." },
 ];
 
 export const races = [];
 
 export const deltas = [
   { frame: "item/agentMessage/delta", path: "params.delta" },
+  { frame: "item/plan/delta", path: "params.delta" },
   { frame: "item/reasoning/summaryTextDelta", path: "params.delta" },
   { frame: "item/commandExecution/outputDelta", path: "params.delta" },
   { frame: "error:retrying" },
@@ -32,7 +35,7 @@ export const free = [
   /^(error|turn\/completed).*\.error\.(message|additionalDetails)$/,
 ];
 
-export const exact = [/ \.id$/, /\.(code|exitCode|requestId|httpStatusCode|summaryIndex)$/];
+export const exact = [/ \.id$/, /\.(code|exitCode|usedPercent|requestId|httpStatusCode|summaryIndex)$/];
 export const literal = [/\.(environmentId|limitId)$/];
 export const catalogues = [/^reply:model\/list \.result\.data$/, /\.skills$/];
 

@@ -1,4 +1,5 @@
 import { ALLOW_ALL, OpenCode } from "./client.mjs";
+import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
 const AGAIN = [{ say: "Hello once more." }];
@@ -52,6 +53,8 @@ const permissionCase = (decision, outcome) => async (stage) => {
 };
 
 export const cases = {
+  ...work,
+
   version: (stage) => stage.version(),
 
   async probe(stage) {

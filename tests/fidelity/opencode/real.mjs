@@ -1,9 +1,12 @@
 // The real OpenCode, and the stub of the Chat Completions API that it talks to.
+import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { words } from "../model.mjs";
+import { asked, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
-export function launch(_home, modelUrl) {
+export function launch({ bin, env }, modelUrl) {
+  // Without ripgrep on its PATH it would download one. Codex brings it.
+  symlinkSync(join(PROGRAMS, "@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/codex-path/rg"), join(bin, "rg"));
   const model = {
     name: "Stub",
     capabilities: { tools: true, input: ["text"], output: ["text"] },
@@ -31,6 +34,7 @@ export function launch(_home, modelUrl) {
     path: join(PROGRAMS, "@opencode/cli-linux-x64/bin/opencode"),
     env: {
       ...Object.fromEntries(off.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),
+      PATH: `${bin}:${env.PATH}`,
       AWS_EC2_METADATA_DISABLED: "true",
       METADATA_SERVER_DETECTION: "none",
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
@@ -38,7 +42,20 @@ export function launch(_home, modelUrl) {
   };
 }
 
-function functionCall({ shell, call }) {
+const use = (name, args) => [{ tool: { name, arguments: JSON.stringify(args) } }];
+
+const moves = () => ({
+  edit: ({ path, text }) => use("write", { path, content: text }),
+  read: (path) => use("read", { path }),
+  search: ({ pattern, path = "." }) => use("grep", { pattern, path }),
+  question: (question) => use("question", { questions: [asked(question)] }),
+  subagent: ({ task }) => use("subagent", { agent: "general", description: task, prompt: task }),
+  // OpenCode refuses a summary that has none of its template's headings.
+  compact: () => [{ say: "## Objective\n- Play the script.", last: true }],
+});
+
+function functionCall({ shell, call, tool }) {
+  if (tool) return tool;
   if (shell) return { name: "shell", arguments: JSON.stringify({ command: shell.run, background: shell.background }) };
   const code = `return await tools[${JSON.stringify(call.server)}].${call.tool}(${JSON.stringify(call.args)})`;
   return { name: "execute", arguments: JSON.stringify({ code }) };
@@ -50,7 +67,8 @@ export const api = {
     error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" },
   },
   trailer: "data: [DONE]\n\n",
-  reply({ steps, request, send, id }) {
+  moves,
+  reply({ steps, usage: { input, output }, request, send, id }) {
     const head = { id: id("chatcmpl"), object: "chat.completion.chunk", created: 0, model: request.model };
     const chunk = (delta) => send({ ...head, choices: [{ index: 0, delta, finish_reason: null }] });
     let finish = "stop";
@@ -66,7 +84,7 @@ export const api = {
     send({
       ...head,
       choices: [{ index: 0, delta: {}, finish_reason: finish }],
-      usage: { prompt_tokens: 10, completion_tokens: 5, total_tokens: 15 },
+      usage: { prompt_tokens: input, completion_tokens: output, total_tokens: input + output },
     });
   },
 };

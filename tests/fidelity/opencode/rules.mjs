@@ -19,7 +19,7 @@ export const apart = [
 export const races = [
   {
     frame: "session.step.streamed",
-    with: ["permission.asked", "shell.created", "session.tool.progress", "session.tool.success"],
+    with: ["permission.asked", "form.created", "shell.created", "session.created", "session.tool.progress", "session.tool.success", "session.tool.failed"],
     why: "A tool starts as soon as it is called, while the model's reply is still being read.",
   },
   {
@@ -32,6 +32,7 @@ export const races = [
 export const deltas = [
   { frame: "session.text.delta", path: "data.delta" },
   { frame: "session.reasoning.delta", path: "data.delta" },
+  { frame: "session.compaction.delta", path: "data.text" },
   // Throttled, so that an update may be overtaken by the tool's end.
   { frame: "session.tool.progress" },
 ];
