@@ -39,6 +39,7 @@ pub type Ticket = u64;
 /// From a fake provider to the hub.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[allow(clippy::large_enum_variant, reason = "a report is written or read at once, and never kept")]
 pub enum Report {
     /// For the journal. The start of a turn and the arrival at a gate have a ticket, and wait for an instruction.
     Event { session: Option<String>, event: Event, ticket: Option<Ticket> },

@@ -37,7 +37,7 @@ pub enum Step {
     Read(InnerPath),
     /// Search the files of the session's folder.
     Search(Search),
-    /// Set the to-do list. An item is a text, or has a `text` and a `status`.
+    /// Set the to-do list. An item is a text, or `{text, status}`: `pending`, `in_progress` or `completed`.
     Todo(Vec<Short<Todo>>),
     /// Propose this plan, in plan mode. Claude waits for approval.
     Plan(String),

@@ -21,8 +21,8 @@ function check(method, suffix, value) {
   return value;
 }
 
-/** Starts the fake in `home` and initializes it. `permit` answers each request for permission. */
-export async function connect(t, home, permit = () => assert.fail("the fake asked for permission")) {
+/** Starts the fake in `home` and initializes it. `permit` answers each request for permission, and each question. */
+export async function connect(t, home, permit = () => assert.fail("the fake asked for permission"), clientCapabilities = {}) {
   const child = spawn(binary(), ["provider", "acp"], { cwd: home.root, env: home.env, stdio: ["pipe", "pipe", "inherit"] });
   const closed = once(child, "close");
   const frames = [];
@@ -33,6 +33,7 @@ export async function connect(t, home, permit = () => assert.fail("the fake aske
     .client({ name: "tests" })
     .onNotification("session/update", ({ params }) => void updates.push(params.update))
     .onRequest("session/request_permission", async ({ params }) => ({ outcome: await permit(params) }))
+    .onRequest("elicitation/create", ({ params }) => permit(params))
     .connect(stream);
   t.after(async () => {
     child.kill();
@@ -47,7 +48,7 @@ export async function connect(t, home, permit = () => assert.fail("the fake aske
     frames,
     updates,
     request,
-    hello: await request("initialize", { protocolVersion: acp.PROTOCOL_VERSION }),
+    hello: await request("initialize", { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities }),
     open: async (mcpServers = []) => (await request("session/new", { cwd: home.project, mcpServers })).sessionId,
     load: (sessionId, mcpServers = []) => request("session/load", { sessionId, cwd: home.project, mcpServers }),
     prompt: async (sessionId, steps) => (await request("session/prompt", { sessionId, prompt: [{ type: "text", text: script(steps) }] })).stopReason,

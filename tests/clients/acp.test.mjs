@@ -10,6 +10,7 @@ import { heldShell } from "../support/held-shell.mjs";
 import { freshHome } from "../support/home.mjs";
 import { startMcpServer } from "../support/mcp-server.mjs";
 import { script } from "../support/script.mjs";
+import { CREATE, PLAN, QUESTION, SUBAGENT, TODOS, USAGE } from "../fidelity/steps.mjs";
 import { waitFor } from "../support/wait.mjs";
 import { choose, connect } from "./acp-client.mjs";
 
@@ -219,4 +220,38 @@ test("acpx loads its saved session, and cancels a turn", async (t) => {
   await run("sessions", "close");
   assert.deepEqual(frames.map(({ method }) => method).filter((method) => /^session\/(new|load)$/.test(method)), ["session/load"]);
   assert.deepEqual([stopReason(frames), await shell.ended()], ["cancelled", "killed"]);
+});
+
+test("a client with every capability is shown an agent's work in valid frames, and the same again on load", async (t) => {
+  const home = newHome();
+  const capabilities = { plan: {}, subagents: {}, elicitation: { form: {} }, session: { compaction: {}, notices: {} } };
+  const permit = (params) => (params.options ? choose("allow_once")(params) : { action: "accept", content: { answer: "Red" } });
+  const agent = await connect(t, home, permit, capabilities);
+  const session = await agent.open();
+  const steps = [CREATE, { search: { pattern: "f" } }, TODOS[0], PLAN, QUESTION, SUBAGENT, "compact", USAGE, { rate_limit: 90 }];
+  assert.equal(await agent.prompt(session, steps), "end_turn");
+  const updates = () => agent.frames.filter(({ method }) => method === "session/update").map(({ params }) => params);
+  const live = updates();
+  const kinds = (own) => [...new Set(live.filter(({ sessionId }) => (sessionId === session) === own).map(({ update }) => update.sessionUpdate))];
+  assert.deepEqual(kinds(true), ["tool_call", "tool_call_update", "plan", "plan_update", "subagent_update", "compaction_update", "usage_update", "notice"]);
+  assert.deepEqual(kinds(false), ["tool_call", "tool_call_update", "agent_message_chunk"]);
+
+  await agent.load(session);
+  // A replay begins with the prompt, and has no notice.
+  assert.deepEqual(updates().slice(live.length + 1), live.slice(0, -1));
+});
+
+test("a step that needs a capability which the client lacks is refused by name", async (t) => {
+  const { agent, session } = await start(t);
+  for (const [step, name, capability] of [
+    [PLAN, "plan", "plan"],
+    [QUESTION, "question", "elicitation.form"],
+    [SUBAGENT, "subagent", "subagents"],
+    ["compact", "compact", "session.compaction"],
+    [{ rate_limit: 90 }, "rate_limit", "session.notices"],
+  ]) {
+    const message = `\`${name}\` cannot be played on acp: the client has not advertised the capability \`${capability}\``;
+    await assert.rejects(agent.prompt(session, [step]), { message });
+  }
+  assert.deepEqual(agent.updates, []);
 });

@@ -9,7 +9,12 @@ export const READS = [READ, { read: "missing.txt" }];
 export const SEARCHES = [{ search: { pattern: "e" } }, { search: { pattern: "zebra", path: "old.txt" } }];
 
 export const TODOS = [
-  { todo: [{ text: "Read", status: "in_progress" }, { text: "Write", status: "pending" }] },
+  {
+    todo: [
+      { text: "Read", status: "in_progress" },
+      { text: "Write", status: "pending" },
+    ],
+  },
   { todo: [{ text: "Read", status: "completed" }] },
 ];
 export const PLAN = { plan: "First read, then write." };

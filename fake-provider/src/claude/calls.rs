@@ -105,7 +105,7 @@ impl ClaudeVoice {
         let outcome = match self.subagent.take_if(|subagent| subagent.tool.id == tool.id) {
             Some(subagent) => {
                 self.conversation.state().subagents.count(end);
-                subagent.end(&self.conversation, end).allowed(&permission)
+                subagent.end(&self.conversation, end, &permission)
             }
             None => Outcome::of(tool, end, &permission, &self.conversation.cwd),
         };

@@ -75,7 +75,8 @@ impl Reader {
                     self.set_servers(servers);
                     response["mcp_servers_applied"] = true.into();
                 }
-                let fields = json!({"response": response, "pending_permission_requests": [], "pending_user_dialog_requests": []});
+                let fields = json!({"response": response, "pending_permission_requests": [],
+                                    "pending_user_dialog_requests": []});
                 self.reply(request_id, fields);
             }
             Control::Interrupt => {

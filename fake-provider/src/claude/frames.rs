@@ -57,7 +57,8 @@ pub fn initialized(conversation: &Conversation) -> Value {
         "feedback_mode": {"kind": "disabled"}, "remote_control_auto_enable": false,
         "remote_control_auto_connect_default": false, "remote_control_available": false,
         "remote_control_auto_on_by_default": false, "ide_rc_auto_enable_gate": false,
-        "work_in_flight": {"background_tasks": state.jobs.len(), "session_crons": 0, "session_cron_list": [], "busy": false},
+        "work_in_flight": {"background_tasks": state.jobs.len(), "session_crons": 0, "session_cron_list": [],
+        "busy": false},
     });
     if conversation.output.permission_prompts {
         fields = with(fields, json!({"host_worded_asks": true, "host_worded_ask_rules": true}));
@@ -74,7 +75,8 @@ pub fn init(conversation: &Conversation) -> Value {
     let server = |name| json!({"name": name, "status": "connected", "source": "dynamic"});
     let fields = json!({
         "type": "system", "subtype": "init", "cwd": conversation.cwd, "original_cwd": conversation.cwd,
-        "additional_directories": [], "tools": tools, "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
+        "additional_directories": [], "tools": tools,
+        "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
         "model": state.model, "permissionMode": state.permission_mode, "apiKeySource": "none",
         "slash_commands": [], "terminal_slash_commands": [], "skills": [], "plugins": [],
         // Only those that the fake has.

@@ -103,7 +103,8 @@ impl Message {
     }
 
     fn count_thinking(&self, conversation: &Conversation, tokens: usize) {
-        let mut frame = json!({"type": "system", "subtype": "thinking_tokens", "estimated_tokens": tokens, "estimated_tokens_delta": 1});
+        let mut frame = json!({"type": "system", "subtype": "thinking_tokens", "estimated_tokens": tokens,
+                               "estimated_tokens_delta": 1});
         if let Some(prompt) = self.prompts.first() {
             frame["user_message_uuid"] = json!(prompt);
         }
@@ -133,7 +134,8 @@ const SIGNATURE: &str = "unsigned";
 fn body(conversation: &Conversation, id: &str, content: Vec<Value>) -> Value {
     let state = conversation.state();
     json!({"id": id, "type": "message", "role": "assistant", "model": state.model, "content": content,
-           "stop_reason": null, "stop_sequence": null, "usage": {"input_tokens": state.reply_usage.input, "output_tokens": 0}})
+           "stop_reason": null, "stop_sequence": null, "usage": {"input_tokens": state.reply_usage.input,
+           "output_tokens": 0}})
 }
 
 pub fn thinking(text: &str) -> Value {
@@ -163,7 +165,7 @@ pub fn api_error(conversation: &Conversation, error: &result::ApiError) -> Value
 }
 
 /// `thread_send` as `Thread Send`.
-fn title(tool: &str) -> String {
+pub fn title(tool: &str) -> String {
     let capitalised = |word: &str| {
         let mut letters = word.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect::<String>()

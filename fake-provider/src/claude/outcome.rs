@@ -120,7 +120,7 @@ impl Outcome {
         )
     }
 
-    fn interrupted(permission: &Permission) -> Self {
+    pub fn interrupted(permission: &Permission) -> Self {
         let when = if matches!(permission, Permission::Pending) { "stopped_before_run" } else { "stopped_during_run" };
         Self {
             details: json!("User rejected tool use"),
@@ -180,7 +180,8 @@ fn structured_patch(change: &Change) -> Vec<Value> {
         let changes = operations.iter().flat_map(|operation| diff.iter_changes(operation));
         let lines: Value =
             changes.map(|line| format!("{}{}", line.tag(), line.value().trim_end_matches('\n'))).collect();
-        json!({"oldStart": old.start + 1, "oldLines": old.len(), "newStart": new.start + 1, "newLines": new.len(), "lines": lines})
+        json!({"oldStart": old.start + 1, "oldLines": old.len(), "newStart": new.start + 1, "newLines": new.len(),
+               "lines": lines})
     };
     diff.grouped_ops(3).iter().filter(|operations| !operations.is_empty()).map(hunk).collect()
 }

@@ -8,7 +8,7 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Conversation, frames::with, tools};
+use super::{Conversation, frames::with, message, tools};
 use crate::{
     args::Args,
     engine::{Action, Tool},
@@ -136,10 +136,14 @@ impl Conversation {
     /// The body of `can_use_tool`. A host allows a tool for good by sending the suggestions back.
     pub(super) fn permission_request(&self, tool: &Tool) -> Value {
         let name = tools::name(&tool.action);
-        let rule = |rule: Value| json!([{"type": "addRules", "rules": [rule], "behavior": "allow", "destination": "localSettings"}]);
+        let rule = |rule: Value| {
+            json!([{"type": "addRules", "rules": [rule], "behavior": "allow",
+                                         "destination": "localSettings"}])
+        };
         let fields = match &tool.action {
             Action::Shell(shell) => json!({
-                "description": shell.label(), "permission_suggestions": rule(json!({"toolName": name, "ruleContent": shell.run})),
+                "description": shell.label(), "permission_suggestions": rule(json!({"toolName": name,
+                "ruleContent": shell.run})),
                 "decision_reason": "This command requires approval", "decision_reason_type": "other",
             }),
             Action::Edit(change) if self.state().permission_mode == "plan" => {
@@ -149,7 +153,11 @@ impl Conversation {
                 "permission_suggestions": [{"type": "setMode", "mode": "acceptEdits", "destination": "session"}]}),
             Action::Question(_) => json!({"requires_user_interaction": true}),
             Action::Plan(_) => json!({"auto_mode_offered": true, "requires_user_interaction": true}),
-            _ => json!({"description": tools::label(tool), "permission_suggestions": rule(json!({"toolName": name}))}),
+            Action::Call { server, call } => json!({
+                "display_name": message::title(&call.tool), "mcp_server": {"name": server, "source": "dynamic"},
+                "permission_suggestions": rule(json!({"toolName": name})), "server_policy_ask_only": true,
+            }),
+            _ => json!({}),
         };
         let request = json!({"subtype": "can_use_tool", "tool_name": name, "display_name": name,
                              "input": tools::input(tool), "tool_use_id": tools::use_id(tool)});

@@ -111,7 +111,8 @@ impl Account {
         }
         if self.refusals > 0 {
             let count = |calls: usize| json!({"read_only": 0, "sent": 0, "may_change": calls});
-            result["tool_calls"] = json!({"refused": count(self.refusals), "not_refused": count(self.tools_ended.saturating_sub(self.refusals))});
+            let others = self.tools_ended.saturating_sub(self.refusals);
+            result["tool_calls"] = json!({"refused": count(self.refusals), "not_refused": count(others)});
         }
         result
     }
@@ -183,7 +184,8 @@ pub fn usage() -> Value {
 
 fn model_usage(model: &str, tokens: Tokens) -> Value {
     json!({model: {
-        "inputTokens": tokens.input, "outputTokens": tokens.output, "cacheReadInputTokens": 0, "cacheCreationInputTokens": 0,
+        "inputTokens": tokens.input, "outputTokens": tokens.output, "cacheReadInputTokens": 0,
+        "cacheCreationInputTokens": 0,
         "webSearchRequests": 0, "costUSD": 0, "contextWindow": 200_000, "maxOutputTokens": 32_000, "thinkingTokens": 0,
         "cacheCreationEphemeral5mInputTokens": 0, "cacheCreationEphemeral1hInputTokens": 0, "canonicalModel": model,
         "provider": "firstParty", "costBasis": "list",

@@ -10,6 +10,7 @@ use super::{
     frames::{self, with},
     message,
     outcome::Outcome,
+    permission::Permission,
     result,
     tools::{self, AGENT_TYPE, Use},
 };
@@ -27,7 +28,8 @@ impl Subagent {
         let id = format!("a{}", &crate::hex_id()[..16]);
         let this = Self { id, tool: tool.clone(), started_at: time::now_ms(), used: Vec::new() };
         let task = tool.action.command();
-        let fields = json!({"description": task, "subagent_type": AGENT_TYPE, "is_backgrounded": false, "spawn_depth": 1,
+        let fields = json!({"description": task, "subagent_type": AGENT_TYPE, "is_backgrounded": false,
+                            "spawn_depth": 1,
                             "task_type": "local_agent", "prompt": task});
         conversation.emit(this.task("task_started", fields));
         this.forward(conversation, frames::user(json!({"type": "text", "text": task})));
@@ -42,7 +44,8 @@ impl Subagent {
     }
 
     fn usage(&self) -> Value {
-        json!({"total_tokens": 0, "tool_uses": self.used.len(), "duration_ms": time::now_ms().saturating_sub(self.started_at)})
+        json!({"total_tokens": 0, "tool_uses": self.used.len(),
+               "duration_ms": time::now_ms().saturating_sub(self.started_at)})
     }
 
     fn forward(&self, conversation: &Conversation, frame: Value) {
@@ -71,7 +74,8 @@ impl Subagent {
             Action::Read(file) => format!("Reading {}", file.name),
             _ => format!("Running {}", tools::label(tool)),
         };
-        let fields = json!({"description": description, "subagent_type": AGENT_TYPE, "usage": self.usage(), "last_tool_name": call.name});
+        let fields = json!({"description": description, "subagent_type": AGENT_TYPE, "usage": self.usage(),
+                            "last_tool_name": call.name});
         conversation.emit(self.task("task_progress", fields));
         self.reply(conversation, call.block());
     }
@@ -87,23 +91,18 @@ impl Subagent {
     }
 
     /// Reports the task's end, and returns the result of the call that started it.
-    pub fn end(self, conversation: &Conversation, end: &ToolEnd) -> Outcome {
+    pub fn end(self, conversation: &Conversation, end: &ToolEnd, permission: &Permission) -> Outcome {
         let task = self.tool.action.command();
         let (patch, notice, outcome) = match end {
             ToolEnd::Text(report) => (
                 "completed",
                 json!({"status": "completed", "summary": report, "usage": self.usage()}),
-                self.report(conversation, report),
+                self.report(conversation, report).allowed(permission),
             ),
             ToolEnd::Broken(cause) => {
-                ("failed", json!({"status": "failed", "summary": cause}), Outcome::failure(cause))
+                ("failed", json!({"status": "failed", "summary": cause}), Outcome::failure(cause).allowed(permission))
             }
-            _ => (
-                "killed",
-                json!({"status": "stopped", "summary": task}),
-                Outcome::failure("[Request interrupted by user for tool use]")
-                    .noting(json!({"non_execution_kind": "interrupted", "call_ended": "task_stopped"})),
-            ),
+            _ => ("killed", json!({"status": "stopped", "summary": task}), Outcome::interrupted(permission)),
         };
         conversation.emit(self.task("task_updated", json!({"patch": {"status": patch, "end_time": time::now_ms()}})));
         conversation.emit(self.task("task_notification", with(notice, json!({"output_file": ""}))));
@@ -117,7 +116,8 @@ impl Subagent {
             _ => None,
         });
         let (added, removed) = sizes.fold((0, 0), |sum, size| (sum.0 + size.0, sum.1 + size.1));
-        json!({"readCount": count("Read"), "searchCount": 0, "bashCount": count("Bash"), "editFileCount": count("Write"),
+        json!({"readCount": count("Read"), "searchCount": 0, "bashCount": count("Bash"),
+               "editFileCount": count("Write"),
                "linesAdded": added, "linesRemoved": removed, "otherToolCount": count("mcp__")})
     }
 

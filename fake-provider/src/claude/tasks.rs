@@ -23,7 +23,8 @@ fn updated(job: &Job, status: &str) -> Value {
 /// The notice of a task's end, as it is for a task that has no output to point to.
 pub fn notification(job: &Job, status: &str) -> Value {
     let fields = json!({"tool_use_id": tools::use_id(&job.tool), "status": status, "output_file": "",
-                        "summary": tools::label(&job.tool), "duration_ms": time::now_ms().saturating_sub(job.shell.at)});
+                        "summary": tools::label(&job.tool),
+                        "duration_ms": time::now_ms().saturating_sub(job.shell.at)});
     task(job, "task_notification", fields)
 }
 

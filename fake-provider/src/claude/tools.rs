@@ -74,7 +74,8 @@ pub fn input(tool: &Tool) -> Value {
         Action::Question(question) => {
             let options: Value =
                 question.options.iter().map(|option| json!({"label": option, "description": option})).collect();
-            json!({"questions": [{"question": question.text, "header": "Question", "options": options, "multiSelect": false}]})
+            json!({"questions": [{"question": question.text, "header": "Question", "options": options,
+                   "multiSelect": false}]})
         }
         Action::Subagent { task } => {
             json!({"description": task, "prompt": task, "subagent_type": AGENT_TYPE, "run_in_background": false})

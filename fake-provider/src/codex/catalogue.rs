@@ -33,7 +33,8 @@ pub fn rate_limits(percent_used: Option<u8>) -> Value {
     let window =
         |used| json!({"usedPercent": used, "windowDurationMins": 300, "resetsAt": crate::engine::limit_resets_at()});
     json!({"rateLimits": {
-        "limitId": "codex", "limitName": null, "normalModelSlug": null, "primary": percent_used.map(window), "secondary": null,
+        "limitId": "codex", "limitName": null, "normalModelSlug": null, "primary": percent_used.map(window),
+        "secondary": null,
         "credits": null, "individualLimit": null, "spendControlReached": null, "planType": null,
         "rateLimitReachedType": null,
     }})

@@ -136,13 +136,16 @@ impl History {
         let is_loaded = status["type"] != "notLoaded";
         let if_loaded = |value: Value| is_loaded.then_some(value);
         json!({
-            "id": self.id, "environments": if_loaded(json!([{"environmentId": "local", "cwd": cwd, "runtimeWorkspaceRoots": [cwd]}])),
+            "id": self.id, "environments": if_loaded(json!([{"environmentId": "local", "cwd": cwd,
+            "runtimeWorkspaceRoots": [cwd]}])),
             "extra": null, "sessionId": self.id, "forkedFromId": self.forked_from, "attachedToThreadId": null,
             "parentThreadId": self.parent, "preview": preview, "ephemeral": self.ephemeral, "section": null,
             "sectionEnteredAt": null, "projectId": null, "historyMode": "paginated", "modelProvider": MODEL_PROVIDER,
-            "model": self.settings.model, "reasoningEffort": self.settings.effort, "createdAt": seconds(self.created_at), "updatedAt": updated,
+            "model": self.settings.model, "reasoningEffort": self.settings.effort,
+            "createdAt": seconds(self.created_at), "updatedAt": updated,
             "recencyAt": updated, "status": status, "path": path, "cwd": cwd, "cliVersion": VERSION,
-            "originator": self.originator, "source": "vscode", "canAcceptDirectInput": if_loaded(json!(true)), "threadSource": null,
+            "originator": self.originator, "source": "vscode", "canAcceptDirectInput": if_loaded(json!(true)),
+            "threadSource": null,
             "agentNickname": null, "agentRole": null, "gitInfo": null, "name": self.name, "daybreakEnabled": null,
             "daybreakProgramPropagationEnrolled": if_loaded(json!(false)), "turns": turns,
         })
@@ -154,8 +157,10 @@ impl History {
         json!({
             "thread": thread, "model": self.settings.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
             "disabledPluginIds": [], "cwd": cwd, "runtimeWorkspaceRoots": [cwd], "instructionSources": [],
-            "approvalPolicy": self.settings.approval_policy, "approvalsReviewer": "user", "sandbox": self.settings.sandbox.policy(),
-            "activePermissionProfile": null, "reasoningEffort": self.settings.effort, "multiAgentMode": "explicitRequestOnly",
+            "approvalPolicy": self.settings.approval_policy, "approvalsReviewer": "user",
+            "sandbox": self.settings.sandbox.policy(),
+            "activePermissionProfile": null, "reasoningEffort": self.settings.effort,
+            "multiAgentMode": "explicitRequestOnly",
         })
     }
 
@@ -163,9 +168,12 @@ impl History {
     pub fn settings_view(&self) -> Value {
         let (cwd, settings) = (self.cwd.to_string_lossy(), &self.settings);
         json!({"threadSettings": {
-            "disabledPluginIds": [], "cwd": cwd, "environments": [{"environmentId": "local", "cwd": cwd, "runtimeWorkspaceRoots": [cwd]}],
-            "approvalPolicy": settings.approval_policy, "approvalsReviewer": "user", "sandboxPolicy": settings.sandbox.policy(),
-            "activePermissionProfile": null, "model": settings.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
+            "disabledPluginIds": [], "cwd": cwd, "environments": [{"environmentId": "local", "cwd": cwd,
+            "runtimeWorkspaceRoots": [cwd]}],
+            "approvalPolicy": settings.approval_policy, "approvalsReviewer": "user",
+            "sandboxPolicy": settings.sandbox.policy(),
+            "activePermissionProfile": null, "model": settings.model, "modelProvider": MODEL_PROVIDER,
+            "serviceTier": null,
             "effort": settings.effort, "summary": null, "collaborationMode": settings.collaboration(),
             "multiAgentMode": "explicitRequestOnly", "personality": null,
         }})

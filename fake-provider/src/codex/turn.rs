@@ -74,7 +74,8 @@ impl Turn {
     fn view(&self, name: &str, items: &[Value]) -> Value {
         let duration = self.completed_ms.zip(self.started_ms).map(|(end, start)| end.saturating_sub(start));
         json!({
-            "id": self.id, "clientTurnId": null, "rootTurnId": self.root.as_ref().unwrap_or(&self.id), "items": items, "itemsView": name,
+            "id": self.id, "clientTurnId": null, "rootTurnId": self.root.as_ref().unwrap_or(&self.id), "items": items,
+            "itemsView": name,
             "status": self.status, "error": self.error, "startedAt": self.started_ms.map(seconds),
             "completedAt": self.completed_ms.map(seconds), "durationMs": duration,
         })

@@ -16,7 +16,7 @@ impl Conversation {
     pub fn tell(&mut self, event: Event<'_>) {
         let is_parents = match &event {
             Event::ToolEnded { tool, .. } => matches!(tool.action, Action::Subagent { .. }),
-            other => matches!(other, Event::BackgroundEnded(_)),
+            other => matches!(other, Event::BackgroundEnded(_) | Event::TurnEnded(_)),
         };
         if let Some(child) = self.subagent.as_ref().filter(|_| !is_parents) {
             return lock(child).tell(event);
@@ -37,7 +37,10 @@ impl Conversation {
             Event::ToolEnded { tool, end } => self.end_tool(tool, end),
             Event::Compacted => self.compact_unasked(),
             Event::Used(usage) => self.step_tokens = Some(Tokens::of(usage)),
-            Event::TurnEnded(ending) => self.end_turn(ending),
+            Event::TurnEnded(ending) => {
+                self.end_turn(ending);
+                self.end_subagent(ending);
+            }
             Event::BackgroundEnded(finished) => self.report_shell(finished),
             Event::Idle => self.succeed(),
             Event::Accepted(_)

@@ -21,7 +21,8 @@ pub fn permission_metadata(action: &Action) -> Value {
             let hunks: String = change.hunks().split_inclusive('\n').map(line).collect();
             let patch = format!("Index: {name}\n{}\n--- {name}\n+++ {name}\n{hunks}", "=".repeat(67));
             let status = if change.before.is_some() { "modified" } else { "added" };
-            json!({"files": [{"file": name, "patch": patch, "status": status, "additions": additions, "deletions": deletions}]})
+            json!({"files": [{"file": name, "patch": patch, "status": status, "additions": additions,
+                   "deletions": deletions}]})
         }
         Action::Search { within, .. } => json!({"root": ".", "path": within.name}),
         _ => Value::Null,

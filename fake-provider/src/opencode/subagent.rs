@@ -4,11 +4,11 @@ use contracts::lock;
 use serde_json::json;
 
 use super::{
-    conversation::{Conversation, Handle},
+    conversation::Conversation,
     new_id,
     record::{Delivery, Item, ItemKind, Record, Settings},
 };
-use crate::engine::{Ending, Tool, ToolEnd};
+use crate::engine::{Ending, Tool};
 
 pub const AGENT: &str = "general";
 
@@ -37,18 +37,14 @@ impl Conversation {
         self.subagent = Some(handle);
     }
 
-    /// Ends the subagent's execution, and returns its session's id.
-    pub fn end_subagent(&self, child: &Handle, end: &ToolEnd) -> String {
-        let mut child = lock(child);
-        child.end_turn(&match end {
-            ToolEnd::Text(_) => Ending::Completed,
-            ToolEnd::Broken(cause) => Ending::Error(cause.clone()),
-            _ => Ending::Interrupted,
-        });
+    /// Ends the execution of the subagent that is at work, if one is.
+    pub fn end_subagent(&mut self, ending: &Ending) {
+        let Some(child) = self.subagent.take() else { return };
+        let mut child = lock(&child);
+        child.end_turn(ending);
         child.succeed();
         if let Some(own) = child.own_session.take() {
             child.session = own;
         }
-        child.id().to_owned()
     }
 }

@@ -1,6 +1,6 @@
 //! Tool calls: their start, the permission to make them, and their end.
 
-use contracts::{hub::ToolReply, time};
+use contracts::{hub::ToolReply, lock, time};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -13,7 +13,7 @@ use super::{
     without_nulls,
 };
 use crate::{
-    engine::{Action, Answer, Tool, ToolEnd},
+    engine::{Action, Answer, Ending, Tool, ToolEnd},
     host::{ShellEnd, Started},
 };
 
@@ -182,7 +182,13 @@ impl Conversation {
             self.questions.remove(question);
         }
         let was_form_open = self.close_form();
-        let subagent = self.subagent.take().map(|child| self.end_subagent(&child, end));
+        let subagent = self.subagent.as_ref().map(|child| lock(child).id().to_owned());
+        // An interrupt reaches a subagent only after its parent has stopped.
+        match end {
+            ToolEnd::Text(_) => self.end_subagent(&Ending::Completed),
+            ToolEnd::Broken(cause) => self.end_subagent(&Ending::Error(cause.clone())),
+            _ => {}
+        }
         let mut result = match end {
             ToolEnd::Text(report) if let Some(child) = &subagent => success(
                 [format!("<subagent sessionID=\"{child}\" state=\"completed\">\n{report}\n</subagent>")],
@@ -219,6 +225,7 @@ impl Conversation {
                     result["metadata"] = json!({"shellID": shell});
                 }
                 if let Some(child) = subagent {
+                    result["error"]["message"] = format!("Tool execution interrupted (sessionID: {child})").into();
                     result["metadata"] = json!({"sessionID": child, "status": "running"});
                 }
                 result

@@ -65,7 +65,11 @@ export async function acp(stage, { asks, mcp }) {
     },
     async choose(choice) {
       const { id, params } = await stage.next("elicitation/create");
-      stage.write({ jsonrpc: "2.0", id, result: { action: "accept", content: { [params.requestedSchema.required[0]]: choice } } });
+      stage.write({
+        jsonrpc: "2.0",
+        id,
+        result: { action: "accept", content: { [params.requestedSchema.required[0]]: choice } },
+      });
     },
     todos: () => todos.map(({ content, status }) => [content, status]),
     async resume() {
@@ -76,7 +80,8 @@ export async function acp(stage, { asks, mcp }) {
       if (error) return error.code === AUTH_REQUIRED ? "failed: auth" : `error: ${error.message}`;
       if (result) return { end_turn: "completed", cancelled: "interrupted" }[result.stopReason];
       if (kind === "session/request_permission") return `asked: ${params.toolCall.rawInput?.command ?? "a tool"}`;
-      if (kind === "elicitation/create") return `question: ${params.message} ${Object.values(params.requestedSchema.properties)[0].enum}`;
+      if (kind === "elicitation/create")
+        return `question: ${params.message} ${Object.values(params.requestedSchema.properties)[0].enum}`;
       const { update } = params;
       if (update.sessionUpdate === "tool_call_update") return toolResult(update);
       const verb = CHUNKS[update.sessionUpdate];

@@ -10,7 +10,8 @@ function toolResult({ message, tool_use_result: details, tool_result_meta: [meta
   if (meta.write_kind) return !content.includes("/plans/") && "wrote";
   if (meta.file_refusal) return "got nothing";
   if (details?.file) return `got: ${content}`;
-  if (details?.task || details?.taskId || details?.plan || details?.answers || content.includes?.("<tool_use_error>")) return null;
+  if (details?.task || details?.taskId || details?.plan || details?.answers || content.includes?.("<tool_use_error>"))
+    return null;
   if (Array.isArray(content)) return `tool: ${content[0].text}`;
   if (details?.backgroundTaskId) return null;
   const [, code = 0, output = details?.stdout ?? content] = content.match(/^Exit code (\d+)\n?(.*)/s) ?? [];
@@ -32,7 +33,11 @@ function result({ is_error, terminal_reason, api_error_status, errors }) {
 
 export async function claude(stage, { asks, plans, mcp }) {
   const initialize = { forwardSubagentText: true, ...(mcp && { mcpServers: { lab: { type: "http", ...mcp } } }) };
-  let client = await Claude.open(stage, { ask: asks || plans, flags: plans ? ["--permission-mode=plan"] : [], initialize });
+  let client = await Claude.open(stage, {
+    ask: asks || plans,
+    flags: plans ? ["--permission-mode=plan"] : [],
+    initialize,
+  });
   const tasks = new Map();
   let session;
   const send = (content, priority) =>
@@ -47,7 +52,10 @@ export async function claude(stage, { asks, plans, mcp }) {
         updatedPermissions: allowed === "always" ? permission_suggestions : undefined,
       })),
     choose: (choice) =>
-      client.permit(({ input }) => ({ behavior: "allow", updatedInput: { ...input, answers: { [input.questions[0].question]: choice } } })),
+      client.permit(({ input }) => ({
+        behavior: "allow",
+        updatedInput: { ...input, answers: { [input.questions[0].question]: choice } },
+      })),
     todos: () => [...tasks.values()].filter(([, status]) => status !== "deleted"),
     resume() {
       client = new Claude(stage, { flags: ["--resume", session] });

@@ -62,7 +62,9 @@ export async function codex(stage, { asks, plans, mcp }) {
         case "item/completed:plan":
           return `plan: ${item.text.trim()}`;
         case "item/completed:collabAgentToolCall":
-          return item.prompt ? `subagent: ${item.prompt}` : item.status === "completed" && `report: ${Object.values(item.agentsStates)[0].message}`;
+          return item.prompt
+            ? `subagent: ${item.prompt}`
+            : item.status === "completed" && `report: ${Object.values(item.agentsStates)[0].message}`;
         case "item/completed:contextCompaction":
           return "compacted";
         case "thread/tokenUsage/updated":

@@ -82,10 +82,18 @@ export const work = {
       symlinkSync(agent.stage.home.env.TMPDIR, inProject(agent, "out"));
       symlinkSync(join(agent.stage.home.env.TMPDIR, "new"), inProject(agent, "loose"));
       const edit = (path) => [{ edit: { path, text: "x" } }];
-      await inTurn(edit("out/a/b"), edit("loose"), [{ read: "out/a" }], [{ search: { pattern: "a", path: "out" } }])(agent);
+      await inTurn(
+        edit("out/a/b"),
+        edit("loose"),
+        [{ read: "out/a" }],
+        [{ search: { pattern: "a", path: "out" } }],
+      )(agent);
       agent.note(`${readdirSync(agent.stage.home.env.TMPDIR).length} files outside`);
     },
-    expect: [...["edit", "edit", "read", "search"].map((step) => new RegExp(`^error: .${step}.: .* symbolic link`)), "0 files outside"],
+    expect: [
+      ...["edit", "edit", "read", "search"].map((step) => new RegExp(`^error: .${step}.: .* symbolic link`)),
+      "0 files outside",
+    ],
   },
   "an edit of a folder fails the turn with the cause": {
     play: inTurn([{ edit: { path: ".", text: "x" } }]),
@@ -151,7 +159,10 @@ export const work = {
     },
     expect: [...AFTER, /^question: .*(AskUserQuestion|Default mode)/],
     except: Object.fromEntries(
-      ["opencode", "acp"].map((name) => [name, { because: "it can always ask", play: (agent) => agent.prompt([QUESTION]), expect: [ASKED] }]),
+      ["opencode", "acp"].map((name) => [
+        name,
+        { because: "it can always ask", play: (agent) => agent.prompt([QUESTION]), expect: [ASKED] },
+      ]),
     ),
   },
 
@@ -160,7 +171,16 @@ export const work = {
       await agent.turn([subagent({ say: "first" }, { shell: "echo in" }, CREATE, { say: "last" }), SAY]);
       noteFile(agent);
     },
-    expect: ["subagent: Look", "say: first", "shell 0: in", "wrote", "say: last", "report: last", ...AFTER, "holds first\n"],
+    expect: [
+      "subagent: Look",
+      "say: first",
+      "shell 0: in",
+      "wrote",
+      "say: last",
+      "report: last",
+      ...AFTER,
+      "holds first\n",
+    ],
   },
   "a subagent asks as its parent would": {
     asks: true,

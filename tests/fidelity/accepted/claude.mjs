@@ -39,7 +39,8 @@ export const accepted = [
   {
     difference:
       /^user:tool_result .*\.(content\[0\]\.text: value differs \(real " *<tools-used-before-summary>|(parts|harness\w+|adviceNotes|toolsUsedLine): missing)/,
-    reason: "Claude Code wraps a subagent's report and a user's answer in words for the model, and describes those. The fake does not.",
+    reason:
+      "Claude Code wraps a subagent's report and a user's answer in words for the model, and describes those. The fake does not.",
   },
   {
     difference:

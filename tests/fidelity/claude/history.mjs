@@ -60,7 +60,10 @@ export const history = {
 
   async "resume at a missing message, and a session's id used again"(stage) {
     await twoTurns(stage);
-    for (const flags of [["--resume", SESSION, "--resume-session-at", clientUuid(404)], ["--session-id", SESSION]]) {
+    for (const flags of [
+      ["--resume", SESSION, "--resume-session-at", clientUuid(404)],
+      ["--session-id", SESSION],
+    ]) {
       new Claude(stage, { flags }).ask("initialize");
       await stage.exited();
     }

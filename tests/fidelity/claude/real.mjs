@@ -31,14 +31,20 @@ export function launch({ root, bin }, modelUrl) {
 
 function moves({ project }) {
   const use = (name, input) => ({ tool: () => [name, input] });
-  const planFile = (request) => strings(request).join("\n").match(/\/\S+\/plans\/[\w-]+\.md/)?.[0];
+  const planFile = (request) =>
+    strings(request)
+      .join("\n")
+      .match(/\/\S+\/plans\/[\w-]+\.md/)?.[0];
   const tasks = new Map();
   return {
     edit: ({ path, text }) => [use("Write", { file_path: join(project, path), content: text })],
     read: (path) => [use("Read", { file_path: join(project, path) })],
     search: (search) => [use("Bash", { command: grep(search) })],
     question: (question) => [use("AskUserQuestion", { questions: [{ ...asked(question), multiSelect: false }] })],
-    plan: (content) => [{ tool: (request) => ["Write", { file_path: planFile(request), content }] }, use("ExitPlanMode", {})],
+    plan: (content) => [
+      { tool: (request) => ["Write", { file_path: planFile(request), content }] },
+      use("ExitPlanMode", {}),
+    ],
     subagent: ({ task }) => [
       use("Agent", { description: task, prompt: task, subagent_type: "general-purpose", run_in_background: false }),
     ],
@@ -67,7 +73,9 @@ function limitHeaders(percent) {
     "5h-reset": reset,
     "5h-surpassed-threshold": percent / 100,
   };
-  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]));
+  return Object.fromEntries(
+    Object.entries(headers).map(([name, value]) => [`anthropic-ratelimit-unified-${name}`, value]),
+  );
 }
 
 function toolUse({ shell, call, tool }, request) {
@@ -121,7 +129,11 @@ export const api = {
       send({ type: "content_block_stop", index });
     }
     const reason = steps.some((step) => step.shell || step.call || step.tool) ? "tool_use" : "end_turn";
-    send({ type: "message_delta", delta: { stop_reason: reason, stop_sequence: null }, usage: { output_tokens: usage.output } });
+    send({
+      type: "message_delta",
+      delta: { stop_reason: reason, stop_sequence: null },
+      usage: { output_tokens: usage.output },
+    });
     send({ type: "message_stop" });
   },
 };

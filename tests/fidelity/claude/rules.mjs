@@ -56,4 +56,5 @@ export const catalogues = [
 ];
 
 /** A task's output file lies in the program's own temporary folder, and a plan's has a random name. */
-export const scrub = (text) => text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>").replaceAll(/plans\/[\w-]+\.md/g, "<plan file>");
+export const scrub = (text) =>
+  text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>").replaceAll(/plans\/[\w-]+\.md/g, "<plan file>");

@@ -1,5 +1,20 @@
 // The cases in which Claude Code works with its own tools.
-import { AFTER, CHANGE, compaction, CREATE, OLD, PIXEL, PLAN, QUESTION, READS, SEARCHES, SUBAGENT, TODOS, USAGE } from "../steps.mjs";
+import {
+  AFTER,
+  CHANGE,
+  compaction,
+  CREATE,
+  OLD,
+  PIXEL,
+  PLAN,
+  QUESTION,
+  READ,
+  READS,
+  SEARCHES,
+  SUBAGENT,
+  TODOS,
+  USAGE,
+} from "../steps.mjs";
 import { Claude } from "./client.mjs";
 
 const PLAN_MODE = ["--permission-mode=plan"];
@@ -27,7 +42,11 @@ export const work = {
   edit: workCase([CREATE, CHANGE, AFTER], { files }),
   "edit denied, then allowed": workCase([CREATE, CHANGE, AFTER], { files, answers: [deny, allow] }),
   "edit allowed for the session": workCase([CREATE, CHANGE, AFTER], { files, answers: [allowForGood] }),
-  "edit where edits are accepted": workCase([CREATE, AFTER], { files, ask: true, flags: ["--permission-mode=acceptEdits"] }),
+  "edit where edits are accepted": workCase([CREATE, AFTER], {
+    files,
+    ask: true,
+    flags: ["--permission-mode=acceptEdits"],
+  }),
   "edit in plan mode": workCase([CREATE, AFTER], { files, answers: [deny], flags: PLAN_MODE }),
   "edit with nobody to ask": workCase([CREATE, AFTER], { files, flags: PLAN_MODE }),
   read: workCase([...READS, AFTER], { ask: true }),
@@ -42,11 +61,16 @@ export const work = {
   "question with nobody to ask": workCase([QUESTION, AFTER]),
   subagent: workCase([SUBAGENT, AFTER]),
   "subagent whose text is forwarded": workCase([SUBAGENT, AFTER], { initialize: { forwardSubagentText: true } }),
-  "subagent that asks": workCase([{ subagent: { task: "Write.", steps: [CREATE, { say: "Written." }] } }, AFTER], { files, answers: [allow] }),
+  "subagent that asks": workCase([{ subagent: { task: "Write.", steps: [CREATE, { say: "Written." }] } }, AFTER], {
+    files,
+    answers: [allow],
+  }),
   compact: workCase(compaction(190000)),
   "standard error": workCase([{ stderr: "A warning." }, AFTER]),
   // Only a subscription has these limits.
-  rate_limit: workCase([{ rate_limit: 90 }, AFTER], { env: { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy" } }),
+  rate_limit: workCase([{ rate_limit: 90 }, AFTER], {
+    env: { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy" },
+  }),
 
   async usage(stage) {
     const claude = await Claude.open(stage);
@@ -71,9 +95,28 @@ export const work = {
     await second.quit();
   },
 
+  async "MCP tool allowed for good"(stage) {
+    const { url } = await stage.mcpServer();
+    const call = { call: { server: "lab", tool: "echo", args: { text: "hello" } } };
+    const flags = ["--mcp-config", JSON.stringify({ mcpServers: { lab: { type: "http", url } } })];
+    await workCase([call, call, AFTER], { flags, answers: [allowForGood] })(stage);
+  },
+
+  async "subagent interrupted"(stage) {
+    stage.putFile(...OLD);
+    const claude = await Claude.open(stage);
+    await claude.prompt([{ subagent: { task: "Wait.", steps: [READ, { sleep: "600s" }] } }]);
+    await stage.next("user:tool_result");
+    await claude.control("interrupt");
+    await claude.turnEnd();
+    await claude.quit();
+  },
+
   async "image attached"(stage) {
     const claude = await Claude.open(stage);
-    await claude.turn([AFTER], { attachments: [{ type: "image", source: { type: "base64", media_type: "image/png", data: PIXEL } }] });
+    await claude.turn([AFTER], {
+      attachments: [{ type: "image", source: { type: "base64", media_type: "image/png", data: PIXEL } }],
+    });
     await claude.quit();
   },
 };

@@ -16,7 +16,11 @@ const afterTwoTurns = (run) => async (stage) => {
 
 const forkCase = (params) =>
   afterTwoTurns(async ({ stage, codex, turns, ask }) => {
-    const { result } = await ask("thread/fork", { approvalPolicy: "never", sandbox: "danger-full-access", ...params(turns) });
+    const { result } = await ask("thread/fork", {
+      approvalPolicy: "never",
+      sandbox: "danger-full-access",
+      ...params(turns),
+    });
     await stage.next("thread/started");
     codex.threadId = result.thread.id;
     await codex.turn([{ say: "Three." }]);
@@ -73,7 +77,8 @@ export const history = {
 
   async "context injected before the first turn"(stage) {
     const codex = await Codex.open(stage);
-    for (const items of [[], [{ type: "message" }], [CONTEXT]]) await codex.request("thread/inject_items", { threadId: codex.threadId, items });
+    for (const items of [[], [{ type: "message" }], [CONTEXT]])
+      await codex.request("thread/inject_items", { threadId: codex.threadId, items });
     await codex.turn([{ say: "One." }]);
     await codex.quit();
   },

@@ -31,9 +31,16 @@ function moves({ project }) {
     const change = existsSync(file)
       ? `*** Update File: ${path}\n@@\n${marked("-", readFileSync(file, "utf8"))}`
       : `*** Add File: ${path}\n`;
-    return { type: "custom_tool_call", name: "apply_patch", input: `*** Begin Patch\n${change}${marked("+", text)}*** End Patch\n` };
+    return {
+      type: "custom_tool_call",
+      name: "apply_patch",
+      input: `*** Begin Patch\n${change}${marked("+", text)}*** End Patch\n`,
+    };
   }
-  const spawned = (request) => strings(request).join().match(/"agent_id":"([^"]+)"/)[1];
+  const spawned = (request) =>
+    strings(request)
+      .join()
+      .match(/"agent_id":"([^"]+)"/)[1];
   return {
     edit: (edit) => [{ tool: () => patch(edit) }],
     read: (path) => [use("exec_command", { cmd: `cat ${path}` })],

@@ -1,9 +1,27 @@
 // The cases in which Codex works with its own tools.
-import { AFTER, CHANGE, compaction, CREATE, OLD, PIXEL, PLAN, QUESTION, READ, READS, SEARCHES, SUBAGENT, TODOS, USAGE } from "../steps.mjs";
+import {
+  AFTER,
+  CHANGE,
+  compaction,
+  CREATE,
+  OLD,
+  PIXEL,
+  PLAN,
+  QUESTION,
+  READ,
+  READS,
+  SEARCHES,
+  SUBAGENT,
+  TODOS,
+  USAGE,
+} from "../steps.mjs";
 import { Codex } from "./client.mjs";
 
 const PLAN_MODE = {
-  collaborationMode: { mode: "plan", settings: { model: "gpt-5.5", reasoning_effort: "medium", developer_instructions: "Plan." } },
+  collaborationMode: {
+    mode: "plan",
+    settings: { model: "gpt-5.5", reasoning_effort: "medium", developer_instructions: "Plan." },
+  },
 };
 const UNTRUSTED = { approvalPolicy: "untrusted" };
 
@@ -22,16 +40,22 @@ const workCase =
     await codex.quit();
   };
 
-const deciding = (item, ...decisions) => async (codex) => {
-  for (const decision of decisions) await codex.approve(decision, item);
-};
+const deciding =
+  (item, ...decisions) =>
+  async (codex) => {
+    for (const decision of decisions) await codex.approve(decision, item);
+  };
 
 const files = [CREATE.edit.path, CHANGE.edit.path];
 const AGAIN = { edit: { ...CREATE.edit, text: "second\n" } };
 
 export const work = {
   edit: workCase([CREATE, CHANGE, AFTER], { files }),
-  "edit denied, then allowed": workCase([CREATE, CHANGE, AFTER], { files, thread: UNTRUSTED, answer: deciding("fileChange", "decline", "accept") }),
+  "edit denied, then allowed": workCase([CREATE, CHANGE, AFTER], {
+    files,
+    thread: UNTRUSTED,
+    answer: deciding("fileChange", "decline", "accept"),
+  }),
   "edit allowed for the session, which covers that file": workCase([CREATE, AGAIN, CHANGE, AFTER], {
     files,
     thread: UNTRUSTED,
@@ -42,9 +66,15 @@ export const work = {
     turn: { approvalPolicy: "on-request", sandboxPolicy: { type: "readOnly" } },
     answer: deciding("fileChange", "decline"),
   }),
-  "edit in a read-only sandbox with nobody to ask": workCase([CREATE, AFTER], { files, thread: { sandbox: "read-only" } }),
+  "edit in a read-only sandbox with nobody to ask": workCase([CREATE, AFTER], {
+    files,
+    thread: { sandbox: "read-only" },
+  }),
   read: workCase([...READS, AFTER]),
-  "read allowed for the session": workCase([READ, READ, AFTER], { thread: UNTRUSTED, answer: deciding("commandExecution", "acceptForSession") }),
+  "read allowed for the session": workCase([READ, READ, AFTER], {
+    thread: UNTRUSTED,
+    answer: deciding("commandExecution", "acceptForSession"),
+  }),
   search: workCase([...SEARCHES, AFTER]),
   todo: workCase([...TODOS, AFTER], { thread: { config: { "tools.update_plan.enabled": true } } }),
   "todo and question where their tools are off": workCase([TODOS[0], QUESTION, AFTER]),
@@ -64,5 +94,7 @@ export const work = {
       stage.fact("tokens", [await next(), await next()]);
     },
   }),
-  "image attached": workCase([AFTER], { turn: { attachments: [{ type: "image", url: `data:image/png;base64,${PIXEL}` }] } }),
+  "image attached": workCase([AFTER], {
+    turn: { attachments: [{ type: "image", url: `data:image/png;base64,${PIXEL}` }] },
+  }),
 };

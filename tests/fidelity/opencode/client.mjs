@@ -16,6 +16,8 @@ export class OpenCode {
   #streamEnded;
   #model;
   sessionId;
+  /** Whether to take the events of any other session for a subagent's. */
+  hasSubagents = false;
 
   /** Starts the server, listens to its events, and loads the project. */
   static async connect(stage) {
@@ -52,7 +54,10 @@ export class OpenCode {
       type: response.headers.get("content-type"),
     });
     const lines = createInterface({ input: Readable.fromWeb(response.body) });
-    const kindOf = ({ type, data }) => (type.startsWith("mcp.") ? `${type}:${data.server}` : type);
+    const kindOf = ({ type, data }) => {
+      if (type.startsWith("mcp.")) return `${type}:${data.server}`;
+      return this.hasSubagents && data?.sessionID && data.sessionID !== this.sessionId ? `subagent ${type}` : type;
+    };
     lines.on("line", (line) => {
       if (line.startsWith("data: ")) this.#stage.recordLine("events", line.slice("data: ".length), kindOf);
     });

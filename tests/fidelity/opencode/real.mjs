@@ -6,7 +6,10 @@ import { PROGRAMS } from "../stage.mjs";
 
 export function launch({ bin, env }, modelUrl) {
   // Without ripgrep on its PATH it would download one. Codex brings it.
-  symlinkSync(join(PROGRAMS, "@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/codex-path/rg"), join(bin, "rg"));
+  symlinkSync(
+    join(PROGRAMS, "@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/codex-path/rg"),
+    join(bin, "rg"),
+  );
   const model = {
     name: "Stub",
     capabilities: { tools: true, input: ["text"], output: ["text"] },

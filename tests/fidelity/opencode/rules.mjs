@@ -9,6 +9,7 @@ export const ignored = [
 
 export const apart = [
   { frame: /^mcp\./, why: "Servers connect while sessions start." },
+  { frame: /^subagent /, lane: "subagent", why: "An interrupted session and its subagent stop side by side." },
   {
     lane: "shell ends",
     frame: ["shell.exited", "shell.deleted"],
@@ -19,7 +20,15 @@ export const apart = [
 export const races = [
   {
     frame: "session.step.streamed",
-    with: ["permission.asked", "form.created", "shell.created", "session.created", "session.tool.progress", "session.tool.success", "session.tool.failed"],
+    with: [
+      "permission.asked",
+      "form.created",
+      "shell.created",
+      "session.created",
+      "session.tool.progress",
+      "session.tool.success",
+      "session.tool.failed",
+    ],
     why: "A tool starts as soon as it is called, while the model's reply is still being read.",
   },
   {
@@ -43,7 +52,7 @@ export const free = [
   // The model is the first that the server lists.
   /\.model\.(id|providerID)$/,
   // Hashes of the system prompt's parts.
-  /^session\.instructions\.updated \.data\.delta\./,
+  /^(subagent )?session\.instructions\.updated \.data\.delta\./,
 ];
 
 export const exact = [/\.(status|exit|ordinal|durable\.version)$/];

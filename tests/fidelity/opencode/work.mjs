@@ -1,6 +1,19 @@
 // The cases in which OpenCode works with its own tools.
 import { script } from "../../support/script.mjs";
-import { AFTER, CHANGE, compaction, CREATE, OLD, PIXEL, QUESTION, READ, READS, SEARCHES, SUBAGENT, USAGE } from "../steps.mjs";
+import {
+  AFTER,
+  CHANGE,
+  compaction,
+  CREATE,
+  OLD,
+  PIXEL,
+  QUESTION,
+  READ,
+  READS,
+  SEARCHES,
+  SUBAGENT,
+  USAGE,
+} from "../steps.mjs";
 import { ALLOW_ALL, OpenCode } from "./client.mjs";
 
 /** Plays `steps` in a project with one file. With `decisions`, every tool needs permission, and gets them in turn. */
@@ -32,17 +45,24 @@ const files = [CREATE.edit.path, CHANGE.edit.path];
 export const work = {
   edit: workCase([CREATE, CHANGE, AFTER], { files, decisions: ["once", "once"] }),
   "edit allowed for good": workCase([CREATE, CHANGE, AFTER], { files, decisions: ["always"] }),
-  read: workCase([...READS, { edit: { path: "empty", text: "" } }, { read: "empty" }, AFTER], { decisions: ["always", "once"] }),
+  read: workCase([...READS, { edit: { path: "empty", text: "" } }, { read: "empty" }, AFTER], {
+    decisions: ["always", "once"],
+  }),
   search: workCase([...SEARCHES, { search: { pattern: "e", path: "missing" } }, AFTER], { decisions: ["always"] }),
   "question answered": workCase([QUESTION, AFTER], {
     decisions: ["once"],
-    act: withForm((opencode, id) => opencode.request("POST", "/api/session/{session}/form/{id}/reply", { id, body: { answer: { q0: "Blue" } } })),
+    act: withForm((opencode, id) =>
+      opencode.request("POST", "/api/session/{session}/form/{id}/reply", { id, body: { answer: { q0: "Blue" } } }),
+    ),
   }),
   "question dismissed": workCase([QUESTION, AFTER], {
     act: withForm((opencode, id) => opencode.request("DELETE", "/api/session/{session}/form/{id}", { id })),
     outcome: "interrupted",
   }),
-  "question interrupted": workCase([QUESTION], { act: withForm((opencode) => opencode.interrupt()), outcome: "interrupted" }),
+  "question interrupted": workCase([QUESTION], {
+    act: withForm((opencode) => opencode.interrupt()),
+    outcome: "interrupted",
+  }),
   subagent: workCase([SUBAGENT, AFTER]),
   compact: workCase(compaction(199000)),
   "standard error": workCase([{ stderr: "A warning." }, AFTER]),
@@ -53,10 +73,24 @@ export const work = {
     },
   }),
 
+  async "subagent interrupted"(stage) {
+    const opencode = await OpenCode.open(stage);
+    opencode.hasSubagents = true;
+    await opencode.prompt([{ subagent: { task: "Wait.", steps: [{ say: "Hello." }, { sleep: "600s" }] } }]);
+    await stage.next("subagent session.text.delta");
+    await opencode.interrupt();
+    await opencode.turnEnd("interrupted");
+    await stage.next("subagent session.execution.interrupted");
+    await opencode.quit();
+  },
+
   async "image attached"(stage) {
     const opencode = await OpenCode.open(stage);
     stage.putFile("shot.png", Buffer.from(PIXEL, "base64"));
-    const files = [`data:image/png;base64,${PIXEL}`, `file://${stage.home.project}/shot.png`].map((uri) => ({ uri, name: "shot.png" }));
+    const files = [`data:image/png;base64,${PIXEL}`, `file://${stage.home.project}/shot.png`].map((uri) => ({
+      uri,
+      name: "shot.png",
+    }));
     const body = { id: "msg_client_1", text: script([AFTER]), files };
     await opencode.request("POST", "/api/session/{session}/prompt", { body });
     await opencode.turnEnd();
