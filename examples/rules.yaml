@@ -2,11 +2,17 @@
 #
 #   understudy register --home ~/.t3 --rules examples/rules.yaml
 rules:
-  # Steps are fixed, whatever number was asked for. Lengthen the sleep to keep a thread busy while you work in T3.
+  # One second, whatever number was asked for. Lengthen the sleep to keep a thread busy while you work in T3.
   - when: '(?i)run `sleep \d+`'
     steps:
       - shell: sleep 1
       - say: done
+
+  # {{name}} is what the group of that name matched.
+  - when: '(?i)write "(?<text>[^"]*)" to (?<file>[\w./-]*\w)'
+    steps:
+      - edit: {path: '{{file}}', text: "{{text}}\n"}
+      - say: 'Wrote {{file}}.'
 
   # This needs a hub. The turn stays open until `understudy hub release go`.
   - when: '(?i)wait until I say go'
