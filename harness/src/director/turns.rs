@@ -57,6 +57,7 @@ impl Director {
         let steps = filled.instead.remove(&thread.provider).unwrap_or(filled.steps);
         let count = steps.len();
         let abandons = steps.iter().any(|step| matches!(step, script::Step::Ask(ask) if ask.abandon));
+        let failing = steps.iter().position(|step| matches!(step, script::Step::Fail(_)));
         let mistakes = self.history(|history| history.mistakes().len());
         let mut playing = self.send_steps(&thread, steps).await?;
         Ok(async move {
@@ -67,6 +68,10 @@ impl Director {
                 return Err(Error::expired(awaited, after, self.describe(&thread)));
             };
             playing.detach();
+            // A fake reports its steps before it reports the end that the last of them gave to the turn.
+            if results.as_ref().zip(failing).is_some_and(|(results, failing)| results.len() >= failing) {
+                self.wait(&thread, "the turn to fail", |now| (now.agent.held != turn).then_some(())).await?;
+            }
             let state = match &results {
                 Some(results) if results.len() == count => PlayState::Done,
                 None if thread.agent.state().held == turn => PlayState::Playing,
