@@ -112,7 +112,7 @@ fn essence(entries: &Value) -> Value {
 #[test]
 fn random_operations_over_mcp_replay_to_the_same_history() {
     let mut endings = BTreeMap::<String, usize>::new();
-    for seed in 0..std::env::var("SEEDS").map_or(6, |count| count.parse().unwrap()) {
+    for seed in 0..6 {
         let (sandbox, mut random) = (Sandbox::new(), Rng::with_seed(seed));
         let mut mcp = Mcp::start(
             &sandbox,
