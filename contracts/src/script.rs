@@ -103,12 +103,12 @@ impl Step {
         std::iter::once(self).chain(inner.iter().flat_map(Self::with_inner)).collect()
     }
 
-    /// Visits its MCP call, or those nested in it.
-    pub fn for_each_call(&mut self, visit: &mut dyn FnMut(&mut Call)) {
+    /// Its MCP call, or those nested in it.
+    pub fn calls(&mut self) -> Vec<&mut Call> {
         match self {
-            Self::Call(call) => visit(call),
-            Self::Subagent(subagent) => subagent.steps.iter_mut().for_each(|step| step.for_each_call(visit)),
-            _ => {}
+            Self::Call(call) => vec![call],
+            Self::Subagent(subagent) => subagent.steps.iter_mut().flat_map(Self::calls).collect(),
+            _ => Vec::new(),
         }
     }
 
@@ -281,7 +281,7 @@ mod tests {
         assert_eq!(step.with_inner().iter().map(|step| step.name()).collect::<Vec<_>>(), ["subagent", "call", "hang"]);
         assert!(step.disturbs_its_process());
         let mut tools = Vec::new();
-        step.for_each_call(&mut |call| tools.push(call.tool.clone()));
+        tools.extend(step.calls().into_iter().map(|call| call.tool.clone()));
         assert_eq!(tools, ["b"]);
     }
 

@@ -165,7 +165,7 @@ impl Operation {
         );
         let mut read = 0;
         loop {
-            for step in &steps[read..] {
+            for step in steps[read..].iter().flat_map(script::Step::with_inner) {
                 if let script::Step::Call(call) = step {
                     prompts.extend(call.args.values().filter_map(Value::as_str).map(str::to_owned));
                 }

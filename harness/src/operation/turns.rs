@@ -27,8 +27,7 @@ pub struct Play {
 
 impl Arguments for Play {
     fn names(&mut self) -> Vec<Name<'_>> {
-        let steps = self.steps.iter_mut().chain(self.instead.values_mut().flatten());
-        let calls = steps.filter_map(|step| if let script::Step::Call(call) = step { Some(call) } else { None });
+        let calls = self.steps.iter_mut().chain(self.instead.values_mut().flatten()).flat_map(script::Step::calls);
         let ids = calls.flat_map(|call| tools::id_arguments(&mut call.args)).map(Name::Id);
         [Name::Thread(&mut self.thread)].into_iter().chain(ids).collect()
     }

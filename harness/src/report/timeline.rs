@@ -189,9 +189,12 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
         }
         Event::Called { tool, is_error: true, .. } => line(Kind::Fault, &format!("gets an error from {tool}"), None),
         Event::Called { tool, .. } => line(Kind::Turn, &format!("gets an answer from {tool}"), None),
-        Event::Asked { command } => line(Kind::Gate, "asks for permission", Some(command)),
+        Event::Asked { command } => line(Kind::Gate, "asks the user", Some(command)),
+        Event::Answered { choice: Some(choice), .. } => line(Kind::Gate, "is answered", Some(choice)),
         Event::Answered { allowed, .. } => line(Kind::Gate, if *allowed { "is allowed" } else { "is denied" }, None),
         Event::UnknownRequest { request } => line(Kind::Fault, "gets a request that it does not know", Some(request)),
+        Event::Unavailable { step, reason } => line(Kind::Fault, &format!("has no tool for `{step}`"), Some(reason)),
+        Event::Injected { text } => line(Kind::Turn, "is given context", Some(text)),
         Event::Hung => line(Kind::Fault, "hangs", None),
         Event::Forgot => line(Kind::Fault, "loses its stored session", None),
         Event::Gone => Happening {

@@ -75,7 +75,7 @@ impl Scenario {
     /// What it needs to itself, by its own word or by its steps. `rules` are those for prompts without a script.
     pub fn all_needs(&self, rules: Option<&Rules>) -> Needs {
         let of_operation = |operation: &Operation| {
-            let steps = operation.script_steps(|prompt| rules?.script_for(prompt)).unwrap_or_default();
+            let steps = operation.script_steps(|prompt| rules?.script_for(prompt).ok()?).unwrap_or_default();
             let disturbs = steps.iter().any(|step| step.disturbs_its_process());
             operation.traits().needs.max(if disturbs { Needs::Provider } else { Needs::Nothing })
         };
