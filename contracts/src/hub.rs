@@ -138,3 +138,11 @@ pub fn marked_key(prompt: &str) -> Option<&str> {
 pub fn unmarked(prompt: &str) -> String {
     marked_key(prompt).map_or_else(|| prompt.to_owned(), |key| prompt.replace(&format!("{}\n", marker(key)), ""))
 }
+
+/// `text` without any marker, quoted ones too.
+pub fn without_markers(mut text: String) -> String {
+    while let Some(marker) = marked_key(&text).map(marker) {
+        text = text.replace(&format!("{marker}\n"), "").replace(&format!("{marker} "), "").replace(&marker, "");
+    }
+    text
+}

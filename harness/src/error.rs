@@ -61,6 +61,9 @@ pub enum Error {
 }
 
 impl Error {
+    /// The code of a refusal in which T3 took a command, and then gave up its work.
+    pub const GAVE_UP: &str = "effect_failed";
+
     pub fn refused(code: &str, message: impl Into<String>) -> Self {
         Self::Refused { code: code.to_owned(), message: message.into(), lacking: None }
     }

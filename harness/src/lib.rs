@@ -10,7 +10,7 @@
 //! check
 //! history
 //! operation   stage   register
-//! driver   hub
+//! driver   hub   expression
 //! process
 //! error
 //! verdict
@@ -30,6 +30,7 @@ pub mod check;
 pub mod director;
 pub mod driver;
 mod error;
+pub mod expression;
 pub mod history;
 pub mod hub;
 pub mod operation;

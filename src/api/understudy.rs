@@ -3,6 +3,7 @@ use std::{fmt, path::Path, sync::Arc};
 use contracts::{Short, script, yaml};
 use harness::{
     director::Director,
+    history::Place,
     operation::{Answer, Delegate, Operation, Play, Reply, Restart, Stopping},
 };
 
@@ -44,6 +45,13 @@ macro_rules! perform {
     };
 }
 
+fn as_json(reply: Reply) -> Result<String> {
+    if let Reply::Expect(judged) = &reply {
+        require_pass(judged)?;
+    }
+    Ok(serde_json::json!(reply).to_string())
+}
+
 fn short<T: From<String>>(name: &str) -> Short<T> {
     Short(name.to_owned().into())
 }
@@ -68,11 +76,18 @@ impl Understudy {
     /// what its MCP tool does. An `expect` that does not pass is an error, as with [`Understudy::expect`].
     pub async fn step(&self, step: &str) -> Result<String> {
         let operation = yaml::parse(step).map_err(|mistake| Error::invalid(format!("the step, {mistake}")))?;
-        let reply = self.perform(operation).await?;
-        if let Reply::Expect(judged) = &reply {
-            require_pass(judged)?;
-        }
-        Ok(serde_json::json!(reply).to_string())
+        as_json(self.perform(operation).await?)
+    }
+
+    /// Has a YAML list of operations in flight at once, as a scenario's `together` does. Returns what
+    /// [`Understudy::step`] would have for each.
+    pub async fn together(&self, steps: &str) -> Result<Vec<Result<String>>> {
+        let operations: Vec<Operation> =
+            yaml::parse(steps).map_err(|mistake| Error::invalid(format!("the steps, {mistake}")))?;
+        let placed = operations.into_iter().map(|operation| (operation, Place::default())).collect();
+        let director = self.director.clone();
+        let replies = self.runtime.run(async move { director.perform_together(placed).await }).await?;
+        Ok(replies.into_iter().map(|reply| as_json(reply.map_err(Error)?)).collect())
     }
 
     /// Makes the checks of a scenario's `expect`, such as `{run: T, status: running}`.
@@ -146,7 +161,7 @@ impl Understudy {
 
     /// Waits for the thread's permission request, and allows or denies it as the user.
     pub async fn answer(&self, thread: &str, allow: bool) -> Result<()> {
-        perform!(self, Answer(Answer { thread: thread.to_owned(), allow })).map(drop)
+        perform!(self, Answer(Answer { thread: thread.to_owned(), allow: Some(allow), ..Answer::default() })).map(drop)
     }
 
     /// Waits for a run that the target starts by itself, such as the one for a child's end, and holds it. Returns its id.

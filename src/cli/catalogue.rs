@@ -1,9 +1,12 @@
 //! The scenarios that ship in the binary, and how a command line's words select scenarios.
 
-use std::path::{Path, PathBuf};
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use contracts::yaml;
-use harness::{run::Selected, scenario::Scenario};
+use harness::{operation::Attachment, run::Selected, scenario::Scenario};
 use include_dir::{Dir, include_dir};
 
 use super::{Exit, Problem, print, terminal::harmless};
@@ -11,16 +14,23 @@ use super::{Exit, Problem, print, terminal::harmless};
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/scenarios");
 
 /// Each is a folder of `SHIPPED`. The first is the default.
-const SUITES: [&str; 4] = ["matrix", "restart", "faults", "races"];
+const SUITES: [&str; 5] = ["matrix", "restart", "faults", "races", "threads"];
 
 /// Every scenario that ships, after its suite's name.
 pub fn shipped() -> Result<Vec<(&'static str, Scenario)>, Problem> {
     let mut all = Vec::new();
     for suite in SUITES {
         let mut files: Vec<_> = SHIPPED.get_dir(suite).into_iter().flat_map(Dir::files).collect();
+        files.retain(|file| file.path().extension() == Some("yaml".as_ref()));
         files.sort_by_key(|file| natural(file.path()));
         for file in files {
-            all.push((suite, parse(file.path(), file.contents_utf8().unwrap_or_default())?));
+            let attachment = |name: &Path| {
+                let file = SHIPPED.get_file(Path::new(suite).join(name)).ok_or(io::ErrorKind::NotFound)?;
+                Ok(file.contents().to_vec())
+            };
+            let text = file.contents_utf8().unwrap_or_default();
+            let scenario = Scenario::parse_with(text, attachment);
+            all.push((suite, scenario.map_err(|mistake| Problem::in_file(file.path(), text, &mistake))?));
         }
     }
     Ok(all)
@@ -36,7 +46,7 @@ fn natural(path: &Path) -> (String, Option<u64>, String) {
 
 pub fn list() -> Result<Exit, Problem> {
     for (suite, scenario) in shipped()? {
-        print(format_args!("{suite:<8} {:<25} {}\n", scenario.id, scenario.title.unwrap_or_default()));
+        print(format_args!("{suite:<8} {:<28} {}\n", scenario.id, scenario.title.unwrap_or_default()));
     }
     Ok(Exit::Success)
 }
@@ -108,6 +118,8 @@ pub fn read(path: &Path) -> Result<String, Problem> {
     yaml::read(path).map_err(|error| Problem::bad_input(format!("{}: {error}", path.display())))
 }
 
-fn parse(path: &Path, text: &str) -> Result<Scenario, Problem> {
-    Scenario::parse(text).map_err(|mistake| Problem::in_file(path, text, &mistake))
+/// The scenario in the file at `path`, which holds `text`.
+pub fn parse(path: &Path, text: &str) -> Result<Scenario, Problem> {
+    let beside = |name: &Path| Attachment::read(&path.parent().unwrap_or(path).join(name));
+    Scenario::parse_with(text, beside).map_err(|mistake| Problem::in_file(path, text, &mistake))
 }

@@ -7,7 +7,6 @@ use contracts::{
     script,
     yaml::{self, Mistake},
 };
-use harness::scenario::Scenario;
 use serde_json::Value;
 
 use super::{Exit, Problem, catalogue, print, terminal::harmless};
@@ -29,23 +28,22 @@ pub fn check(paths: &[PathBuf]) -> Exit {
 
 fn check_file(path: &Path) -> Result<(), Problem> {
     let text = catalogue::read(path)?;
-    let kind = kind_of(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))?;
+    let kind = kind_of(path, &text)?;
     print(harmless(&format!("{}: {kind}\n", path.display())));
     Ok(())
 }
 
-fn kind_of(text: &str) -> Result<String, Mistake> {
-    Ok(match yaml::parse::<Value>(text)? {
-        Value::Array(_) => script::parse(text).map(|_| "a valid script".to_owned())?,
+fn kind_of(path: &Path, text: &str) -> Result<String, Problem> {
+    let in_file = |mistake: Mistake| Problem::in_file(path, text, &mistake);
+    Ok(match yaml::parse::<Value>(text).map_err(in_file)? {
+        Value::Array(_) => script::parse(text).map(|_| "a valid script".to_owned()).map_err(in_file)?,
         Value::Object(fields) if fields.contains_key("rules") => {
-            Rules::parse(text).map(|_| "valid rules".to_owned())?
+            Rules::parse(text).map(|_| "valid rules".to_owned()).map_err(in_file)?
         }
-        Value::Object(_) => format!("a valid scenario, {}", Scenario::parse(text)?.id),
+        Value::Object(_) => format!("a valid scenario, {}", catalogue::parse(path, text)?.id),
         _ => {
-            return Err(Mistake::new(
-                1,
-                "expected a scenario (`id` and `steps`), rules (`rules`) or a script (a list)",
-            ));
+            let expected = "expected a scenario (`id` and `steps`), rules (`rules`) or a script (a list)";
+            return Err(in_file(Mistake::new(1, expected)));
         }
     })
 }

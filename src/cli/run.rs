@@ -52,7 +52,7 @@ pub struct CompareArgs {
 
 #[derive(Args)]
 struct Common {
-    /// Row ids, suites (matrix, restart, faults, races), files or folders [default: matrix]
+    /// Row ids, suites (matrix, restart, faults, races, threads), files or folders [default: matrix]
     #[arg(value_name = "SCENARIO")]
     scenarios: Vec<String>,
     /// claude, codex, opencode or acp; several with commas, or all that the target can host [default: claude]

@@ -76,6 +76,9 @@ fn write_table(text: &mut String, file: &ResultFile) -> std::fmt::Result {
         writeln!(text, "{BOLD}{name:7}{BOLD:#} {}", one_line(&words::target(side)))?;
     }
     matrix(text, file)?;
+    for (side, name) in sides() {
+        shown(text, side, if file.sides().len() > 1 { &name } else { "" })?;
+    }
     match file {
         ResultFile::Run(results) => {
             failures(text, results)?;
@@ -148,6 +151,17 @@ fn wrap(cells: &[String], room: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+/// What each `show` step found.
+fn shown(text: &mut String, results: &Results, side: &str) -> std::fmt::Result {
+    for row in &results.rows {
+        for (step, value) in row.evidence.shown() {
+            writeln!(text, "\n{BOLD}{}{BOLD:#}", one_line(format!("{side} {}, {step}", words::label(row)).trim()))?;
+            writeln!(text, "{}", harmless(&format!("{value:#}")))?;
+        }
+    }
+    Ok(())
 }
 
 fn failures(text: &mut String, results: &Results) -> std::fmt::Result {

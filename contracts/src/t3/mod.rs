@@ -22,6 +22,15 @@ pub struct Bootstrap {
     pub tailscale_serve_port: u16,
 }
 
+/// What the reference says that it lacks of T3's, so that a row which needs it is unsupported there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Lacks {
+    /// The names of fields that its records leave out.
+    pub fields: Vec<String>,
+    /// The JSON pointer of each input that it would ignore, with the value, or null for any.
+    pub inputs: Vec<(String, serde_json::Value)>,
+}
+
 /// The name under which T3 gives a provider its MCP server. OpenCode's has the thread's id after it.
 pub const MCP_SERVER: &str = "t3-code";
 

@@ -1,6 +1,8 @@
 //! The checks. Each is a pure function of a history, and of the last snapshot in it.
 
 mod clock;
+mod refusal;
+mod scope;
 mod stable;
 mod values;
 
@@ -9,12 +11,17 @@ use regex::Regex;
 use serde_json::{Map, Value, json};
 
 use self::values::reader;
-pub use self::{clock::Anchors, stable::stable};
+pub use self::{
+    clock::Anchors,
+    refusal::refusal,
+    scope::Scope,
+    stable::{Mask, stable},
+};
 use crate::{
-    Result,
+    Error, Result,
     driver::records::{Absent, Found, Message, Run},
     history::{History, NamedRun, Part, Snapshot, ThreadState},
-    operation::{Expect, Observation, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
+    operation::{About, Expect, Observation, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
     verdict::{Check, Judgement},
 };
 
@@ -129,12 +136,19 @@ pub fn all_parts() -> Vec<Part> {
 }
 
 pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
-    let subject = match (&expect.run, &expect.thread) {
-        (Some(run), _) => Subject::of_run(history, run)?,
-        (None, thread) => Subject::of_thread(history, thread.as_deref().unwrap_or_default())?,
+    let about = expect.about().map_err(|problem| Error::Invalid(problem.message))?;
+    let by_expression = Scope::of(history, about, expect.file.as_ref())?.check(expect)?;
+    let subject = match about {
+        About::Run(run) => Subject::of_run(history, run)?,
+        About::Thread(thread) => Subject::of_thread(history, thread)?,
+        About::Result(_) => {
+            let checks = Vec::from_iter(by_expression);
+            return Ok(Judgement { at: expect.at.clone(), checks, ..Judgement::default() });
+        }
     };
     let window = expect.quiet.map(|quiet| format!("after a quiet window of {}", String::from(quiet)));
     let checks = expect.expected().into_iter().map(|(name, expected)| subject.check(name, expected));
+    let checks = checks.chain(by_expression);
     let checks = checks.map(|check| Check { note: check.note.or_else(|| window.clone()), ..check }).collect();
     let recorded = |name: &String| (name.clone(), subject.read(name).unwrap_or_else(|_| ABSENT.into()));
     let recorded = expect.record.iter().map(recorded).collect();

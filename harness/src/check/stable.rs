@@ -5,30 +5,72 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use crate::history::History;
+use crate::history::{History, ID};
 
-/// A word with a UUID or a long random part in it. T3 builds its ids from others, with `:` and percent signs.
-const ID: &str = r"[\w:%-]*(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20}|_[0-9a-f]{12})(?:[\w:%-]*\w)?";
 const TIME: &str = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z";
 /// The number in the folder of a row's project.
-const PROJECT: &str = r"/projects/\d+-";
+const PROJECT: &str = r"/(?:projects|worktrees)/\d+-";
+/// A hash or a token, if it turns out to mix digits and letters or to change its case often.
+const LONG_WORD: &str = r"[\w-]{24,}";
 
 static CHANGEABLE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("(?-u)(?<time>{TIME})|(?<project>{PROJECT})|{ID}")).expect("the pattern is a constant")
+    Regex::new(&format!("(?-u)(?<time>{TIME})|(?<project>{PROJECT})|{ID}|(?<long>{LONG_WORD})"))
+        .expect("the pattern is a constant")
 });
 
 /// `value` with its `$name` or `<id>` for each generated id, and `<time>` for each time.
 pub fn stable(history: &History, value: Value) -> Value {
-    let replacement = |found: &Captures| match (found.name("time"), found.name("project")) {
-        (Some(_), _) => "<time>".to_owned(),
-        (_, Some(_)) => "/projects/".to_owned(),
-        _ => history.placeholder(&found[0]).unwrap_or("<id>").to_owned(),
+    map_texts(value, &|text| replace(&text, |id| history.placeholder(id)))
+}
+
+fn replace<'a>(text: &str, name: impl Fn(&str) -> Option<&'a str>) -> String {
+    let replacement = |found: &Captures| match (found.name("time"), found.name("project"), found.name("long")) {
+        (Some(_), ..) => "<time>".to_owned(),
+        (_, Some(project), _) => project.as_str().trim_end_matches(|c| c != '/').to_owned(),
+        (.., Some(word)) if !is_random(word.as_str()) => word.as_str().to_owned(),
+        _ => name(&found[0]).unwrap_or("<id>").to_owned(),
     };
+    CHANGEABLE.replace_all(text, replacement).into_owned()
+}
+
+/// In words, however joined, few capitals and digits follow a letter of another kind.
+fn is_random(word: &str) -> bool {
+    let kind = |byte: u8| (byte.is_ascii_uppercase(), byte.is_ascii_digit());
+    let is_jump = |pair: &&[u8]| {
+        pair[0].is_ascii_alphanumeric() && kind(pair[1]) != (false, false) && kind(pair[0]) != kind(pair[1])
+    };
+    word.as_bytes().windows(2).filter(is_jump).count() * 6 > word.len()
+}
+
+pub(super) fn map_texts(value: Value, change: &impl Fn(String) -> String) -> Value {
     match value {
-        Value::String(text) => CHANGEABLE.replace_all(&text, replacement).into(),
-        Value::Array(items) => items.into_iter().map(|item| stable(history, item)).collect(),
-        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, stable(history, field))).collect(),
+        Value::String(text) => change(text).into(),
+        Value::Array(items) => items.into_iter().map(|item| map_texts(item, change)).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, map_texts(field, change))).collect(),
         other => other,
+    }
+}
+
+/// Takes out what differs between rows, too: it gives no id a name, and knows the row's folders.
+#[derive(Clone, Default)]
+pub struct Mask {
+    folders: Vec<(String, &'static str)>,
+}
+
+impl Mask {
+    pub fn of(history: &History) -> Self {
+        let project = &history.project;
+        let folders = [(project.home.clone(), "<home>"), (format!("/{}", project.folder), "/<project>")];
+        Self { folders: folders.into_iter().filter(|(path, _)| path.len() > 1).collect() }
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        let text = self.folders.iter().fold(text.to_owned(), |text, (path, short)| text.replace(path, short));
+        replace(&text, |_| None)
+    }
+
+    pub fn value(&self, value: Value) -> Value {
+        map_texts(value, &|text| self.text(&text))
     }
 }
 
@@ -41,5 +83,11 @@ mod tests {
         let id = "node:delegated-task:command%3Amcp%3A5c3f0b5f-ec69-4ad1-bfad-71aebd2ff32a%3Aordinal%3A1";
         let text = format!("Task {id}: done at 2026-01-02T03:04:05.678Z in sh_0123456789ab, for 12 of 2026.");
         assert_eq!(stable(&History::default(), text.into()), "Task <id>: done at <time> in <id>, for 12 of 2026.");
+    }
+
+    #[test]
+    fn a_long_word_goes_only_if_it_looks_random() {
+        let text = "refs/Yzk4ZTM1YTc0OGQ0NzE2MmM1ZTk/1 OrchestrationV2DispatchCommandError claude-sonnet-4-6-20260101";
+        assert_eq!(Mask::default().text(text), text.replace("Yzk4ZTM1YTc0OGQ0NzE2MmM1ZTk", "<id>"));
     }
 }

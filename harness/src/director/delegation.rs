@@ -22,7 +22,7 @@ impl Director {
         let agent = self.agent(&name);
         let task = agent.with_marker(&delegate.task.clone().unwrap_or_else(|| format!("Task for {}.", *name)));
         let target = match delegate.provider {
-            Some(provider) => Some((provider, self.stage.model(provider).await?)),
+            Some(provider) => Some((self.instance(provider), self.stage.model(provider).await?)),
             None => None,
         };
         let (call, caller) = (tools::delegate(&task, target, delegate.options.clone()), parent.clone());

@@ -1,8 +1,10 @@
 //! Sending: as the user, as an outside client, and as a thread with its own credential.
 
+use std::path::Path;
+
 use contracts::t3::model::{Delivery, MessageId, RunId, RunStatus, SendMode};
 use futures::FutureExt;
-use serde_json::Map;
+use serde_json::{Map, Value};
 
 use super::{
     Awaiting, Director, done,
@@ -16,7 +18,7 @@ use crate::{
         tools::{self, SendResult},
     },
     history::{Fact, Joined, NamedRun, StepId},
-    operation::{Answered, Arguments, CallTool, SendMessage, Sent},
+    operation::{Answered, Arguments, Attachment, CallTool, SendMessage, Sent},
 };
 
 impl Director {
@@ -24,11 +26,23 @@ impl Director {
         let mut call = call.clone();
         self.fill_in(call.names())?;
         let reply = self.call_tool(&self.thread(&call.from)?, tools::call(&call.tool, call.args)).await?;
-        done(Answered(tools::result(&reply)?))
+        let result: Map<_, _> = tools::result(&reply)?;
+        self.name(call.name.as_ref(), result.clone().into())?;
+        done(Answered(result))
     }
 
     /// Its effect is that the message is queued, or that its provider has it and is held again.
-    pub(super) async fn send<'a>(&'a self, step: StepId, send: &'a SendMessage) -> Result<Awaiting<'a, Sent>> {
+    pub(super) async fn send<'a>(&'a self, step: StepId, send: &SendMessage) -> Result<Awaiting<'a, Sent>> {
+        self.send_for(step, send, None).await
+    }
+
+    /// `plan` is one that the message asks to have implemented.
+    pub(super) async fn send_for<'a>(
+        &'a self,
+        step: StepId,
+        send: &SendMessage,
+        plan: Option<&str>,
+    ) -> Result<Awaiting<'a, Sent>> {
         let to = self.thread(&send.to)?;
         let name = self.reserve(send.name.as_deref(), "message")?;
         if matches!(send.mode, SendMode::Steer | SendMode::Restart) {
@@ -40,7 +54,7 @@ impl Director {
         })?;
         let text = send.message.clone().unwrap_or_else(|| format!("Message {} for {}.", *name, to.name));
         let text = to.agent.with_marker(&text);
-        let sending = self.deliver(send, &to, &text, active.as_ref().map(|(id, _)| id));
+        let sending = self.deliver(send, &to, &text, active.as_ref().map(|(id, _)| id), plan);
         let result = match self.stage.call(&format!("the target to accept a message for {}", to.name), sending).await {
             Err(Error::Refused { code, message, .. }) => {
                 return Err(Error::Refused { code, message, lacking: self.lacks_mode(&to, send.mode).await });
@@ -61,8 +75,9 @@ impl Director {
             }
         })?;
         self.log(Fact::Run(named.clone()));
+        let detach = send.detach;
         Ok(async move {
-            if !send.detach {
+            if !detach {
                 let awaited = format!("the {} message `{}` to reach {}", word(result.delivery), named.name, to.name);
                 self.wait(&to, &awaited, |now| has_arrived(now, &named).then_some(())).await?;
             }
@@ -71,24 +86,33 @@ impl Director {
         .boxed())
     }
 
-    async fn deliver(&self, send: &SendMessage, to: &Thread, text: &str, active: Option<&RunId>) -> Result<SendResult> {
+    async fn deliver(
+        &self,
+        send: &SendMessage,
+        to: &Thread,
+        text: &str,
+        active: Option<&RunId>,
+        plan: Option<&str>,
+    ) -> Result<SendResult> {
         match &send.from {
             Some(from) => {
                 let call = tools::send(&to.id, text, send.mode, send.request_id.as_deref());
                 tools::result(&self.call_tool(&self.thread(from)?, call).await?)
             }
             None if send.outside => self.stage.send_from_outside(&to.id, text).await,
-            None => self.send_as_user(to, text, send.mode, active).await,
+            None => self.send_as_user(send, to, text, active, plan).await,
         }
     }
 
     async fn send_as_user(
         &self,
+        send: &SendMessage,
         to: &Thread,
         text: &str,
-        mode: SendMode,
         active: Option<&RunId>,
+        plan: Option<&str>,
     ) -> Result<SendResult> {
+        let mode = send.mode;
         let joins = match (mode, active) {
             (SendMode::Auto | SendMode::Queue, _) => None,
             (_, None) => return Err(Error::Invalid(format!("{} has no active run to {}", to.name, word(mode)))),
@@ -96,7 +120,8 @@ impl Director {
             (SendMode::Restart, _) => Some(Delivery::Restarted),
         };
         let message_id = MessageId(driver::new_id());
-        self.command(to, Command::Send { id: &message_id, text, mode, active }).await?;
+        let attachments = self.upload(to, &message_id, &send.attach).await?;
+        self.command(to, Command::Send { id: &message_id, text, mode, active, attachments, plan }).await?;
 
         let run = self.now(to, |now| {
             let run = now.thread.run_of(&message_id)?;
@@ -112,9 +137,20 @@ impl Director {
         Ok(SendResult { thread_id: to.id.clone(), message_id, run_id, status, delivery, more: Map::new() })
     }
 
+    async fn upload(&self, to: &Thread, message: &MessageId, files: &[Attachment]) -> Result<Vec<Value>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        let load = |file: &Attachment| file.clone().load(Attachment::read).map_err(Error::Invalid);
+        let contents: Vec<_> = files.iter().map(load).collect::<Result<_>>()?;
+        let files: Vec<_> =
+            files.iter().zip(&contents).map(|(file, bytes)| (Path::new(&file.path), &**bytes)).collect();
+        self.stage.server()?.client.attach(&to.id, message, &files).await
+    }
+
     /// The reason, if the target itself says that a thread's provider cannot be steered in this way.
     async fn lacks_mode(&self, thread: &Thread, mode: SendMode) -> Option<String> {
-        let projection = self.stage.call("", self.stage.server().ok()?.client.projection(&thread.id)).await.ok()?;
+        let projection = self.projection(thread).await.ok()?;
         let reason = format!("the target says that the provider of {} cannot take this mode", thread.name);
         projection.rules_out(mode).then_some(reason)
     }

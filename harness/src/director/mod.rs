@@ -3,17 +3,24 @@
 //! An operation has two halves. The first ends when the target has taken it, and gives the second, which awaits its
 //! effect. The director's threads are held at the start of every turn.
 
+mod answers;
+mod branches;
+mod client;
 mod delegation;
 mod messages;
 mod names;
 mod observe;
 mod recorder;
 mod rest;
+mod still;
+mod stopping;
 mod threads;
 mod turns;
+mod values;
 mod wait;
 
 use std::{
+    collections::HashMap,
     path::PathBuf,
     sync::{
         Arc, Mutex, MutexGuard,
@@ -21,7 +28,7 @@ use std::{
     },
 };
 
-use contracts::{Provider, journal, lock};
+use contracts::{Provider, journal, lock, t3::model::ThreadId};
 use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::sync::OnceCell;
@@ -29,7 +36,7 @@ use tokio::sync::OnceCell;
 use self::{names::Names, recorder::Recorder};
 use crate::{
     Error, Result,
-    history::{Fact, History, Place, StepId},
+    history::{Fact, History, Place, Project, StepId},
     hub::Inbox,
     operation::{Operation, Reply},
     stage::Stage,
@@ -48,7 +55,11 @@ pub struct Director {
     project: OnceCell<String>,
     /// Whether a wake that an operation finds is first waited for, as a step of its own.
     names_wakes: bool,
+    /// Whether a wait ends once the target is still.
+    is_quick: bool,
     steps: AtomicUsize,
+    /// The last event that each client without a socket has had.
+    disconnected: Mutex<HashMap<ThreadId, i64>>,
     names: Mutex<Names>,
     inbox: Arc<Inbox>,
     recorder: Mutex<Recorder>,
@@ -100,7 +111,9 @@ impl Director {
             provider,
             project: OnceCell::new(),
             names_wakes: false,
+            is_quick: false,
             steps: AtomicUsize::new(0),
+            disconnected: Mutex::default(),
             names: Mutex::default(),
             inbox: Arc::default(),
             recorder: Mutex::default(),
@@ -110,6 +123,11 @@ impl Director {
     /// A person just sees a wake and acts on it, but a replay must wait for it. So this makes that wait a step.
     pub fn naming_wakes(self) -> Self {
         Self { names_wakes: true, ..self }
+    }
+
+    /// Makes a wait end as soon as the target is still without the awaited fact.
+    pub fn quick(self, is_quick: bool) -> Self {
+        Self { is_quick, ..self }
     }
 
     pub fn stage(&self) -> &Arc<Stage> {
@@ -122,10 +140,32 @@ impl Director {
     }
 
     pub async fn perform_at(&self, mut operation: Operation, place: Place) -> Result<Reply> {
-        let resolved = self.resolve(&mut operation);
-        if self.names_wakes && resolved.is_ok() {
-            self.name_wakes(&mut operation).await?;
+        let resolved = self.prepare(&mut operation).await?;
+        self.carry_out(operation, resolved, place).await
+    }
+
+    /// Carries out operations that are all in flight at once. Each is seen to its end, whatever comes of the others.
+    pub async fn perform_together(&self, operations: Vec<(Operation, Place)>) -> Result<Vec<Result<Reply>>> {
+        let mut prepared = Vec::new();
+        for (mut operation, place) in operations {
+            let resolved = self.prepare(&mut operation).await?;
+            prepared.push((operation, resolved, place));
         }
+        let together = Some(self.steps.load(Ordering::Relaxed) + 1);
+        let each = |(operation, resolved, place)| self.carry_out(operation, resolved, Place { together, ..place });
+        Ok(futures::future::join_all(prepared.into_iter().map(each)).await)
+    }
+
+    /// Returns whether its names fit.
+    async fn prepare(&self, operation: &mut Operation) -> Result<Result<()>> {
+        let resolved = self.resolve(operation);
+        if self.names_wakes && resolved.is_ok() {
+            self.name_wakes(operation).await?;
+        }
+        Ok(resolved)
+    }
+
+    async fn carry_out(&self, operation: Operation, resolved: Result<()>, place: Place) -> Result<Reply> {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
         self.log(Fact::Began { step, operation: operation.clone(), place });
         let mut ending = Ending { director: self, step, error: Some(Error::Cancelled) };
@@ -193,7 +233,13 @@ impl Director {
 
     async fn project(&self) -> Result<&String> {
         let made = async || {
-            lock(&self.recorder).cursor = self.stage.server()?.database.last_sequence()?;
+            let server = self.stage.server()?;
+            lock(&self.recorder).cursor = server.database.last_sequence()?;
+            self.log(Fact::Project(Project {
+                home: self.stage.home().display().to_string(),
+                folder: self.folder.file_name().unwrap_or_default().display().to_string(),
+                lacks: server.client.lacks().fields.clone(),
+            }));
             self.stage.add_project(&self.folder).await
         };
         self.project.get_or_try_init(made).await

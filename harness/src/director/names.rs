@@ -6,7 +6,10 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use contracts::{Provider, lock, t3::model::ThreadId};
+use contracts::{
+    Provider, lock,
+    t3::model::{RunId, ThreadId},
+};
 
 use super::Director;
 use crate::{
@@ -64,6 +67,13 @@ impl Director {
                 Name::Thread(name) => *name = history.thread(name)?.name.clone(),
                 Name::Run(name) => *name = history.run(name)?.name.clone(),
                 Name::Id(id) => *id = history.placeholder(&history.fill_in(id)?).unwrap_or(id).to_owned(),
+                Name::Json(text) => {
+                    let value = history.fill_in_json(text.as_str().unwrap_or_default())?;
+                    let named = value.as_str().filter(|_| value == *text).and_then(|id| history.placeholder(id));
+                    named.inspect(|&name| *text = name.into());
+                }
+                Name::Value(name) => drop(history.value(name)?),
+                Name::Mentions(text) => drop(history.fill_in_json(text)?),
                 Name::Gives(..) | Name::MayGive(..) => {}
             }
         }
@@ -73,8 +83,11 @@ impl Director {
     /// The reverse, for the arguments that go to the target.
     pub(super) fn fill_in(&self, names: Vec<Name>) -> Result<()> {
         for name in names {
-            if let Name::Id(id) = name {
-                *id = lock(&self.recorder).history.fill_in(id)?;
+            let history = &lock(&self.recorder).history;
+            match name {
+                Name::Id(id) => *id = history.fill_in(id)?,
+                Name::Json(text) => *text = history.fill_in_json(text.as_str().unwrap_or_default())?,
+                _ => {}
             }
         }
         Ok(())
@@ -117,6 +130,7 @@ impl Director {
         agent: Arc<Agent>,
     ) -> Result<Thread> {
         self.stage.server()?.client.watch_thread(&id, &self.stage.streams, self.inbox.news.clone());
+        self.stage.hub.assign(&id, &agent);
         let mut recorder = lock(&self.recorder);
         recorder.log(Fact::Thread(NamedThread { step, name: name.to_owned(), id: id.clone(), provider, task: None }));
         recorder.assign(agent.clone(), &id);
@@ -131,6 +145,15 @@ impl Director {
         let provider =
             recorder.history.state(&id).and_then(|state| state.providers.last().copied()).unwrap_or(provider);
         Ok(Thread { name, id, provider, agent })
+    }
+
+    /// The id of a named run, which must be one of `thread`.
+    pub(super) fn run_of(&self, thread: &Thread, name: Option<&String>) -> Result<Option<RunId>> {
+        let Some(name) = name else { return Ok(None) };
+        match lock(&self.recorder).history.run(name)? {
+            named if named.thread == thread.id => Ok(Some(named.run.clone())),
+            _ => Err(Error::Script(format!("`{name}` is no run of {}", thread.name))),
+        }
     }
 
     pub(super) fn threads(&self) -> Vec<Thread> {

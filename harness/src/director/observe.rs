@@ -2,14 +2,15 @@
 
 use std::time::Duration;
 
-use contracts::t3::model::RunStatus;
+use contracts::{t3::model::RunStatus, work::InnerPath};
 use tokio::time::{Instant, sleep};
 
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
-    Result, check,
+    Error, Result,
+    check::{self, Scope},
     history::{Fact, NamedRun, Part, ShellFacts, Snapshot, StepId},
-    operation::{Expect, Judged, Observation, OnThread},
+    operation::{About, Expect, Judged, Observation, OnThread},
     process::{ProcessFacts, ProcessId},
     verdict::{Judgement, Verdict},
 };
@@ -17,7 +18,7 @@ use crate::{
 impl Director {
     pub(super) async fn observe<'a>(&'a self, step: StepId, on: &'a OnThread) -> Result<Awaiting<'a, Observation>> {
         self.come_to_rest().await?;
-        self.read(&self.thread(&on.thread)?, None, &check::all_parts()).await?;
+        self.read(&self.thread(&on.thread)?, None, &check::all_parts(), &[]).await?;
         let observation = self.history(|history| check::observe(&on.thread, history))?;
         let recorded = serde_json::from_value(serde_json::json!(observation)).unwrap_or_default();
         self.log(Fact::Judged { step, judgement: Judgement { recorded, ..Judgement::default() } });
@@ -25,17 +26,16 @@ impl Director {
     }
 
     pub(super) async fn expect<'a>(&'a self, step: StepId, expect: &'a Expect) -> Result<Awaiting<'a, Judged>> {
-        let run = expect.run.as_ref().map(|run| self.history(|history| history.run(run).cloned())).transpose()?;
-        let thread =
-            self.thread(run.as_ref().map(|run| &run.thread.0).or(expect.thread.as_ref()).map_or("", |name| name))?;
-        let parts = check::parts_for(&expect.reads());
+        let about = expect.about().map_err(|problem| Error::Invalid(problem.message))?;
+        let mut parts = check::parts_for(&expect.reads());
+        parts.extend(expect.value.iter().flat_map(|value| Scope::parts(Some(value))));
         if let Some(quiet) = expect.quiet {
             sleep(quiet.0).await;
         }
         self.come_to_rest().await?;
         let (started, mut pause) = (Instant::now(), Duration::from_millis(5));
         let judgement = loop {
-            self.read(&thread, run.as_ref(), &parts).await?;
+            self.read_about(about, &parts, expect.file.as_slice()).await?;
             let judgement = check::judge(expect, &contracts::lock(&self.recorder).history)?;
             if judgement.verdict() != Verdict::Fail || expect.within.is_none_or(|within| started.elapsed() >= within.0)
             {
@@ -55,28 +55,50 @@ impl Director {
     pub async fn read_last(&self) {
         for thread in self.threads() {
             // A target that has died leaves the events, which say nearly the same.
-            let _ = self.snapshot(&thread, None, &[Part::Runs, Part::Message]).await;
+            let _ = self.snapshot(&thread, None, &[Part::Runs, Part::Message], &[]).await;
         }
     }
 
-    /// Logs a snapshot of `parts`, for one run or else for all, once the thread's stream has caught up.
-    async fn read(&self, thread: &Thread, run: Option<&NamedRun>, parts: &[Part]) -> Result<()> {
-        let awaited = format!("the stream of {} to catch up with the database", thread.name);
-        self.wait(thread, &awaited, |_| Some(())).await?;
-        self.snapshot(thread, run, parts).await
+    /// Logs a snapshot of the thread that an expression or a check is about, if it is about one.
+    pub async fn read_about(&self, about: About<'_>, parts: &[Part], files: &[InnerPath]) -> Result<()> {
+        match about {
+            About::Thread(name) => self.read(&self.thread(name)?, None, parts, files).await,
+            About::Run(name) => {
+                let run = self.history(|history| history.run(name).cloned())?;
+                self.read(&self.thread(&run.thread.0)?, Some(&run), parts, files).await
+            }
+            About::Result(_) => Ok(()),
+        }
     }
 
-    async fn snapshot(&self, thread: &Thread, run: Option<&NamedRun>, parts: &[Part]) -> Result<()> {
+    /// Logs a snapshot of `parts` and `files`, for one run or else for all, once the thread's stream has caught up.
+    async fn read(&self, thread: &Thread, run: Option<&NamedRun>, parts: &[Part], files: &[InnerPath]) -> Result<()> {
+        let awaited = format!("the stream of {} to catch up with the database", thread.name);
+        self.wait(thread, &awaited, |_| Some(())).await?;
+        self.snapshot(thread, run, parts, files).await
+    }
+
+    async fn snapshot(
+        &self,
+        thread: &Thread,
+        run: Option<&NamedRun>,
+        parts: &[Part],
+        files: &[InnerPath],
+    ) -> Result<()> {
         let (server, streams, has) = (self.stage.server()?, &self.stage.streams, |part| parts.contains(&part));
         let (database, mut snapshot) = (&server.database, Snapshot { parts: parts.into(), ..Snapshot::default() });
-        if has(Part::Projection) {
-            snapshot.projection = Some(self.stage.call("the projection", server.client.projection(&thread.id)).await?);
+        if has(Part::Projection) || !files.is_empty() {
+            let projection = self.projection(thread).await?;
+            for path in files {
+                snapshot.files.insert(path.as_str().to_owned(), self.read_file(&projection, path)?);
+            }
+            snapshot.projection = has(Part::Projection).then_some(projection);
         }
         // Updates of a shell row are merged, so none marks when it shows the anchor of a second attempt.
         let was_restarted = has(Part::Streamed) && self.now(thread, |now| now.thread.has_retried())?;
         let is_fresh = has(Part::FreshShell) || was_restarted;
         if is_fresh {
-            snapshot.shell = Some(self.stage.call("the shell row", server.client.fresh_shell_row(&thread.id)).await?);
+            snapshot.shell = self.stage.call("the shell row", server.client.fresh_shell_row(&thread.id)).await?;
         } else if has(Part::Shell) {
             snapshot.shell = streams.shell_row(&thread.id);
         }

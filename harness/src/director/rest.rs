@@ -35,7 +35,7 @@ impl Director {
     pub(super) async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
         let (started, mut pause) = (Instant::now(), Duration::from_millis(2));
-        let mut news = self.inbox.news.subscribe();
+        let (mut news, mut quiet) = (self.inbox.news.subscribe(), self.quiet());
         loop {
             news.mark_unchanged();
             // Before the events are read, so that an effect that has closed has left its events to be seen.
@@ -44,7 +44,7 @@ impl Director {
             if restless.is_empty() {
                 return Ok(());
             }
-            if started.elapsed() > self.stage.config.timeout {
+            if started.elapsed() > self.stage.config.timeout || self.is_still(&mut quiet).await? {
                 let mut recorder = self.record()?;
                 recorder.history.stirred.clear();
                 restless.into_iter().for_each(|(thread, why)| recorder.log(Fact::Restless { thread, why }));

@@ -1,6 +1,6 @@
 //! Starting threads, waiting for wakes, and restarting the server.
 
-use contracts::{Short, t3::model::RunId};
+use contracts::{Provider, Short, t3::model::RunId};
 use futures::FutureExt;
 use nix::sys::signal::Signal;
 use serde_json::json;
@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
     Error, Result,
-    driver::NewThread,
+    driver::{NewThread, settings},
     error::Context,
     history::{Fact, NamedRun, StepId},
     operation::{Name, Operation, Restart, Restarted, Start, Started, Stopping, Wake, Woken},
@@ -29,8 +29,10 @@ impl Director {
         let (model, project) = (self.stage.model(provider).await?, self.project().await?);
         let agent = self.agent(&name);
         let text = agent.with_marker(&start.prompt.clone().unwrap_or_else(|| format!("First message for {}.", *name)));
+        let Start { supervised, plan, worktree, .. } = *start;
+        let (instance, branch) = (self.instance(provider), worktree.then(|| format!("work-{}", step)));
         let new =
-            NewThread { project, title: &name, provider, model: &model, supervised: start.supervised, text: &text };
+            NewThread { project, title: &name, model: (&instance, &model), supervised, plan, branch, text: &text };
         let id = self.stage.call("a new thread", self.stage.server()?.client.launch(new)).await?;
         let thread = self.enlist(step, &name, id, provider, agent)?;
         Ok(async move {
@@ -38,6 +40,11 @@ impl Director {
             Ok(Started { thread_id: thread.id, run_id, provider })
         }
         .boxed())
+    }
+
+    /// The target's instance of a fake.
+    pub(super) fn instance(&self, provider: Provider) -> String {
+        settings::instance_id(provider)
     }
 
     /// Waits until a new thread's first run is held, and gives it the thread's name.

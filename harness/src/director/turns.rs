@@ -13,8 +13,8 @@ use crate::{
     Error, Result,
     driver::Command,
     history::StepId,
-    hub::{AgentState, Playing, Turn},
-    operation::{Answer, Arguments, Done, Interrupt, OnGate, OnRun, OnThread, Play, PlayState, Played, Settled},
+    hub::{AgentState, Playing},
+    operation::{Arguments, Done, OnGate, OnRun, OnThread, Play, PlayState, Played, Settled},
 };
 
 impl Director {
@@ -71,6 +71,9 @@ impl Director {
             // A fake reports its steps before it reports the end that the last of them gave to the turn.
             if results.as_ref().zip(failing).is_some_and(|(results, failing)| results.len() >= failing) {
                 self.wait(&thread, "the turn to fail", |now| (now.agent.held != turn).then_some(())).await?;
+            }
+            if !play.detach {
+                self.let_frames_in(&thread).await?;
             }
             let state = match &results {
                 Some(results) if results.len() == count => PlayState::Done,
@@ -143,38 +146,6 @@ impl Director {
         Ok(async move { self.settled(&thread).await }.boxed())
     }
 
-    pub(super) async fn stop<'a>(&'a self, _: StepId, on: &'a OnThread) -> Result<Awaiting<'a, Settled>> {
-        let thread = self.thread(&on.thread)?;
-        let (run, turn) = self.active_turn(&thread)?;
-        self.command(&thread, Command::Stop).await?;
-        Ok(self.see_ended(thread, run, turn).boxed())
-    }
-
-    pub(super) async fn interrupt<'a>(&'a self, _: StepId, on: &'a Interrupt) -> Result<Awaiting<'a, Settled>> {
-        let thread = self.thread(&on.thread)?;
-        let (run, turn) = self.active_turn(&thread)?;
-        let id =
-            run.as_ref().ok_or_else(|| Error::Invalid(format!("{} has no active run to interrupt", thread.name)))?;
-        self.command(&thread, Command::Interrupt(id)).await?;
-        if on.detach {
-            // No later step may finish a turn that is being interrupted.
-            turn.inspect(|turn| thread.agent.write_off(turn));
-            return done(self.now(&thread, Settled::of)?);
-        }
-        Ok(self.see_ended(thread, run, turn).boxed())
-    }
-
-    fn active_turn(&self, thread: &Thread) -> Result<(Option<RunId>, Option<Turn>)> {
-        self.now(thread, |now| (now.thread.active().map(|(id, _)| id.clone()), now.agent.held.clone()))
-    }
-
-    async fn see_ended(&self, thread: Thread, run: Option<RunId>, turn: Option<Turn>) -> Result<Settled> {
-        let awaited = format!("the run of {} to end after it was told to", thread.name);
-        self.wait(&thread, &awaited, |now| run.as_ref().is_none_or(|run| now.has_ended(run)).then_some(())).await?;
-        turn.inspect(|turn| thread.agent.write_off(turn));
-        self.settled(&thread).await
-    }
-
     pub(super) async fn resume<'a>(&'a self, _: StepId, on: &'a OnThread) -> Result<Awaiting<'a, Settled>> {
         let thread = self.thread(&on.thread)?;
         self.command(&thread, Command::ResumeQueue).await?;
@@ -188,21 +159,6 @@ impl Director {
         Ok(async move {
             let awaited = format!("the run `{}` to be held", named.name);
             self.wait(&thread, &awaited, |now| now.has_taken_hold(&named.run).then_some(())).await?;
-            self.settled(&thread).await
-        }
-        .boxed())
-    }
-
-    pub(super) async fn answer<'a>(&'a self, _: StepId, answer: &'a Answer) -> Result<Awaiting<'a, Settled>> {
-        let thread = self.thread(&answer.thread)?;
-        let awaited = format!("{} to ask for permission", thread.name);
-        let asked = |now: Now| Some((now.thread.open_requests.first()?.clone(), now.agent.answers));
-        let (request, answers) = self.wait(&thread, &awaited, asked).await?;
-        self.command(&thread, Command::Answer { request: &request, allow: answer.allow }).await?;
-        Ok(async move {
-            let arrived =
-                |now: Now| (now.agent.answers > answers && !now.thread.open_requests.contains(&request)).then_some(());
-            self.wait(&thread, "the answer to reach the provider", arrived).await?;
             self.settled(&thread).await
         }
         .boxed())
@@ -227,10 +183,6 @@ impl Director {
         Ok(async move { self.wait(&thread, "the shell to end", ended).await }.boxed())
     }
 
-    pub(super) async fn command(&self, thread: &Thread, command: Command<'_>) -> Result<()> {
-        self.stage.call("an answer to the command", self.stage.server()?.client.command(&thread.id, command)).await
-    }
-
     /// Waits until the thread is idle or held.
     pub(super) async fn settle(&self, thread: &Thread) -> Result<()> {
         self.wait(thread, &format!("{} to be idle or held", thread.name), |now| now.is_idle_or_held().then_some(()))
@@ -246,7 +198,7 @@ impl Director {
 }
 
 impl Settled {
-    fn of(now: Now) -> Self {
+    pub(super) fn of(now: Now) -> Self {
         let statuses = now.thread.runs().values().map(|run| run.status).collect();
         Self { statuses, held: now.held_run().is_some() && now.agent.held.is_some() }
     }

@@ -7,7 +7,7 @@ use contracts::{
     t3::model::{RunId, RunStatus, ThreadId},
 };
 use serde::Serialize;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::{Director, names::Thread};
 use crate::{
@@ -80,7 +80,7 @@ impl Director {
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
         let (server, after) = (self.stage.server()?, self.stage.config.timeout);
         let (mut news, mut progress) = (self.inbox.news.subscribe(), 0);
-        let deadline = sleep(after);
+        let (deadline, started, mut quiet) = (sleep(after), Instant::now(), self.quiet());
         tokio::pin!(deadline);
         loop {
             news.mark_unchanged();
@@ -97,7 +97,11 @@ impl Director {
                 }
                 () = &mut deadline => return Err(Error::expired(awaited, after, self.describe(thread))),
                 _ = news.changed() => {}
-                () = sleep(GLANCE) => {}
+                () = sleep(GLANCE) => if self.is_still(&mut quiet).await? && self.now(thread, look)?.0.is_none() {
+                    let waited = Duration::from_secs(started.elapsed().as_secs());
+                    let saw = format!("the target at rest, and {}", self.describe(thread));
+                    return Err(Error::expired(awaited, waited, saw));
+                },
             }
         }
     }

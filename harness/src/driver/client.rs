@@ -1,25 +1,29 @@
 //! A signed-in connection to a server, from its start to its stop.
 
-use std::{collections::HashMap, path::Path, sync::Mutex};
+use std::{num::NonZeroUsize, path::Path, sync::Mutex};
 
-use contracts::{lock, t3::model::ThreadId};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use contracts::t3::{
+    Lacks,
+    model::{MessageId, RunId, ThreadId},
+};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{http::Http, new_id, records::Projection, rpc::Rpc};
+use super::{
+    dispatch::Commands,
+    http::Http,
+    new_id,
+    records::{Projection, read},
+    rpc::Rpc,
+};
 use crate::{Error, Result};
-
-const DISPATCH: &str = "orchestration.dispatchCommand";
-/// Every build that can be driven has this command, and none has the other.
-const KNOWN_COMMAND: &str = "message.dispatch";
-const UNKNOWN_COMMAND: &str = "understudy.no-such-command";
 
 pub struct Client {
     pub version: String,
     pub(super) rpc: Rpc,
-    http: Http,
-    /// Whether the build lacks each command that it has died of.
-    lacks: Mutex<HashMap<String, bool>>,
+    pub(super) http: Http,
+    pub(super) commands: Mutex<Commands>,
 }
 
 impl Client {
@@ -27,12 +31,28 @@ impl Client {
     pub async fn connect(port: u16, bootstrap_token: &str, keep_secret: impl Fn(&str)) -> Result<Self> {
         let http = Http::sign_in(port, bootstrap_token, &keep_secret).await?;
         let rpc = Rpc::connect(&http.socket_url(&keep_secret).await?).await?;
-        Ok(Self { rpc, version: http.environment.server_version.clone(), http, lacks: Mutex::default() })
+        Ok(Self { rpc, version: http.environment.server_version.clone(), http, commands: Mutex::default() })
     }
 
     /// Cancelled when the connection ends. Cancelling it ends the connection.
     pub fn closed(&self) -> &CancellationToken {
         &self.rpc.closed
+    }
+
+    /// What the server says that it lacks. Only the reference says.
+    pub fn lacks(&self) -> &Lacks {
+        &self.http.environment.lacks
+    }
+
+    /// Refuses a payload with something that the server would take and ignore.
+    pub(super) fn require(&self, payload: &Value) -> Result<()> {
+        let lacking = self.lacks().inputs.iter().find(|(pointer, value)| match payload.pointer(pointer) {
+            Some(given) if value.is_null() => *given != json!([]) && !given.is_null(),
+            given => given == Some(value),
+        });
+        lacking.map_or(Ok(()), |(pointer, _)| {
+            Err(Error::Unsupported(format!("this build cannot take this `{}`", pointer[1..].replace('/', "."))))
+        })
     }
 
     /// Returns the project's id.
@@ -48,49 +68,28 @@ impl Client {
         Ok(reply.get_mut("projection").map(Value::take).unwrap_or(reply).into())
     }
 
-    /// Dispatches the command `kind` with the further `fields`.
-    pub(super) async fn dispatch(&self, kind: &str, thread: &ThreadId, mut fields: Value) -> Result<Value> {
-        fields["type"] = kind.into();
-        fields["commandId"] = new_id().into();
-        fields["threadId"] = json!(thread);
-        match self.rpc.call(DISPATCH, fields).await {
-            Err(Error::Refused { code, .. }) if code == Rpc::DIED && self.lacks_command(kind).await => {
-                Err(Error::Unsupported(format!("this build has no command {kind}")))
-            }
-            answer => answer,
-        }
+    /// Calls any method. A stream gives the list of its items, or of the first `items`.
+    pub async fn call(&self, method: &str, payload: Value, items: Option<NonZeroUsize>) -> Result<Value> {
+        self.require(&payload)?;
+        self.rpc.collect(method, payload, items).await
     }
 
-    /// A server dies alike of a command that it lacks, of a wrong payload, and of its own bugs. So it is shown types
-    /// alone, which it can never act on, and must complain of this one just as it does of one that no build has.
-    async fn lacks_command(&self, kind: &str) -> bool {
-        if let Some(&known) = lock(&self.lacks).get(kind) {
-            return known;
-        }
-        let complaint = async |kind: &str| {
-            self.rpc.defect(DISPATCH, json!({"type": kind})).await.map(|defect| defect.replace(kind, "?"))
+    pub async fn force_stop(&self, thread: &ThreadId, run: &RunId) -> Result<()> {
+        self.rpc.call("orchestration.forceStopThread", json!({"threadId": thread, "runId": run})).await.map(drop)
+    }
+
+    /// Uploads files, each after its path, and returns what the message is to carry for them.
+    pub async fn attach(&self, thread: &ThreadId, message: &MessageId, files: &[(&Path, &[u8])]) -> Result<Vec<Value>> {
+        let upload = |(path, bytes): &(&Path, &[u8])| {
+            let mime = mime_guess::from_path(path).first_or_octet_stream();
+            json!({"type": if mime.type_() == "image" { "image" } else { "file" },
+                   "name": path.file_name().unwrap_or_default().to_string_lossy(),
+                   "mimeType": mime.essence_str(), "sizeBytes": bytes.len(),
+                   "dataUrl": format!("data:{mime};base64,{}", BASE64_STANDARD.encode(bytes))})
         };
-        let complaints = tokio::join!(complaint(kind), complaint(UNKNOWN_COMMAND), complaint(KNOWN_COMMAND));
-        let lacks = is_lacking(complaints.into());
-        lock(&self.lacks).insert(kind.to_owned(), lacks);
-        lacks
-    }
-}
-
-fn is_lacking([own, unknown, known]: [Option<String>; 3]) -> bool {
-    own.is_some() && own == unknown && own != known
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_command_is_lacking_only_if_it_is_turned_away_as_an_invented_one_is() {
-        let lacking = |complaints: [&str; 3]| is_lacking(complaints.map(|words| Some(words.to_owned())));
-        assert!(lacking(["Expected one of a, b", "Expected one of a, b", "Missing key"]));
-        assert!(!lacking(["Expected string at runId", "Expected one of a, b", "Missing key"]), "a wrong payload");
-        assert!(!lacking(["Expected a function"; 3]), "a server that dies of everything");
-        assert!(!is_lacking([None, None, Some("Missing key".into())]), "no answer");
+        let payload =
+            json!({"threadId": thread, "messageId": message, "attachments": Vec::from_iter(files.iter().map(upload))});
+        let stored = self.rpc.call("assets.persistChatAttachments", payload).await?;
+        Ok(read(&stored, "the answer to persistChatAttachments", "attachments")?)
     }
 }

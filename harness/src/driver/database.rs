@@ -18,6 +18,8 @@ use crate::{Error, Result, error::Context};
 
 const RUNS: &str = "SELECT run_id, payload_json FROM orchestration_v2_projection_runs";
 const MESSAGES: &str = "SELECT message_id, payload_json FROM orchestration_v2_projection_messages";
+/// How far back the start of a session is sought.
+const RECENT_EVENTS: i64 = 2000;
 const READ: &str = "read the target's database";
 
 pub struct Database {
@@ -110,6 +112,26 @@ impl Database {
         } else {
             Ok(Vec::new())
         }
+    }
+
+    /// The type of an effect of this command that T3 has given up on, and its error.
+    pub fn failed_effect(&self, command: &str) -> Result<Option<(String, String)>> {
+        let query = "SELECT effect_type, coalesce(last_error, '') FROM orchestration_v2_effect_outbox \
+                     WHERE command_id = ? AND status = 'failed'";
+        if !self.has_outbox {
+            return Ok(None);
+        }
+        Ok(self.rows(query, [command], |row| Ok((row.get(0)?, row.get(1)?)))?.pop())
+    }
+
+    /// The thread that has just been given a provider's session.
+    pub fn thread_of_session(&self, session: &str) -> Result<Option<ThreadId>> {
+        let query = "SELECT stream_id, event_type, payload_json FROM orchestration_events \
+                     WHERE sequence > ? AND instr(payload_json, ?) ORDER BY sequence";
+        let events = self.rows(query, (self.last_sequence()? - RECENT_EVENTS, session), |row| {
+            Ok(Event { sequence: 0, thread: ThreadId(row.get(0)?), kind: row.get(1)?, payload: json(row, 2)?.into() })
+        })?;
+        Ok(events.into_iter().rfind(|event| event.session() == Some(session)).map(|event| event.thread))
     }
 
     fn records<I, R: From<Value>>(&self, query: &str, key: &str, id: fn(String) -> I) -> Result<Vec<(I, R)>> {

@@ -18,6 +18,8 @@ pub struct Environment {
     pub server_version: String,
     /// Later builds refuse a client that does not name it, and forks differ in the number.
     orchestration_protocol_version: Option<u32>,
+    #[serde(default, rename = "understudyLacks")]
+    pub lacks: contracts::t3::Lacks,
 }
 
 impl Http {

@@ -6,10 +6,13 @@ mod client;
 pub mod command_line;
 mod commands;
 mod database;
+mod dispatch;
 pub mod events;
 mod http;
+mod projection;
 mod providers;
 pub mod records;
+mod resuming;
 mod rpc;
 pub mod settings;
 mod streams;
@@ -17,9 +20,13 @@ pub mod tools;
 
 pub use self::{
     client::Client,
-    commands::{Command, NewThread},
+    commands::{Command, Decision, NewThread},
     database::Database,
+    dispatch::Dispatched,
+    projection::{Checkpoint, Planning},
     providers::Readiness,
+    resuming::Resumed,
+    rpc::DIED,
     streams::{Streamed, Streams},
 };
 

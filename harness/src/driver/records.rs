@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use contracts::t3::model::{MessageId, RunId, RunStatus, SendMode, ThreadId};
+use contracts::t3::model::{MessageId, RunId, RunStatus, ThreadId};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -161,45 +161,6 @@ impl Message {
     /// Whether it tells a parent that this task has ended.
     pub fn reports_task(&self, task: &str) -> bool {
         self.0["delegatedCompletion"]["taskIds"].as_array().is_some_and(|tasks| tasks.iter().any(|id| id == task))
-    }
-}
-
-impl Projection {
-    /// The reason and the status of each attempt at a run, oldest first.
-    pub fn attempts(&self, run: &RunId) -> Found<Vec<(String, String)>> {
-        const WHAT: &str = "T3's attempt";
-        let mut own = Vec::new();
-        for attempt in self.list("attempts")? {
-            if read::<RunId>(attempt, WHAT, "runId")? == *run {
-                let ordinal: u32 = read(attempt, WHAT, "attemptOrdinal")?;
-                own.push((ordinal, (read(attempt, WHAT, "reason")?, read(attempt, WHAT, "status")?)));
-            }
-        }
-        own.sort();
-        Ok(own.into_iter().map(|(_, attempt)| attempt).collect())
-    }
-
-    pub fn provider_status(&self) -> Found<Option<String>> {
-        self.list("providerThreads")?.last().map(|thread| read(thread, "T3's provider thread", "status")).transpose()
-    }
-
-    pub fn children(&self) -> Found<usize> {
-        self.list("subagents").map(<[_]>::len)
-    }
-
-    pub fn open_requests(&self) -> Found<usize> {
-        self.list("runtimeRequests")?.iter().map(|request| is_open(request).map(usize::from)).sum()
-    }
-
-    /// Whether the thread's provider session says that it cannot take a message in this mode.
-    pub fn rules_out(&self, mode: SendMode) -> bool {
-        let session = self.list("providerSessions").ok().and_then(<[_]>::last);
-        let lacks = |way: &str| session.is_some_and(|session| session["capabilities"]["turns"][way] == false);
-        match mode {
-            SendMode::Restart => lacks("supportsSteeringByInterruptRestart"),
-            SendMode::Steer => lacks("supportsSteeringByInterruptRestart") && lacks("supportsActiveSteering"),
-            SendMode::Auto | SendMode::Queue => false,
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     collections::HashMap,
+    num::NonZeroUsize,
     sync::{Arc, Mutex},
 };
 
@@ -16,6 +17,9 @@ use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{Error, Result};
+
+/// The code of a refusal in which the server broke, or could not decode the request.
+pub const DIED: &str = "Die";
 
 pub struct Rpc {
     outbox: mpsc::UnboundedSender<ClientFrame>,
@@ -32,13 +36,11 @@ struct Requests {
 
 struct Request {
     on_item: Box<dyn FnMut(Value) + Send>,
+    has_items: bool,
     exit: oneshot::Sender<Result<Exit>>,
 }
 
 impl Rpc {
-    /// The code of a refusal in which the server broke, or could not decode the request.
-    pub const DIED: &str = "Die";
-
     pub async fn connect(url: &str) -> Result<Self> {
         // A snapshot holds whole messages, and a fault can make those large.
         let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
@@ -82,7 +84,7 @@ impl Rpc {
         let mut requests = lock(&self.requests);
         requests.last_id += 1;
         let id = requests.last_id.to_string();
-        requests.open.insert(id.clone(), Request { on_item: Box::new(on_item), exit });
+        requests.open.insert(id.clone(), Request { on_item: Box::new(on_item), has_items: false, exit });
         let _ =
             self.outbox.send(ClientFrame::Request { id: id.clone(), tag: tag.into(), payload, headers: Vec::new() });
         (id, exited)
@@ -94,11 +96,28 @@ impl Rpc {
     }
 
     pub async fn call(&self, tag: &str, payload: Value) -> Result<Value> {
+        self.collect(tag, payload, None).await
+    }
+
+    /// The answer to a call. That of a stream is the list of its items, or of the first `most`.
+    pub async fn collect(&self, tag: &str, payload: Value, most: Option<NonZeroUsize>) -> Result<Value> {
         let what = payload["type"].as_str().unwrap_or(tag).to_owned();
-        match self.exit(self.open(tag, payload, drop).1).await? {
-            Exit::Success { value } => Ok(value),
-            Exit::Failure { cause } => Err(failure(&what, cause.first())),
+        let (found, mut arriving) = mpsc::unbounded_channel();
+        let (request_id, exited) = self.open(tag, payload, move |item| drop(found.send(item)));
+        let (_open, mut items) = (Open { rpc: self, request_id }, Vec::new());
+        let mut exit = std::pin::pin!(self.exit(exited));
+        while most.is_none_or(|most| items.len() < most.get()) {
+            tokio::select! {
+                biased;
+                Some(item) = arriving.recv() => items.push(item),
+                exit = &mut exit => match exit? {
+                    Exit::Success { value } if items.is_empty() => return Ok(value),
+                    Exit::Success { .. } => break,
+                    Exit::Failure { cause } => return Err(failure(tag, &what, cause.first())),
+                },
+            }
         }
+        Ok(items.into())
     }
 
     /// All that the server says, if it dies of a call.
@@ -122,7 +141,7 @@ impl Rpc {
         &self,
         tag: &str,
         payload: Value,
-        pick: impl Fn(Value) -> Option<T> + Send + 'static,
+        mut pick: impl FnMut(Value) -> Option<T> + Send + 'static,
     ) -> Result<T> {
         let (found, mut picked) = mpsc::unbounded_channel();
         let (request_id, exited) = self.open(tag, payload, move |item| drop(pick(item).map(|value| found.send(value))));
@@ -133,6 +152,21 @@ impl Rpc {
         };
         self.unsubscribe(request_id);
         first
+    }
+}
+
+/// Ends a stream when nobody takes its items any more.
+struct Open<'a> {
+    rpc: &'a Rpc,
+    request_id: String,
+}
+
+impl Drop for Open<'_> {
+    fn drop(&mut self) {
+        let is_streaming = lock(&self.rpc.requests).open.get(&self.request_id).is_some_and(|request| request.has_items);
+        if is_streaming {
+            self.rpc.unsubscribe(std::mem::take(&mut self.request_id));
+        }
     }
 }
 
@@ -152,6 +186,7 @@ impl Requests {
         match frame {
             ServerFrame::Chunk { request_id, values } => {
                 if let Some(request) = self.open.get_mut(&request_id) {
+                    request.has_items = true;
                     values.into_iter().for_each(&mut request.on_item);
                     let _ = outbox.send(ClientFrame::Ack { request_id });
                 }
@@ -172,10 +207,13 @@ impl Requests {
     }
 }
 
-fn failure(what: &str, cause: Option<&Cause>) -> Error {
+fn failure(tag: &str, what: &str, cause: Option<&Cause>) -> Error {
     let refused = |code: &str, message: String| Error::refused(code, format!("{what}: {message}"));
     match cause {
-        Some(Cause::Die { defect }) => refused(Rpc::DIED, words(defect)),
+        Some(Cause::Die { defect }) if words(defect) == format!("Unknown request tag: {tag}") => {
+            Error::Unsupported(format!("this build has no method {tag}"))
+        }
+        Some(Cause::Die { defect }) => refused(DIED, words(defect)),
         Some(Cause::Fail { error }) => refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
         Some(Cause::Interrupt) | None => refused("Interrupt", "it was interrupted".into()),
     }

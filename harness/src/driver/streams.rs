@@ -17,9 +17,10 @@ use super::{
     Client,
     records::{Record, Run, ShellRow},
 };
-use crate::Result;
+use crate::{Error, Result};
 
 const SHELL: &str = "orchestration.subscribeShell";
+pub(super) const THREAD: &str = "orchestration.subscribeThread";
 
 /// It outlives a restart of the server. A shell row can come before anyone watches its thread.
 #[derive(Default)]
@@ -121,10 +122,9 @@ impl Client {
     /// Follows a thread, and tells `news` of each change.
     pub fn watch_thread(&self, thread: &ThreadId, streams: &Arc<Streams>, news: watch::Sender<()>) {
         let (id, followed) = (thread.clone(), streams.clone());
-        let subscription =
-            self.rpc.subscribe("orchestration.subscribeThread", json!({"threadId": thread}), move |item| {
-                followed.change(&id, |view| view.take_thread_item(item));
-            });
+        let subscription = self.rpc.subscribe(THREAD, json!({"threadId": thread}), move |item| {
+            followed.change(&id, |view| view.take_thread_item(item));
+        });
         streams.change(thread, |view| (view.news, view.subscription) = (Some(news), Some(subscription)));
     }
 
@@ -133,10 +133,16 @@ impl Client {
         view.and_then(|view| view.subscription).into_iter().for_each(|subscription| self.rpc.unsubscribe(subscription));
     }
 
-    /// A thread's shell row as a client that connects now would get it.
-    pub async fn fresh_shell_row(&self, thread: &ThreadId) -> Result<ShellRow> {
-        let thread = thread.clone();
-        let pick = move |item| shell_rows(item).find(|(id, _)| *id == thread).map(|(_, row)| row);
-        self.rpc.first(SHELL, json!({}), pick).await
+    /// A thread's shell row as a client that connects now would get it. A deleted thread has none.
+    pub async fn fresh_shell_row(&self, thread: &ThreadId) -> Result<Option<ShellRow>> {
+        let own = |item| shell_rows(item).find(|(id, _)| id == thread).map(|(_, row)| row);
+        let snapshot = self.rpc.first(SHELL, json!({}), |item| item.get("snapshot").is_some().then_some(item)).await?;
+        if let Some(row) = own(snapshot) {
+            return Ok(Some(row));
+        }
+        match self.rpc.call("orchestration.getArchivedShellSnapshot", json!({})).await {
+            Err(Error::Unsupported(_)) => Ok(None),
+            archived => Ok(own(json!({"snapshot": archived?}))),
+        }
     }
 }

@@ -1,7 +1,6 @@
 //! T3's MCP tools, as a thread's provider calls them.
 
 use contracts::{
-    Provider,
     hub::{Missed, ToolReply},
     script::Call,
     t3::{
@@ -13,7 +12,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
-use super::settings;
 use crate::{Error, Result};
 
 const SEND: &str = "t3_thread_send";
@@ -56,11 +54,11 @@ pub fn send(to: &ThreadId, text: &str, mode: SendMode, request_id: Option<&str>)
     call(SEND, fields.map(|(name, value)| (name.to_owned(), value)).collect())
 }
 
-/// `target` is the child's provider and model, unless `options` name their own.
-pub fn delegate(task: &str, target: Option<(Provider, String)>, mut options: Map<String, Value>) -> Call {
+/// `target` is the child's provider instance and model, unless `options` name their own.
+pub fn delegate(task: &str, target: Option<(String, String)>, mut options: Map<String, Value>) -> Call {
     options.insert("task".into(), task.into());
-    if let Some((provider, model)) = target {
-        let target = json!({"providerInstanceId": settings::instance_id(provider), "model": model});
+    if let Some((instance, model)) = target {
+        let target = json!({"providerInstanceId": instance, "model": model});
         options.entry("target").or_insert(target);
     }
     options.entry("mode").or_insert("async".into());

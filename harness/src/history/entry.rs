@@ -8,6 +8,7 @@ use contracts::{
 };
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{
     Error,
@@ -53,6 +54,8 @@ pub enum Fact {
         step: StepId,
         error: Option<Error>,
     },
+    /// The row's project was made.
+    Project(Project),
     /// A thread was named.
     Thread(NamedThread),
     /// T3 told the id of a child's task.
@@ -62,6 +65,11 @@ pub enum Fact {
     },
     /// A run, or a message that joined one, was named.
     Run(NamedRun),
+    /// A result or a value was named.
+    Value {
+        name: String,
+        value: Arc<Value>,
+    },
     /// T3 stored an event.
     Event(Event),
     /// A fake received or did something.
@@ -93,6 +101,22 @@ pub struct Place {
     /// Words that the target must refuse it with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused: Option<String>,
+    /// Whether any outcome at the target will do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_tolerated: bool,
+    /// The first step of those that it was in flight with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub together: Option<StepId>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Project {
+    /// The server's home.
+    pub home: String,
+    /// The name of the project's folder.
+    pub folder: String,
+    /// The fields that the target says it lacks.
+    pub lacks: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,6 +197,8 @@ pub struct Snapshot {
     /// From `/proc`, oldest first. One that has gone has no facts.
     pub providers: Vec<Option<ProcessFacts>>,
     pub shells: Vec<ShellFacts>,
+    /// The text of each file that was asked for. One that is not there has none.
+    pub files: IndexMap<String, Option<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

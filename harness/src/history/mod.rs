@@ -4,10 +4,14 @@
 //! answers just as the live one did.
 
 mod entry;
+mod names;
 mod receipts;
 mod thread;
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use contracts::{
     hub::Missed,
@@ -16,16 +20,17 @@ use contracts::{
     yaml,
 };
 use indexmap::IndexMap;
+use serde_json::Value;
 
 pub use self::{
-    entry::{Entry, Fact, Joined, NamedRun, NamedThread, Part, Place, ShellFacts, Snapshot, StepId},
+    entry::{Entry, Fact, Joined, NamedRun, NamedThread, Part, Place, Project, ShellFacts, Snapshot, StepId},
+    names::{ID, is_id},
     receipts::Input,
     thread::{RunState, ThreadState},
 };
 use crate::{
     Error, Result,
     driver::{events::Change, records::Origin, tools},
-    operation::Placeholder,
 };
 
 #[derive(Default)]
@@ -34,6 +39,8 @@ pub struct History {
     threads: IndexMap<ThreadId, ThreadState>,
     named_threads: IndexMap<String, NamedThread>,
     named_runs: IndexMap<String, NamedRun>,
+    values: IndexMap<String, Arc<Value>>,
+    pub project: Project,
     /// The `$name` of each id that has one.
     placeholders: HashMap<String, String>,
     /// The thread of each provider's session.
@@ -67,8 +74,16 @@ impl History {
             }
             Fact::Run(named) => {
                 self.placeholders.entry(named.run.0.clone()).or_insert_with(|| format!("${}.run", named.name));
+                self.placeholders.entry(named.message.0.clone()).or_insert_with(|| format!("${}.message", named.name));
                 self.state_of(&named.thread).take_name(named);
                 self.named_runs.insert(named.name.clone(), named.clone());
+            }
+            Fact::Project(project) => self.project = project.clone(),
+            Fact::Value { name, value } => {
+                if let Some(id) = value.as_str().filter(|text| is_id(text)) {
+                    self.placeholders.entry(id.to_owned()).or_insert_with(|| format!("${name}"));
+                }
+                self.values.insert(name.clone(), value.clone());
             }
             Fact::Event(event) => {
                 self.stirred.insert(event.thread.clone());
@@ -130,61 +145,6 @@ impl History {
 
     pub fn thread_of_session(&self, session: &str) -> Option<&ThreadId> {
         self.sessions.get(session)
-    }
-
-    pub fn named_threads(&self) -> impl Iterator<Item = &NamedThread> {
-        self.named_threads.values()
-    }
-
-    pub fn named_runs(&self) -> impl Iterator<Item = &NamedRun> {
-        self.named_runs.values()
-    }
-
-    pub fn is_name(&self, name: &str) -> bool {
-        self.named_threads.contains_key(name) || self.named_runs.contains_key(name)
-    }
-
-    /// A thread's name, if it has one.
-    pub fn name_of(&self, thread: &ThreadId) -> Option<&str> {
-        self.state(thread)?.name.as_deref()
-    }
-
-    /// What to call a thread in a message.
-    pub fn label(&self, thread: &ThreadId) -> String {
-        self.name_of(thread).unwrap_or("an unnamed thread").to_owned()
-    }
-
-    /// The thread with this name or id.
-    pub fn thread(&self, name: &str) -> Result<&NamedThread> {
-        let by_id = || self.named_threads.get(self.name_of(&ThreadId(name.to_owned()))?);
-        let found = self.named_threads.get(name).or_else(by_id);
-        found
-            .ok_or_else(|| Error::Invalid(yaml::unknown("thread", name, self.named_threads.keys().map(String::as_str))))
-    }
-
-    /// The run or message with this name, or the run with this id.
-    pub fn run(&self, name: &str) -> Result<&NamedRun> {
-        let by_id = || self.named_runs.get(self.placeholder(name)?.strip_prefix('$')?.strip_suffix(".run")?);
-        let found = self.named_runs.get(name).or_else(by_id);
-        found.ok_or_else(|| Error::Invalid(yaml::unknown("run", name, self.named_runs.keys().map(String::as_str))))
-    }
-
-    /// The `$name` that stands for an id.
-    pub fn placeholder(&self, id: &str) -> Option<&str> {
-        self.placeholders.get(id).map(String::as_str)
-    }
-
-    /// The id that a `$name` stands for. Any other text stands for itself.
-    pub fn fill_in(&self, text: &str) -> Result<String> {
-        Ok(match Placeholder::parse(text, |name| self.named_threads.contains_key(name)) {
-            None => text.to_owned(),
-            Some(Placeholder::Thread(name)) => self.thread(name)?.id.0.clone(),
-            Some(Placeholder::Run(name)) => self.run(name)?.run.0.clone(),
-            Some(Placeholder::Task(name)) => {
-                let task = self.thread(name)?.task.clone();
-                task.ok_or_else(|| Error::Invalid(format!("`{text}` is no task: nothing has delegated to {name}")))?
-            }
-        })
     }
 
     /// The runs that the target has started on a thread by itself and that have no name, oldest first. With `task`,

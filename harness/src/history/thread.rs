@@ -20,9 +20,11 @@ use crate::driver::{
 #[derive(Default)]
 pub struct ThreadState {
     pub name: Option<String>,
-    /// The fakes that have had its turns.
+    /// The fakes that have had its turns, the latest last.
     pub providers: IndexSet<Provider>,
     pub events: Vec<Event>,
+    /// What they received and did.
+    pub journal: Vec<journal::Event>,
     /// The last event that a client's view of it depends on.
     pub sequence: i64,
     /// Counts the times that one of its runs has moved on.
@@ -111,8 +113,10 @@ impl ThreadState {
     }
 
     pub(super) fn take_entry(&mut self, entry: &journal::Entry) {
+        self.journal.push(entry.event.clone());
         match &entry.event {
             journal::Event::TurnStarted { prompt } => {
+                self.providers.shift_remove(&entry.provider);
                 self.providers.insert(entry.provider);
                 prompt.iter().for_each(|text| self.receipts.receive(entry.at, text));
             }

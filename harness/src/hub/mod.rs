@@ -23,6 +23,7 @@ use contracts::{
     lock,
     script::Step,
     secrets::Secrets,
+    t3::model::ThreadId,
 };
 use tokio::{net::UnixListener, sync::oneshot};
 use tokio_util::task::AbortOnDropHandle;
@@ -85,6 +86,16 @@ impl Hub {
         let agent = Arc::new(Agent::new(Some(name), inbox));
         lock(&self.state).agents.insert(agent.key.clone(), agent.clone());
         agent
+    }
+
+    /// Ties any further session that the target gives to `thread` to this agent too.
+    pub fn assign(&self, thread: &ThreadId, agent: &Arc<Agent>) {
+        lock(&self.state).of_thread.insert(thread.clone(), agent.clone());
+    }
+
+    /// Sets how the target is asked which thread a session is.
+    pub fn ask_with(&self, thread_of_session: impl Fn(&str) -> Option<ThreadId> + Send + 'static) {
+        lock(&self.state).thread_of_session = Box::new(thread_of_session);
     }
 
     /// An agent that listens to a session, from its start, unless it has one already.

@@ -10,6 +10,7 @@ use contracts::{
     journal::{Entry, Event},
     lock,
     secrets::{MASK, Secrets},
+    t3::model::ThreadId,
     time,
 };
 use tokio::sync::{oneshot, watch};
@@ -26,6 +27,10 @@ pub struct State {
     pub trouble: Option<String>,
     /// What each session without an agent has done, if a row may yet come to follow it.
     pub unclaimed: Option<HashMap<String, Vec<(Entry, Peer)>>>,
+    /// The agents of named threads.
+    pub of_thread: HashMap<ThreadId, Arc<Agent>>,
+    /// Asks the target which thread a session is.
+    pub thread_of_session: Box<dyn Fn(&str) -> Option<ThreadId> + Send>,
     last_play: Ticket,
     /// By the provider's own session id. Never by pid: one process may serve many threads, and one thread many processes.
     sessions: HashMap<String, Arc<Agent>>,
@@ -52,6 +57,8 @@ impl State {
             plays: BTreeMap::new(),
             trouble: None,
             unclaimed: None,
+            of_thread: HashMap::new(),
+            thread_of_session: Box::new(|_| None),
             last_play: 0,
             sessions: HashMap::new(),
             served: HashMap::new(),
@@ -74,11 +81,17 @@ impl State {
         Some(agent)
     }
 
-    /// Gives a session that is no named thread's to `agent`.
-    pub fn tie(&mut self, session: &str, agent: &Arc<Agent>) {
-        let owner = self.sessions.entry(session.to_owned()).or_insert_with(|| agent.clone());
-        if owner.name.is_none() {
-            *owner = agent.clone();
+    /// Gives a session that is no named thread's to the one that it belongs to, if any.
+    fn tie(&mut self, session: &str, prompt: Option<&str>) {
+        if self.sessions.get(session).is_some_and(|owner| owner.name.is_some()) {
+            return;
+        }
+        // A prompt may quote a marker that has been used, as the summary for a fork or another provider does.
+        let marked = prompt.and_then(hub::marked_key).and_then(|key| self.agents.get(key));
+        let unused = marked.filter(|agent| !agent.state().tied);
+        let by_target = || self.of_thread.get(&(self.thread_of_session)(session)?);
+        if let Some(agent) = unused.or_else(by_target) {
+            self.sessions.insert(session.to_owned(), agent.clone());
         }
     }
 
@@ -104,10 +117,7 @@ impl State {
             if !served.contains(session) {
                 served.push(session.clone());
             }
-            // Only a first prompt ties: a later one may quote another thread's.
-            if let Some(agent) = prompt.as_deref().and_then(hub::marked_key).and_then(|key| self.agents.get(key)) {
-                self.tie(session, &agent.clone());
-            }
+            self.tie(session, prompt.as_deref());
         }
         let agent = session.as_ref().and_then(|session| self.sessions.get(session)).cloned();
         let thread = agent.as_ref().and_then(|agent| agent.name.clone());

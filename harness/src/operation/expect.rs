@@ -6,6 +6,7 @@ use contracts::{
     Provider,
     t3::model::{Delivery, RunStatus, ThreadId},
     time::Period,
+    work::InnerPath,
     yaml,
 };
 use regex::Regex;
@@ -13,8 +14,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Arguments, Name, Problem};
-use crate::verdict::{Check, Verdict};
+use super::{About, Arguments, Name, Problem, values};
+use crate::{
+    expression::Expression,
+    verdict::{Check, Verdict},
+};
 
 /// Declares the checks. The outer `Option` of each is whether it is made, and the inner one is null.
 macro_rules! checks {
@@ -30,6 +34,19 @@ macro_rules! checks {
             /// Or the thread alone.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub thread: Option<String>,
+            /// Or a named result, for `value`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub result: Option<String>,
+            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs` and `journal`, or over the
+            /// result's fields. `show` prints them.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub value: Option<Expression>,
+            /// A file of the thread's folder. Its text, or null, is what `is` is held against, and `file` in `value`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub file: Option<InnerPath>,
+            /// What `value` or `file` must be. For `value` the default is true.
+            #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "contracts::present")]
+            pub is: Option<Value>,
             /// A word for this moment. It goes before the name of each value, as in `restarted.shells`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub at: Option<String>,
@@ -163,21 +180,31 @@ pub enum Parent {
 impl Arguments for Expect {
     fn names(&mut self) -> Vec<Name<'_>> {
         let runs = self.run.iter_mut().chain(self.continues.iter_mut().flatten()).map(Name::Run);
-        runs.chain(self.thread.iter_mut().chain(self.sender.iter_mut().flatten()).map(Name::Thread)).collect()
+        let threads = self.sender.iter_mut().flatten().map(Name::Thread);
+        let values = values::used(&mut self.thread, &self.result, self.value.as_ref());
+        runs.chain(values).chain(threads).chain(self.is.iter_mut().flat_map(Name::in_json)).collect()
     }
 
     fn check(&self) -> Result<(), Problem> {
-        if self.run.is_some() == self.thread.is_some() {
-            return Err(Problem::new("", "`expect` takes either `run` or `thread`"));
-        }
+        self.about()?;
         let known = || RUN_CHECKS.iter().chain(THREAD_CHECKS).copied().chain([PROCESSES]);
         if let Some(name) = self.record.iter().find(|name| known().all(|known| known != *name)) {
             return Err(Problem::new(name, yaml::unknown("value", name, known())));
         }
         let read = self.reads();
-        if read.is_empty() {
-            return Err(Problem::new("", "this `expect` checks nothing and records nothing"));
-        }
+        let misfit = match (&self.value, &self.file, &self.is) {
+            (None, None, Some(_)) => Some("`is` needs a `value` or a `file`"),
+            (None, Some(_), None) => Some("`file` needs `is`, or a `value` that reads `file`"),
+            (Some(value), Some(_), _) if value.variables().all(|name| name != "file") => {
+                Some("the `value` beside `file` must read `file`")
+            }
+            (None, None, None) if read.is_empty() => Some("this `expect` checks nothing and records nothing"),
+            (_, file, _) if self.result.is_some() && (file.is_some() || !read.is_empty()) => {
+                Some("a `result` is checked with `value` alone")
+            }
+            _ => None,
+        };
+        misfit.map_or(Ok(()), |message| Err(Problem::new("", message)))?;
         if let (Some(name), None) = (read.iter().find(|name| RUN_CHECKS.contains(name)), &self.run) {
             return Err(Problem::new(name, format!("`{name}` belongs to a run, so give `run` in place of `thread`")));
         }
@@ -187,7 +214,11 @@ impl Arguments for Expect {
 }
 
 impl Expect {
-    /// The values that it checks or records.
+    pub fn about(&self) -> Result<About<'_>, Problem> {
+        About::one_of(self.thread.as_deref(), self.run.as_deref(), self.result.as_deref())
+    }
+
+    /// The named values that it checks or records.
     pub fn reads(&self) -> Vec<&str> {
         self.expected().into_iter().map(|(name, _)| name).chain(self.record.iter().map(String::as_str)).collect()
     }

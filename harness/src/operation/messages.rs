@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Arguments, Kind, Name, Problem, Traits, is_default};
+use super::{Arguments, Attachment, Kind, Name, Problem, Traits, is_default};
 use crate::driver::tools::{self, DelegateResult, SendResult};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -26,6 +26,9 @@ pub struct SendMessage {
     /// The text. The default is a line that no other message has.
     #[serde(default, skip_serializing_if = "is_default")]
     pub message: Option<String>,
+    /// Files to attach, relative to the scenario's folder or else the working one. Only the user attaches.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attach: Vec<Attachment>,
     /// A new name for the message and its run.
     #[serde(default, rename = "as", skip_serializing_if = "is_default")]
     pub name: Option<String>,
@@ -46,6 +49,9 @@ impl Arguments for SendMessage {
     fn check(&self) -> Result<(), Problem> {
         if self.outside && (self.from.is_some() || matches!(self.mode, SendMode::Steer | SendMode::Restart)) {
             return Err(Problem::new("outside", "a message from `outside` has no `from`, and always queues"));
+        }
+        if !self.attach.is_empty() && (self.outside || self.from.is_some()) {
+            return Err(Problem::new("attach", "only a message of the user's can have an attachment"));
         }
         Ok(())
     }
@@ -116,11 +122,15 @@ pub struct CallTool {
     /// Its arguments. One that ends in `Id` may be a `$name`, as in `play`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub args: Map<String, Value>,
+    /// A new name for the result.
+    #[serde(default, rename = "as", skip_serializing_if = "is_default")]
+    pub name: Option<String>,
 }
 
 impl Arguments for CallTool {
     fn names(&mut self) -> Vec<Name<'_>> {
-        [Name::Thread(&mut self.from)].into_iter().chain(tools::id_arguments(&mut self.args).map(Name::Id)).collect()
+        let used = [Name::Thread(&mut self.from)].into_iter().chain(tools::id_arguments(&mut self.args).map(Name::Id));
+        used.chain(self.name.iter().map(|name| Name::Gives(name, Kind::Value))).collect()
     }
 
     fn traits(&self) -> Traits<'_> {

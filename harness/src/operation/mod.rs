@@ -1,12 +1,16 @@
 //! What can be done to a target. An operation's type gives its YAML, its MCP tool, its page in the manual and its line
 //! in an export.
 
+mod attachment;
+mod branches;
+mod client;
 mod expect;
 mod messages;
 mod names;
 mod table;
 mod threads;
 mod turns;
+mod values;
 
 pub use contracts::Short;
 use contracts::{Provider, script, yaml};
@@ -14,7 +18,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::{expect::*, messages::*, names::*, threads::*, turns::*};
+pub use self::{
+    attachment::*, branches::*, client::*, expect::*, messages::*, names::*, threads::*, turns::*, values::*,
+};
 
 /// What the rest of the harness needs to know of an operation's arguments.
 pub trait Arguments {
@@ -62,6 +68,8 @@ pub enum Needs {
 pub enum Effect {
     /// It changes nothing in the target.
     Looks,
+    /// It changes the target, and loses nothing.
+    Changes,
     /// It ends something that was running.
     Ends,
     /// It can let a script play, and a script can run any command.
@@ -197,6 +205,14 @@ impl Operation {
         let arguments = &serde_json::to_value(self).unwrap_or_default()[self.name()];
         let only = arguments.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());
         format!("{}: {:.200}", self.name(), brief(only.unwrap_or(arguments)))
+    }
+}
+
+/// Any refusal has the empty text in it.
+pub fn check_refused(words: Option<&str>) -> Result<(), Problem> {
+    match words.map(str::trim) {
+        Some("") => Err(Problem::new("", "`refused` needs words of the refusal, or any refusal would do")),
+        _ => Ok(()),
     }
 }
 

@@ -16,6 +16,18 @@ macro_rules! operations {
             Send(SendMessage) as "send" = send -> Sent, "send_message", Plays;
             /// Have a thread call `delegate_task`. The child is held.
             Delegate(Delegate) as "delegate" = delegate -> Delegated, "delegate_task", Plays;
+            /// Fork a thread. The fork is idle, and its turns are held like any other's.
+            Fork(Fork) as "fork" = fork -> Forked, "fork_thread", Changes;
+            /// Hand what a fork has done to the thread that it came from, for that thread's next message.
+            MergeBack(MergeBack) as "merge_back" = merge_back -> Done, "merge_back", Changes;
+            /// Give a thread another provider or model, from its next message on.
+            Switch(Short<Switch>) as "switch" = switch -> Done, "switch_provider", Changes;
+            /// Take a thread and its files back to a checkpoint.
+            Rollback(Short<Rollback>) as "rollback" = rollback -> Settled, "roll_back", Ends;
+            /// Dispatch any of T3's commands as the user.
+            Command(AnyCommand) as "command" = any_command -> Outcome, "dispatch_command", Plays;
+            /// Call any method of T3's socket as the user.
+            Rpc(AnyRpc) as "rpc" = any_rpc -> Outcome, "call_rpc", Plays;
             /// Have a thread in a held turn call any of the target's tools. Unlike in `play`, a refusal fails it.
             Call(CallTool) as "call" = call -> Answered, "call_tool", Plays;
             /// Play script steps in a held turn, which stays held. It returns when they are over, or wait at a gate or
@@ -29,14 +41,16 @@ macro_rules! operations {
             Stop(Short<OnThread>) as "stop" = stop -> Settled, "stop_thread", Ends;
             /// End the active run (`run.interrupt`). A queued run then starts, and is held.
             Interrupt(Short<Interrupt>) as "interrupt" = interrupt -> Settled, "interrupt_run", Ends;
+            /// End the active run without its provider's help (`forceStopThread`).
+            ForceStop(Short<OnThread>) as "force_stop" = force_stop -> Settled, "force_stop", Ends;
             /// Lift the hold on a stopped thread's queue (`queue.resume`). The run that starts is held.
             Resume(Short<OnThread>) as "resume" = resume -> Settled, "resume_queue", Plays;
             /// Start one queued run of a stopped thread (`queued-run.start`), and hold it.
             StartQueued(Short<OnRun>) as "start_queued" = start_queued -> Settled, "start_queued_run", Plays;
             /// Wait until a script is at the gate, and release it.
             Release(Short<OnGate>) as "release" = release -> Done, "release_gate", Plays;
-            /// Wait for a permission request, and answer it as the user. A thread asks when it plays `ask`, or plays
-            /// `shell` and is `supervised`.
+            /// Wait for a permission request, a question or a plan, and answer it as the user. A thread asks for
+            /// permission when it plays `ask`, or plays `shell` and is `supervised`.
             Answer(Answer) as "answer" = answer -> Settled, "answer_permission", Plays;
             /// Send SIGTERM to the thread's newest living shell, and wait until it has gone. On Claude and OpenCode
             /// the end of a background shell wakes an idle thread.
@@ -48,6 +62,14 @@ macro_rules! operations {
             Idle(Short<OnThread>) as "idle" = idle -> Settled, "wait_for_idle", Looks;
             /// Stop the server, and start it on the same port and home. Held turns are lost, and names stay valid.
             Restart(Restart) as "restart" = restart -> Restarted, "restart_server", Ends;
+            /// Have a second client open the thread, and then drop its socket.
+            Disconnect(Short<OnThread>) as "disconnect" = disconnect -> Done, "disconnect_client", Looks;
+            /// Have that client come back. It must get each event that it missed, in order, or else a new snapshot.
+            Reconnect(Short<OnThread>) as "reconnect" = reconnect -> Done, "reconnect_client", Looks;
+            /// Print the value of a CEL expression, or without one all that an expression can read.
+            Show(Short<Show>) as "show" = show -> Valued, "show_value", Looks;
+            /// Give a name to the value of a CEL expression, for use as `$name`.
+            Let(Let) as "let" = name_value -> Valued, "name_value", Looks;
             /// Read all that `expect` can check of a thread and its runs, and judge nothing. An export expects it.
             Observe(Short<OnThread>) as "observe" = observe -> Observation, "observe_thread", Looks;
             /// Observe a run or a thread, then judge. A scenario goes on after a mismatch.

@@ -27,6 +27,12 @@ pub struct Start {
     /// Make the thread ask before it runs a command. The default is full access.
     #[serde(default, skip_serializing_if = "is_default")]
     pub supervised: bool,
+    /// Start it in plan mode.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub plan: bool,
+    /// Give it a new git worktree, from `main`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub worktree: bool,
 }
 
 impl From<String> for Start {
@@ -45,7 +51,7 @@ impl Arguments for Start {
             prompts: self.prompt.as_deref().into_iter().collect(),
             providers: self.provider.into_iter().chain(self.providers.clone()).collect(),
             // A request that it leaves open can hold up every thread of its process.
-            needs: if self.supervised { Needs::Provider } else { Needs::Nothing },
+            needs: if self.supervised || self.plan { Needs::Provider } else { Needs::Nothing },
             ..Traits::default()
         }
     }

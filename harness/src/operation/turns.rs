@@ -6,7 +6,7 @@ use contracts::{Provider, hub::StepResult, script, t3::model::RunStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arguments, Name, Traits, is_default};
+use super::{Arguments, Kind, Name, Problem, Traits, is_default};
 use crate::driver::tools;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -65,11 +65,14 @@ pub struct Interrupt {
     /// Return once the target has accepted it, without waiting for the run to end.
     #[serde(default, skip_serializing_if = "is_default")]
     pub detach: bool,
+    /// If the run does not end, force a stop, where the build can.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub or_force: bool,
 }
 
 impl From<String> for Interrupt {
     fn from(thread: String) -> Self {
-        Self { thread, detach: false }
+        Self { thread, detach: false, or_force: false }
     }
 }
 
@@ -121,18 +124,42 @@ impl Arguments for OnGate {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Answer {
-    /// A thread with an open permission request.
+    /// The thread that asks.
     pub thread: String,
-    /// Allow it, or deny it.
-    pub allow: bool,
+    /// Allow a permission request, or deny it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub allow: Option<bool>,
+    /// With `allow`: for the rest of the session.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: bool,
+    /// Or give this answer to a question.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub choose: Option<String>,
+    /// Or leave plan mode, and start a run that implements the proposed plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub implement: bool,
+    /// A new name for that run.
+    #[serde(default, rename = "as", skip_serializing_if = "is_default")]
+    pub name: Option<String>,
 }
 
 impl Arguments for Answer {
     fn names(&mut self) -> Vec<Name<'_>> {
-        vec![Name::Thread(&mut self.thread)]
+        let given = self.implement.then_some(Name::MayGive(&mut self.name, Kind::Run));
+        [Name::Thread(&mut self.thread)].into_iter().chain(given).collect()
+    }
+
+    fn check(&self) -> Result<(), Problem> {
+        let answers = [self.allow.is_some(), self.choose.is_some(), self.implement].into_iter().filter(|is| *is);
+        match answers.count() {
+            1 if self.session && self.allow != Some(true) => Err(Problem::new("", "`session` goes with `allow: true`")),
+            1 if self.name.is_some() && !self.implement => Err(Problem::new("", "`as` goes with `implement`")),
+            1 => Ok(()),
+            _ => Err(Problem::new("", "`answer` takes one of `allow`, `choose` and `implement`")),
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use crate::{
     driver::records::{Message, Run},
     history::{Fact, History, Input},
+    operation::Show,
 };
 
 /// What differs from run to run. Times are milliseconds since the Unix epoch.
@@ -68,6 +69,11 @@ pub struct SendEvidence {
 }
 
 impl Evidence {
+    /// Each `show` step, and its value.
+    pub fn shown(&self) -> impl Iterator<Item = (&str, &Value)> {
+        self.moments.iter().filter_map(|moment| Some((moment.step.as_str(), moment.values.get(Show::RECORDED)?)))
+    }
+
     pub fn of(history: &History, moments: Vec<Moment>, journal: Vec<journal::Entry>) -> Self {
         let threads = history.named_threads().filter_map(|named| {
             let state = history.state(&named.id)?;

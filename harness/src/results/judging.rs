@@ -3,12 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use contracts::journal::Event;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use super::Moment;
 use crate::{
-    Error,
-    check::stable,
+    Error, check,
     driver::tools,
     history::{Fact, History, Place, StepId},
     operation::Operation,
@@ -75,14 +74,17 @@ impl Findings {
         mut error: Option<&Error>,
     ) {
         if let (Some(words), None | Some(Error::Refused { .. })) = (&place.refused, error) {
-            let saw = match error.take() {
-                Some(Error::Refused { code, message, .. }) => Some(format!("{code}: {message}")),
+            let refusal = match error.take() {
+                Some(Error::Refused { code, message, .. }) => Some((&**code, &**message)),
                 _ => None,
             };
-            let holds = saw.as_ref().is_some_and(|saw| saw.contains(words));
-            judgement.checks.push(Check::new("refused", holds, json!(words), stable(history, json!(saw))));
+            judgement.checks.push(check::refusal(history, words, refusal));
         }
         let step = operation.summary();
+        if let Some(tolerated) = error.take_if(|error| place.is_tolerated && error.verdict() == Verdict::Fail) {
+            self.remarks.push(format!("tolerated {step}: {tolerated}"));
+            judgement.checks.clear();
+        }
         if let Some(error) = error {
             if error.verdict() != Verdict::Unsupported && judgement.verdict() != Verdict::Fail {
                 // So that `compare` shows a row that got further on one side as changed.
@@ -90,7 +92,10 @@ impl Findings {
                 self.observed.insert(name, step.clone().into());
             }
             let line = place.line.map(|line| format!("line {line}, ")).unwrap_or_default();
-            self.fail(&format!("{line}{step}: "), error);
+            // A check that failed may be all that the error has to say.
+            if judgement.checks.iter().all(|check| check.complaint() != error.to_string()) {
+                self.fail(&format!("{line}{step}: "), error);
+            }
         }
 
         let run = if let Operation::Expect(expect) = operation { expect.run.clone() } else { None };
@@ -151,6 +156,9 @@ impl Findings {
                         self.remarks.push(format!("{tool} was refused to {}: {refusal}", history.label(thread)));
                         refused.push(format!("{tool}: {}", refusal.code));
                     }
+                }
+                Event::Unavailable { step, reason } => {
+                    self.remarks.push(format!("{} could not use `{step}`: {reason}", history.label(thread)));
                 }
                 Event::ShellStarted { id, command, background: false, .. } => drop(commands.insert(id, command)),
                 Event::ShellEnded { id, exit_code: Some(code @ 1..) } => {

@@ -10,8 +10,7 @@ use contracts::{Provider, time};
 use crate::{
     Error, Result,
     director::{Director, TEXT_BYTES},
-    history::Place,
-    operation::Operation,
+    operation::{Operation, Reply},
     results::{Evidence, Findings, Row},
     scenario::{Line, Scenario, Step},
     stage::Stage,
@@ -86,18 +85,24 @@ pub async fn trial(
 async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line)) {
     for line in lines {
         on_step(line);
-        let refused = if let Step::Try(attempt) = &line.step { Some(attempt.refused.clone()) } else { None };
-        for operation in line.operations() {
-            let place = Place { line: Some(line.number), refused: refused.clone().flatten() };
-            let stops = match director.perform_at(operation.clone(), place).await {
-                Ok(_) => false,
-                Err(error) => refused.is_none() || error.verdict() == Verdict::Error,
-            };
-            if stops || director.history(|history| !history.mistakes().is_empty()) {
-                return;
-            }
+        if !take_line(director, line).await.1 {
+            return;
         }
     }
+}
+
+/// Takes one step. Returns what came of each of its operations, and whether a row goes on after it.
+pub async fn take_line(director: &Director, line: &Line) -> (Vec<Result<Reply>>, bool) {
+    let mut placed = line.placed();
+    let outcomes = match placed.pop_if(|_| !matches!(line.step, Step::Together(_))) {
+        Some((operation, place)) => vec![director.perform_at(operation, place).await],
+        None => director.perform_together(placed).await.unwrap_or_else(|error| vec![Err(error)]),
+    };
+    let goes_on = |(outcome, is_tried): (&Result<_>, bool)| {
+        outcome.as_ref().err().is_none_or(|error| is_tried && error.verdict() != Verdict::Error)
+    };
+    let goes_on = outcomes.iter().zip(line.goes_on()).all(goes_on);
+    (outcomes, goes_on && director.history(|history| history.mistakes().is_empty()))
 }
 
 /// Each wait has its own, but a row can make progress for ever, as when a script keeps sending to its own thread.

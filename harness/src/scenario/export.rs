@@ -2,16 +2,16 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use contracts::{time::Period, yaml::Format};
+use contracts::time::Period;
 use serde_json::{Map, Value, json};
 
-use super::{Line, Scenario, Step, step::Try};
+use super::{Line, Scenario, Step, Try};
 use crate::{
     Error, Result,
     driver::tools,
     error::Context,
     history::{Fact, History, StepId},
-    operation::{Expect, Name, Needs, Observation, Operation},
+    operation::{Expect, Name, Observation, Operation},
 };
 
 /// What the history says of one operation.
@@ -20,6 +20,8 @@ struct Taken<'a> {
     operation: Option<&'a Operation>,
     /// Where the target took it, or else where it ended.
     position: Option<usize>,
+    /// The first step of those that it was in flight with.
+    together: Option<StepId>,
     is_accepted: bool,
     error: Option<&'a Error>,
     name: Option<&'a String>,
@@ -40,7 +42,10 @@ pub fn export(history: &History, heading: Heading) -> Result<String> {
     let mut steps = HashMap::<StepId, Taken>::new();
     for (position, entry) in history.entries().iter().enumerate() {
         match &entry.fact {
-            Fact::Began { step, operation, .. } => steps.entry(*step).or_default().operation = Some(operation),
+            Fact::Began { step, operation, place } => {
+                let taken = steps.entry(*step).or_default();
+                (taken.operation, taken.together) = (Some(operation), place.together);
+            }
             Fact::Accepted { step } => {
                 let taken = steps.entry(*step).or_default();
                 (taken.position, taken.is_accepted) = (Some(position), true);
@@ -57,23 +62,21 @@ pub fn export(history: &History, heading: Heading) -> Result<String> {
     }
     let mut steps: Vec<_> = steps.into_values().filter(|taken| taken.position.is_some()).collect();
     steps.sort_by_key(|taken| taken.position);
-    let steps: Vec<_> =
-        steps.iter().flat_map(|taken| taken.replay(history, heading.patience)).map(Line::from).collect();
+    let groups = steps.chunk_by(|one, next| one.together.is_some() && one.together == next.together);
+    let of_group = |group: &[Taken]| {
+        let lines = group.iter().flat_map(|taken| taken.replay(history, heading.patience)).map(Line::from);
+        match lines.collect::<Vec<_>>() {
+            lines if group.len() > 1 && lines.len() > 1 => vec![Step::Together(lines).into()],
+            lines => lines,
+        }
+    };
+    let steps: Vec<_> = groups.flat_map(of_group).collect();
     if steps.is_empty() {
         return Err(Error::Invalid("nothing has been done yet, so there is nothing to export".into()));
     }
 
     let Heading { id, title, settings, .. } = heading;
-    let mut scenario = Scenario {
-        format: Format,
-        id,
-        title,
-        needs: Needs::Nothing,
-        settings,
-        deadline: None,
-        max_orders: None,
-        steps,
-    };
+    let mut scenario = Scenario { title, settings, ..Scenario::of(&id, steps) };
     scenario.needs = scenario.all_needs(None);
     let text = serde_saphyr::to_string(&scenario).cannot("write the scenario")?;
     Scenario::parse(&text).map_err(|mistake| Error::Invalid(format!("cannot export: {}", mistake.message)))?;
@@ -95,6 +98,8 @@ impl Taken<'_> {
             }
             // A scenario goes step by step, so it could never finish a child that it waits for.
             Operation::Delegate(delegate) => tools::drop_wait(&mut delegate.options),
+            // It is how an expression is tried, so one that failed says nothing of the target.
+            Operation::Show(_) => return Vec::new(),
             Operation::Observe(_) if self.error.is_none() => {
                 let seen = self.recorded.and_then(|seen| serde_json::from_value(seen.clone().into()).ok());
                 return seen.iter().flat_map(|seen| expectations(seen, history, patience)).collect();
@@ -106,10 +111,10 @@ impl Taken<'_> {
             Some(Error::Cancelled) if self.is_accepted => return vec![Step::Do(operation)],
             // These never reached the target.
             Some(Error::Cancelled | Error::Invalid(_)) if !self.is_accepted => return Vec::new(),
-            Some(Error::Refused { code, .. }) if !self.is_accepted => Some(code.clone()),
+            Some(Error::Refused { code, .. }) if !self.is_accepted || code == Error::GAVE_UP => Some(code.clone()),
             Some(_) => None,
         };
-        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused }))]
+        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused, tolerate: false }))]
     }
 }
 

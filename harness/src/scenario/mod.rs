@@ -5,7 +5,7 @@ pub(crate) mod orders;
 mod step;
 mod validate;
 
-use std::{collections::BTreeSet, num::NonZeroUsize};
+use std::{collections::BTreeSet, io, num::NonZeroUsize, path::Path};
 
 use contracts::{
     Provider,
@@ -19,9 +19,9 @@ use serde_json::{Map, Value};
 
 pub use self::{
     export::{Heading, export},
-    step::{Line, Step},
+    step::{Line, Step, Try},
 };
-use crate::operation::{Needs, Operation};
+use crate::operation::{Attachment, Needs, Operation, Problem};
 
 /// One row: steps to take, and what they must show.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -55,11 +55,39 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// Parses a scenario, and checks all that can be checked without a target.
+    /// Parses a scenario, and checks all that can be checked without a target. Its attachments are in the working folder.
     pub fn parse(text: &str) -> Result<Self, Mistake> {
-        let scenario: Self = yaml::parse(text)?;
+        Self::parse_with(text, Attachment::read)
+    }
+
+    /// The same, where `read` gives an attachment.
+    pub fn parse_with(text: &str, read: impl Fn(&Path) -> io::Result<Vec<u8>>) -> Result<Self, Mistake> {
+        let mut scenario: Self = yaml::parse(text)?;
         validate::check(&scenario, text)?;
+        for (line, operation) in scenario.steps.iter_mut().flat_map(Line::operations_mut) {
+            let Operation::Send(send) = operation else { continue };
+            for file in &mut send.attach {
+                file.load(&read).map_err(|message| validate::locate(text, line, Problem::new(&file.path, message)))?;
+            }
+        }
         Ok(scenario)
+    }
+
+    /// One that has these steps and nothing else.
+    pub fn of(id: &str, steps: Vec<Line>) -> Self {
+        let (format, id, settings) = (yaml::Format, id.to_owned(), Map::new());
+        Self { format, id, title: None, needs: Needs::Nothing, settings, deadline: None, max_orders: None, steps }
+    }
+
+    /// Whether each name is given before it is used, and all else that the steps alone can tell.
+    pub fn is_valid(&self) -> bool {
+        validate::check(self, "").is_ok()
+    }
+
+    /// The files that its messages attach.
+    pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        self.operations()
+            .flat_map(|operation| if let Operation::Send(send) = operation { &send.attach[..] } else { &[] })
     }
 
     /// Every operation, those in groups too.

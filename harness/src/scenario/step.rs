@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_saphyr::Spanned;
 
-use crate::operation::*;
+use crate::{history::Place, operation::*};
 
 /// A step and where it stands in its file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,6 +18,7 @@ pub struct Line {
 pub enum Step {
     Do(Operation),
     Try(Box<Try>),
+    Together(Vec<Line>),
     AnyOrder(Vec<Line>),
     InOrder(Vec<Line>),
 }
@@ -31,6 +32,9 @@ pub struct Try {
     /// The target must refuse it, with these words in its code or its message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused: Option<String>,
+    /// Whatever the target makes of it will do, as for the loser of a race. The row remarks on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tolerate: bool,
 }
 
 macro_rules! written {
@@ -41,8 +45,11 @@ macro_rules! written {
         #[schemars(rename = "ScenarioStep")]
         pub enum Written {
             $($(#[doc = $doc])* #[serde(rename = $step)] $variant($arguments),)*
-            /// Take a step, and go on whatever comes of it. Unless it is `refused` as wanted, a failure still fails the row.
+            /// Take a step, and go on whatever comes of it. A failure still fails the row, unless it is `refused` as wanted
+            /// or tolerated.
             Try(Box<Try>),
+            /// Have these steps in flight at once, and go on when all have ended.
+            Together(#[schemars(with = "Vec<Written>")] Vec<Line>),
             /// Try these steps in every order, each time with fresh threads. A scenario has at most one such group.
             AnyOrder(#[schemars(with = "Vec<Written>")] Vec<Line>),
             /// Inside `any_order`: steps that keep their own order while the others fall between them.
@@ -54,6 +61,7 @@ macro_rules! written {
                 let step = match spanned.value {
                     $(Written::$variant(arguments) => Step::Do(Operation::$variant(arguments)),)*
                     Written::Try(attempt) => Step::Try(attempt),
+                    Written::Together(lines) => Step::Together(lines),
                     Written::AnyOrder(lines) => Step::AnyOrder(lines),
                     Written::InOrder(lines) => Step::InOrder(lines),
                 };
@@ -66,6 +74,7 @@ macro_rules! written {
                 match line.step {
                     $(Step::Do(Operation::$variant(arguments)) => Self::$variant(arguments),)*
                     Step::Try(attempt) => Self::Try(attempt),
+                    Step::Together(lines) => Self::Together(lines),
                     Step::AnyOrder(lines) => Self::AnyOrder(lines),
                     Step::InOrder(lines) => Self::InOrder(lines),
                 }
@@ -88,7 +97,39 @@ impl Line {
         match &self.step {
             Step::Do(operation) => vec![operation],
             Step::Try(attempt) => attempt.step.operations(),
-            Step::AnyOrder(lines) | Step::InOrder(lines) => lines.iter().flat_map(Self::operations).collect(),
+            Step::Together(lines) | Step::AnyOrder(lines) | Step::InOrder(lines) => {
+                lines.iter().flat_map(Self::operations).collect()
+            }
+        }
+    }
+
+    /// The same to change, each after its line's number.
+    pub fn operations_mut(&mut self) -> Vec<(usize, &mut Operation)> {
+        match &mut self.step {
+            Step::Do(operation) => vec![(self.number, operation)],
+            Step::Try(attempt) => attempt.step.operations_mut(),
+            Step::Together(lines) | Step::AnyOrder(lines) | Step::InOrder(lines) => {
+                lines.iter_mut().flat_map(Self::operations_mut).collect()
+            }
+        }
+    }
+
+    /// The operations that it has in flight at once, each with what is wanted of it.
+    pub fn placed(&self) -> Vec<(Operation, Place)> {
+        let (refused, is_tolerated) = match &self.step {
+            Step::Together(lines) => return lines.iter().flat_map(Self::placed).collect(),
+            Step::Try(attempt) => (attempt.refused.clone(), attempt.tolerate),
+            _ => (None, false),
+        };
+        let place = Place { line: Some(self.number), refused, is_tolerated, together: None };
+        self.operations().into_iter().map(|operation| (operation.clone(), place.clone())).collect()
+    }
+
+    /// For each of those, whether the row goes on if it fails.
+    pub fn goes_on(&self) -> Vec<bool> {
+        match &self.step {
+            Step::Together(lines) => lines.iter().flat_map(Self::goes_on).collect(),
+            step => vec![matches!(step, Step::Try(_))],
         }
     }
 

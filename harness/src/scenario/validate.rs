@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 use super::{Line, Scenario, Step, orders::Group};
 use crate::{
     driver::tools,
-    operation::{Kind, Name, Operation, Placeholder, Problem},
+    expression::is_placeholder,
+    operation::{Kind, Name, Operation, Placeholder, Problem, check_refused},
 };
 
 pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
@@ -24,26 +25,31 @@ pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
     }
     yaml::check_steps(scenario.operations().map(|operation| 1 + operation.traits().steps.len()).sum())?;
 
-    Names::default().check_all(&scenario.steps, Place::Top).map_err(|(line, Problem { words, message })| {
-        // A step written as a block has its names and scripts on later lines.
-        let is_part = |c: char| c.is_alphanumeric() || "_-.$".contains(c);
-        let has_words = |text: &str| {
-            let stands_alone =
-                |start: usize| !text[..start].ends_with(is_part) && !text[start + words.len()..].starts_with(is_part);
-            !text.trim_start().starts_with('#') && text.match_indices(&words).any(|(start, _)| stands_alone(start))
-        };
-        let below = text.lines().skip(line.saturating_sub(1)).position(has_words).filter(|_| !words.is_empty());
-        Mistake::new(line + below.unwrap_or(0), message)
-    })?;
+    Names::default().check_all(&scenario.steps, Place::Top).map_err(|(line, problem)| locate(text, line, problem))?;
     let size = Group::of(scenario).map_or(Ok(()), |group| group.check_size());
     size.map_err(|message| Mistake::new(line_of("max_orders"), message))
 }
 
-#[derive(Default)]
+/// A step written as a block has its names and scripts on later lines than its own.
+pub fn locate(text: &str, line: usize, Problem { words, message }: Problem) -> Mistake {
+    let is_part = |c: char| c.is_alphanumeric() || "_-.$".contains(c);
+    let has_words = |text: &str| {
+        let stands_alone =
+            |start: usize| !text[..start].ends_with(is_part) && !text[start + words.len()..].starts_with(is_part);
+        !text.trim_start().starts_with('#') && text.match_indices(&words).any(|(start, _)| stands_alone(start))
+    };
+    let below = text.lines().skip(line.saturating_sub(1)).position(has_words).filter(|_| !words.is_empty());
+    Mistake::new(line + below.unwrap_or(0), message)
+}
+
+#[derive(Clone, Default)]
 struct Names {
     threads: IndexSet<String>,
     children: IndexSet<String>,
     runs: IndexSet<String>,
+    values: IndexSet<String>,
+    /// The threads whose second client has dropped its socket.
+    disconnected: IndexSet<String>,
     has_group: bool,
 }
 
@@ -52,6 +58,7 @@ enum Place {
     Top,
     Group,
     Lane,
+    Together,
 }
 
 impl Names {
@@ -61,12 +68,21 @@ impl Names {
             match (&line.step, place) {
                 (Step::Do(operation), _) => self.check(operation, true).map_err(|problem| (line.number, problem))?,
                 (Step::Try(attempt), _) => match (&attempt.step.step, attempt.refused.as_deref()) {
-                    (_, Some("")) => refuse("`refused` needs words of the refusal, or any refusal would do")?,
-                    (Step::Do(operation), refused) => {
-                        self.check(operation, refused.is_none()).map_err(|problem| (line.number, problem))?
+                    (_, Some(_)) if attempt.tolerate => refuse("`try` takes `refused` or `tolerate`, not both")?,
+                    (Step::Do(Operation::Expect(_)), _) if attempt.tolerate => {
+                        refuse("an `expect` cannot be tolerated; `record` keeps a value without judging it")?
                     }
+                    (Step::Do(operation), refused) => check_refused(refused)
+                        .and_then(|()| self.check(operation, refused.is_none()))
+                        .map_err(|problem| (line.number, problem))?,
                     _ => refuse("`try` takes one plain step")?,
                 },
+                (Step::Together(inner), _) if place != Place::Together && inner.len() > 1 => {
+                    // None can use a name that another gives.
+                    inner.chunks(1).try_for_each(|one| self.clone().check_all(one, Place::Together))?;
+                    self.check_all(inner, Place::Together)?;
+                }
+                (Step::Together(_), _) => refuse("`together` has two or more plain steps in it")?,
                 (Step::AnyOrder(inner), Place::Top) if !self.has_group && !inner.is_empty() => {
                     self.has_group = true;
                     self.check_all(inner, Place::Group)?;
@@ -90,13 +106,23 @@ impl Names {
                 return Err(Problem::new("", advice));
             }
             Operation::Wake(wake) => wake.child.iter().try_for_each(|child| known("child", child, &self.children))?,
+            Operation::Disconnect(on) => drop(self.disconnected.insert(on.thread.clone())),
+            Operation::Reconnect(on) if !self.disconnected.shift_remove(&on.thread) => {
+                return Err(Problem::new("", format!("`reconnect` needs a `disconnect` of {} before it", on.thread)));
+            }
             _ => {}
         }
         for name in operation.clone().names() {
             match (&name, name.given()) {
                 (Name::Thread(name), _) => known("thread", name, &self.threads)?,
                 (Name::Run(name), _) => known("run", name, &self.runs)?,
-                (Name::Id(text), _) => self.placeholder(text).map_err(|problem| Problem::new(text, problem.message))?,
+                (Name::Value(name), _) => known("result", name, &self.values)?,
+                (Name::Id(text), _) => self.placeholder(text)?,
+                (Name::Mentions(text), _) => self.placeholder(text)?,
+                (Name::Json(text), _) => text.as_str().filter(|text| is_placeholder(text)).map_or(Ok(()), |text| {
+                    let advise = |problem: Problem| format!("{}. For a plain `$`, write `$$`", problem.message);
+                    self.placeholder(text).map_err(|problem| Problem::new(text, advise(problem)))
+                })?,
                 (_, Some((name, kind))) if gives => {
                     self.give(name, kind, matches!(operation, Operation::Delegate(_)))?
                 }
@@ -107,22 +133,26 @@ impl Names {
     }
 
     fn placeholder(&self, text: &str) -> Result<(), Problem> {
-        match Placeholder::parse(text, |name| self.threads.contains(name)) {
+        let known = match Placeholder::parse(text, |name| self.threads.contains(name) || self.values.contains(name)) {
             None => Ok(()),
-            Some(Placeholder::Thread(name)) => known("thread", name, &self.threads),
+            Some(Placeholder::Whole(name)) if self.values.is_empty() => known("thread", name, &self.threads),
+            Some(Placeholder::Whole(name)) => known("thread or value", name, &(&self.threads | &self.values)),
             Some(Placeholder::Task(name)) => known("child", name, &self.children),
-            Some(Placeholder::Run(name)) => known("run", name, &self.runs),
-        }
+            Some(Placeholder::Run(name) | Placeholder::Message(name)) => known("run", name, &self.runs),
+        };
+        known.map_err(|problem| Problem::new(text, problem.message))
     }
 
     fn give(&mut self, name: &str, kind: Kind, is_child: bool) -> Result<(), Problem> {
         if name.trim().is_empty() {
             return Err(Problem::new("", "a name cannot be empty"));
         }
-        if !self.runs.insert(name.to_owned()) {
+        if [&self.threads, &self.runs, &self.values].iter().any(|names| names.contains(name)) {
             return Err(Problem::new(name, format!("the name `{name}` is already in use")));
         }
-        self.threads.extend((kind == Kind::Thread).then(|| name.to_owned()));
+        self.threads.extend(matches!(kind, Kind::Thread | Kind::Fork).then(|| name.to_owned()));
+        self.runs.extend(matches!(kind, Kind::Thread | Kind::Run).then(|| name.to_owned()));
+        self.values.extend((kind == Kind::Value).then(|| name.to_owned()));
         self.children.extend(is_child.then(|| name.to_owned()));
         Ok(())
     }

@@ -62,7 +62,10 @@ impl Stage {
             self.call("the sign-in", Client::connect(port, &token, |secret| self.hub.keep_secret(secret))).await?;
         let database = Database::open(self.home.state_folders(), &client.version)?;
         client.watch_shell(self.streams.clone());
-        *lock(&self.server) = Some(Arc::new(Server { client, database, process }));
+        let server = Arc::new(Server { client, database, process });
+        let asked = Arc::downgrade(&server);
+        self.hub.ask_with(move |session| asked.upgrade()?.database.thread_of_session(session).ok()?);
+        *lock(&self.server) = Some(server);
         Ok(())
     }
 

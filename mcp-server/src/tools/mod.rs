@@ -74,7 +74,7 @@ fn tool(name: &'static str, effect: Effect, description: String, input: JsonObje
     let looks = effect == Effect::Looks;
     let hints = ToolAnnotations::new()
         .read_only(looks)
-        .destructive(!looks)
+        .destructive(!looks && effect != Effect::Changes)
         .idempotent(looks)
         .open_world(effect == Effect::Plays);
     Tool::new(name, description, input).with_raw_output_schema(output.into()).annotate(hints)

@@ -2,10 +2,10 @@
 
 use contracts::t3::model::ThreadId;
 use futures::FutureExt;
-use harness::operation::*;
+use harness::{history::Place, operation::*};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Call, Declared, declare, parse, schemas, tool};
@@ -25,6 +25,19 @@ pub struct WithAccess<T> {
 struct Identity {
     name: String,
     thread_id: ThreadId,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Together {
+    /// As a scenario writes them, such as `[{"finish": "K"}, {"interrupt": "T"}]`.
+    #[schemars(with = "Vec<JsonObject>")]
+    steps: Vec<Operation>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Outcomes {
+    outcomes: Vec<serde_json::Value>,
 }
 
 /// What only an MCP client needs to be told.
@@ -78,5 +91,19 @@ pub fn tools() -> Vec<Declared> {
             Ok(WithAccess { result: Identity { name, thread_id }, mcp })
         },
     );
-    each().into_iter().filter(|declared| declared.tool.name != "delegate_task").chain([token]).collect()
+    let together = declare(
+        "together",
+        Effect::Plays,
+        "Have several operations in flight at once. Each has a result or an error of its own.",
+        |call, Together { steps }| async move {
+            let placed = steps.into_iter().map(|operation| (operation, Place::default())).collect();
+            let outcome = |reply: harness::Result<Reply>| match reply {
+                Ok(reply) => json!({"result": reply}),
+                Err(error) => json!({"error": error.to_string()}),
+            };
+            let replies = call.director().await?.perform_together(placed).await?;
+            Ok(Outcomes { outcomes: replies.into_iter().map(outcome).collect() })
+        },
+    );
+    each().into_iter().filter(|declared| declared.tool.name != "delegate_task").chain([together, token]).collect()
 }

@@ -1,5 +1,6 @@
 //! What clients reach: T3's HTTP routes, its WebSocket and its MCP server.
 
+mod lacks;
 mod rpc;
 mod socket;
 mod tools;
@@ -72,7 +73,8 @@ impl Surface {
 }
 
 async fn environment(State(surface): Shared) -> Json<Value> {
-    Json(json!({"serverVersion": surface.server.state().rules.version(), "orchestrationProtocolVersion": PROTOCOL}))
+    Json(json!({"serverVersion": surface.server.state().rules.version(), "orchestrationProtocolVersion": PROTOCOL,
+                "understudyLacks": lacks::lacks()}))
 }
 
 #[derive(Deserialize)]

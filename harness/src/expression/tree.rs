@@ -1,0 +1,128 @@
+//! A parsed expression, with each use of a field turned into a call.
+
+use cel::{
+    Context, ExecutionError, IdedExpr,
+    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
+};
+use indexmap::IndexSet;
+
+use super::{LANGUAGE, is_placeholder, unescaped};
+
+/// `@field(value, site)` reads or tests a field. No expression can spell such a name.
+pub const FIELD: &str = "@field";
+/// `@items(list)` counts what a macro goes through.
+pub const ITEMS: &str = "@items";
+/// `masked(value)` takes out what differs between equal runs.
+pub const MASKED: &str = "masked";
+
+const MOST_DEPTH: usize = 48;
+
+#[derive(Debug, Default)]
+pub struct Tree {
+    pub root: IdedExpr,
+    pub sites: Vec<Site>,
+    pub variables: IndexSet<String>,
+}
+
+/// One place where an expression names a field.
+#[derive(Debug)]
+pub struct Site {
+    pub key: String,
+    /// Whether it is in `has()`.
+    pub is_test: bool,
+}
+
+impl Tree {
+    pub fn of(mut root: IdedExpr) -> Result<Self, String> {
+        let mut tree = Self::default();
+        tree.rewrite(&mut root, &mut Vec::new(), 0)?;
+        Ok(Self { root, ..tree })
+    }
+
+    /// `bound` are the variables of the macros around `node`.
+    fn rewrite(&mut self, node: &mut IdedExpr, bound: &mut Vec<String>, depth: usize) -> Result<(), String> {
+        if depth > MOST_DEPTH {
+            return Err("the expression is nested deeper than the limit of 48 operations".into());
+        }
+        let mut inner = |tree: &mut Self, node: &mut IdedExpr| tree.rewrite(node, bound, depth + 1);
+        match &mut node.expr {
+            Expr::Literal(LiteralValue::String(text)) if is_placeholder(text.inner()) => {
+                self.variables.insert(text.inner().to_owned());
+                node.expr = Expr::Ident(text.inner().to_owned());
+            }
+            Expr::Literal(LiteralValue::String(text)) => *text = unescaped(text.inner()).to_owned().into(),
+            Expr::Literal(_) => {}
+            Expr::Ident(name) => {
+                let name = name.clone();
+                self.variables.extend((!bound.contains(&name) && !is_declared(node)).then_some(name));
+            }
+            Expr::Select(select) => {
+                inner(self, &mut select.operand)?;
+                node.expr = self.site(std::mem::take(&mut select.operand), select.field.clone(), select.test);
+            }
+            Expr::Call(call) => {
+                check_function(call)?;
+                call.target.as_deref_mut().into_iter().chain(&mut call.args).try_for_each(|node| inner(self, node))?;
+                if let [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(key)), .. }] = &mut call.args[..]
+                    && call.func_name == operators::INDEX
+                {
+                    node.expr = self.site(std::mem::take(operand), key.inner().to_owned(), false);
+                }
+            }
+            Expr::List(list) => list.elements.iter_mut().try_for_each(|node| inner(self, node))?,
+            Expr::Map(map) => {
+                for entry in &mut map.entries {
+                    let EntryExpr::MapEntry(entry) = &mut entry.expr else { return Err(NO_MESSAGES.into()) };
+                    inner(self, &mut entry.key).and_then(|()| inner(self, &mut entry.value))?;
+                }
+            }
+            Expr::Comprehension(each) => {
+                inner(self, &mut each.iter_range).and_then(|()| inner(self, &mut each.accu_init))?;
+                each.iter_range.expr = call(ITEMS, vec![std::mem::take(&mut each.iter_range)]);
+                let outer = bound.len();
+                bound.extend([&each.iter_var, &each.accu_var].into_iter().chain(&each.iter_var2).cloned());
+                for node in [&mut each.loop_cond, &mut each.loop_step, &mut each.result] {
+                    self.rewrite(node, bound, depth + 1)?;
+                }
+                bound.truncate(outer);
+            }
+            Expr::Struct(_) | Expr::Unspecified => return Err(NO_MESSAGES.into()),
+        }
+        Ok(())
+    }
+
+    fn site(&mut self, operand: IdedExpr, key: String, is_test: bool) -> Expr {
+        let number = Expr::Literal(LiteralValue::Int((self.sites.len() as i64).into()));
+        self.sites.push(Site { key, is_test });
+        call(FIELD, vec![operand, IdedExpr { id: 0, expr: number }])
+    }
+}
+
+const NO_MESSAGES: &str = "the expression builds a protocol buffer, and there are none here";
+
+fn call(name: &str, args: Vec<IdedExpr>) -> Expr {
+    Expr::Call(CallExpr { func_name: name.to_owned(), target: None, args })
+}
+
+/// Whether the language itself knows what `node` names.
+fn is_declared(node: &IdedExpr) -> bool {
+    !matches!(Context::with_env(LANGUAGE.clone()).resolve(node), Err(ExecutionError::UndeclaredReference(_)))
+}
+
+/// The language finds a function only when it is called, so it is called here with nulls.
+fn check_function(call: &CallExpr) -> Result<(), String> {
+    let (name, null) = (&call.func_name, IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) });
+    let (target, args) = (call.target.as_ref().map(|_| Box::new(null.clone())), vec![null; call.args.len()]);
+    let probe = IdedExpr { id: 0, expr: Expr::Call(CallExpr { func_name: name.clone(), target, args }) };
+    if name == MASKED && call.target.is_none() && call.args.len() == 1 || is_declared(&probe) {
+        return Ok(());
+    }
+    let advice = match name.as_str() {
+        "includes" => "; CEL has `text.contains(part)` and `item in list`",
+        "some" => "; CEL has `list.exists(x, …)`",
+        "every" => "; CEL has `list.all(x, …)`",
+        "find" => "; CEL has `list.filter(x, …)[0]`",
+        _ => "",
+    };
+    Err(format!("the expression calls `{name}`, which is no function of CEL in that form{advice}"))
+}
