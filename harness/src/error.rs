@@ -2,6 +2,7 @@ use std::{fmt::Display, time::Duration};
 
 use contracts::{t3::Refusal, time::Period};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 use crate::verdict::Verdict;
 
@@ -70,6 +71,18 @@ impl Error {
 
     pub fn expired(awaited: impl Into<String>, after: Duration, saw: impl Into<String>) -> Self {
         Self::Expired { awaited: awaited.into(), after: Period(after), saw: saw.into() }
+    }
+
+    /// What came of an operation, as a value for an expression.
+    pub fn outcome(error: Option<&Self>) -> Value {
+        match error {
+            None => json!({"outcome": "done", "refusal": null}),
+            Some(Self::Refused { code, message, .. }) => {
+                json!({"outcome": "refused", "refusal": format!("{code}: {message}")})
+            }
+            Some(Self::Expired { .. }) => json!({"outcome": "expired", "refusal": null}),
+            Some(_) => json!({"outcome": "impossible", "refusal": null}),
+        }
     }
 
     /// What it makes of a row.

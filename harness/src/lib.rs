@@ -3,6 +3,7 @@
 //! Each module uses only those below it:
 //!
 //! ```text
+//! explore
 //! run
 //! report
 //! results
@@ -30,6 +31,7 @@ pub mod check;
 pub mod director;
 pub mod driver;
 mod error;
+pub mod explore;
 pub mod expression;
 pub mod history;
 pub mod hub;

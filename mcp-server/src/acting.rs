@@ -42,7 +42,12 @@ pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option
             let delegate = Delegate { from: from.to_owned(), name, task: Some(task.clone()), provider, options };
             Operation::Delegate(delegate)
         }
-        _ => Operation::Call(CallTool { name: None, from: from.to_owned(), tool: call.tool().to_owned(), args: fields(&call) }),
+        _ => Operation::Call(CallTool {
+            name: None,
+            from: from.to_owned(),
+            tool: call.tool().to_owned(),
+            args: fields(&call),
+        }),
     };
     director.perform(operation).await
 }

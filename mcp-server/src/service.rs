@@ -59,6 +59,7 @@ impl Config {
             binary: self.binary.clone(),
             home: self.homes.as_ref().map(|homes| homes.join(name)),
             providers,
+            lanes: 0,
             settings: Map::new(),
             timeout: self.timeout,
         }

@@ -83,7 +83,7 @@ impl Builder {
         let settings = yaml::parse(&settings).map_err(|mistake| Error::invalid(format!("the settings, {mistake}")))?;
         let (binary, target) = (binary::find(binary)?, Target::find(&target).map_err(Error)?);
         let runtime = HarnessRuntime::new()?;
-        let config = StageConfig { target, binary, home: None, providers: vec![provider], settings, timeout };
+        let config = StageConfig { lanes: 0, target, binary, home: None, providers: vec![provider], settings, timeout };
         let stage = runtime.set_stage(config)?;
         let started = runtime.run(async move {
             stage.start().await?;

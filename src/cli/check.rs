@@ -7,6 +7,7 @@ use contracts::{
     script,
     yaml::{self, Mistake},
 };
+use harness::explore::Invariants;
 use serde_json::Value;
 
 use super::{Exit, Problem, catalogue, print, terminal::harmless};
@@ -39,6 +40,9 @@ fn kind_of(path: &Path, text: &str) -> Result<String, Problem> {
         Value::Array(_) => script::parse(text).map(|_| "a valid script".to_owned()).map_err(in_file)?,
         Value::Object(fields) if fields.contains_key("rules") => {
             Rules::parse(text).map(|_| "valid rules".to_owned()).map_err(in_file)?
+        }
+        Value::Object(fields) if fields.contains_key("invariants") || fields.contains_key("known") => {
+            Invariants::parse(text).map(|_| "valid invariants".to_owned()).map_err(in_file)?
         }
         Value::Object(_) => format!("a valid scenario, {}", catalogue::parse(path, text)?.id),
         _ => {

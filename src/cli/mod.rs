@@ -3,6 +3,7 @@
 mod arguments;
 mod catalogue;
 mod check;
+mod explore;
 mod hub;
 mod problem;
 mod register;
@@ -36,6 +37,8 @@ enum Command {
     Run(run::RunArgs),
     /// Run scenarios on two targets, and show which rows changed
     Compare(run::CompareArgs),
+    /// Walk at random, and find broken invariants on one target or differences between two
+    Explore(explore::ExploreArgs),
     /// Render a run's reports again from its result.json
     Report {
         /// The folder that a run or a comparison wrote
@@ -44,7 +47,7 @@ enum Command {
     },
     /// Start a target, and let an MCP client send and delegate as any of its threads
     Serve(serve::ServeArgs),
-    /// Check scenario, rules and script files without running them
+    /// Check scenario, rules, script and invariants files without running them
     Check {
         /// Files, or folders of them
         #[arg(required = true, value_name = "FILE")]
@@ -73,6 +76,7 @@ pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Run(args) => until_signalled(async |cancel| run::run(args, &cancel).await),
         Command::Compare(args) => until_signalled(async |cancel| run::compare(args, &cancel).await),
+        Command::Explore(args) => until_signalled(async |cancel| explore::explore(args, &cancel).await),
         Command::Report { folder } => report::report(&folder),
         Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
         Command::Check { files } => Ok(check::check(&files)),

@@ -16,7 +16,7 @@ use harness::{
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-const BOLD: Style = Style::new().bold();
+pub const BOLD: Style = Style::new().bold();
 const CHANGED: Style = AnsiColor::Cyan.on_default().bold();
 const ALARM: Style = AnsiColor::Red.on_default().bold();
 const WIDTH: usize = 120;
@@ -27,14 +27,18 @@ pub struct Bar {
     passes: usize,
 }
 
+pub fn spinner(template: &str) -> ProgressBar {
+    let bar = ProgressBar::new(0).with_finish(ProgressFinish::AndClear);
+    bar.set_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_spinner()));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(120));
+    }
+    bar
+}
+
 impl Bar {
     pub fn new(target: &Target, passes: usize) -> Self {
-        let style = ProgressStyle::with_template("{spinner} {prefix} {pos}/{len} {msg} ({elapsed})");
-        let bar = ProgressBar::new(0).with_finish(ProgressFinish::AndClear);
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        if !bar.is_hidden() {
-            bar.enable_steady_tick(Duration::from_millis(120));
-        }
+        let bar = spinner("{spinner} {prefix} {pos}/{len} {msg} ({elapsed})");
         Self { bar, target: harmless(&target.to_string()), passes }
     }
 

@@ -1,6 +1,7 @@
 //! The checks. Each is a pure function of a history, and of the last snapshot in it.
 
 mod clock;
+pub mod invariants;
 mod refusal;
 mod scope;
 mod stable;
@@ -15,7 +16,7 @@ pub use self::{
     clock::Anchors,
     refusal::refusal,
     scope::Scope,
-    stable::{Mask, stable},
+    stable::{Mask, escaped, stable},
 };
 use crate::{
     Error, Result,
@@ -136,6 +137,10 @@ pub fn all_parts() -> Vec<Part> {
 }
 
 pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
+    if let Some(invariant) = expect.invariant {
+        let checks = vec![invariants::check(invariant, history)];
+        return Ok(Judgement { at: expect.at.clone(), checks, ..Judgement::default() });
+    }
     let about = expect.about().map_err(|problem| Error::Invalid(problem.message))?;
     let by_expression = Scope::of(history, about, expect.file.as_ref())?.check(expect)?;
     let subject = match about {

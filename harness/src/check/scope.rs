@@ -50,7 +50,7 @@ impl<'a> Scope<'a> {
         self.result.or_else(|| Some(&self.subject?.snapshot.projection.as_ref()?.0))?.as_object()
     }
 
-    fn names(&self) -> Vec<&'a str> {
+    pub fn names(&self) -> Vec<&'a str> {
         let mut names: Vec<_> = self.fields().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
         names.extend(self.subject.map_or(&["result"][..], |_| &OWN));
         names.extend(self.subject.and_then(|subject| subject.run).map(|_| "run"));
@@ -63,8 +63,12 @@ impl<'a> Scope<'a> {
         let value = match (self.subject, name) {
             _ if is_placeholder(name) => self.history.fill_in_json(name).ok()?,
             (Some(it), "shell") => json!(it.snapshot.parts.contains(&Part::FreshShell).then_some(&it.snapshot.shell)?),
+            (Some(_), "projection") => self.fields()?.clone().into(),
             (Some(it), "events") => json!(it.thread.events),
-            (Some(it), "inputs") => json!(it.thread.receipts.inputs),
+            (Some(it), "inputs") => {
+                let inputs = it.thread.receipts.inputs.iter();
+                inputs.map(|input| json!({"text": input.text, "run": input.run, "message": input.message})).collect()
+            }
             (Some(it), "journal") => json!(it.thread.journal),
             (Some(it), "run") => json!(it.stored_run().ok()?),
             (Some(it), "file") => json!(it.snapshot.files.get(self.file?)?),

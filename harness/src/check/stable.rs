@@ -51,21 +51,30 @@ pub(super) fn map_texts(value: Value, change: &impl Fn(String) -> String) -> Val
     }
 }
 
+/// `value` as a scenario must write it, so that no text in it is taken for a `$name`.
+pub fn escaped(value: Value) -> Value {
+    map_texts(value, &|text| if text.starts_with('$') { format!("${text}") } else { text })
+}
+
 /// Takes out what differs between rows, too: it gives no id a name, and knows the row's folders.
 #[derive(Clone, Default)]
 pub struct Mask {
-    folders: Vec<(String, &'static str)>,
+    own: Vec<(String, &'static str)>,
 }
 
 impl Mask {
     pub fn of(history: &History) -> Self {
         let project = &history.project;
-        let folders = [(project.home.clone(), "<home>"), (format!("/{}", project.folder), "/<project>")];
-        Self { folders: folders.into_iter().filter(|(path, _)| path.len() > 1).collect() }
+        let folders = [
+            (project.home.clone(), "<home>"),
+            (format!("/{}", project.folder), "/<project>"),
+            (project.lane.clone(), ""),
+        ];
+        Self { own: folders.into_iter().filter(|(path, _)| path.len() > 1).collect() }
     }
 
     pub fn text(&self, text: &str) -> String {
-        let text = self.folders.iter().fold(text.to_owned(), |text, (path, short)| text.replace(path, short));
+        let text = self.own.iter().fold(text.to_owned(), |text, (path, short)| text.replace(path, short));
         replace(&text, |_| None)
     }
 

@@ -26,7 +26,7 @@ const fn value(name: &'static str, parts: &'static [Part], read: fn(&Subject) ->
 
 const VALUES: &[Reader] = &[
     value("delivery", &[], |it| Ok(json!(it.named.and_then(|named| named.delivery)))),
-    value("clock", &[Part::Runs, Part::Streamed, Part::Shell], |it| Ok(json!(clock::of(it)?))),
+    value("clock", &[Part::Runs, Part::Streamed, Part::Anchors, Part::Shell], |it| Ok(json!(clock::of(it)?))),
     value("sender", &[Part::Run, Part::Message, Part::Shell], |it| {
         let sender = it.stored_message()?.sender(|id| it.history.state(&ThreadId(id.to_owned())).is_some())?;
         Ok(json!(sender.as_ref().map(|id| it.history.name_of(id).unwrap_or(&id.0))))

@@ -21,7 +21,7 @@ impl Director {
         }
         let awaited =
             format!("{} to ask {}", thread.name, if answer.choose.is_some() { "a question" } else { "for permission" });
-        let asked = |now: Now| Some((now.thread.open_requests.first()?.clone(), now.agent.answers));
+        let asked = |now: Now| Some((now.thread.open_requests.first()?.0.clone(), now.agent.answers));
         let (request, answers) = self.wait(&thread, &awaited, asked).await?;
         let decision = match (&answer.choose, answer.allow) {
             (Some(choice), _) => Decision::Choose(choice, self.questions(&thread, &request).await?),
@@ -31,8 +31,9 @@ impl Director {
         };
         self.command(&thread, Command::Answer { request: &request, decision }).await?;
         Ok(async move {
-            let arrived =
-                |now: Now| (now.agent.answers > answers && !now.thread.open_requests.contains(&request)).then_some(());
+            let arrived = |now: Now| {
+                (now.agent.answers > answers && !now.thread.open_requests.contains_key(&request)).then_some(())
+            };
             self.wait(&thread, "the answer to reach the provider", arrived).await?;
             self.settle(&thread).await?;
             self.let_frames_in(&thread).await?;

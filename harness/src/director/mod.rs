@@ -12,6 +12,7 @@ mod names;
 mod observe;
 mod recorder;
 mod rest;
+mod standing;
 mod still;
 mod stopping;
 mod threads;
@@ -33,9 +34,11 @@ use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+pub use self::standing::Standing;
 use self::{names::Names, recorder::Recorder};
 use crate::{
     Error, Result,
+    driver::settings,
     history::{Fact, History, Place, Project, StepId},
     hub::Inbox,
     operation::{Operation, Reply},
@@ -57,6 +60,8 @@ pub struct Director {
     names_wakes: bool,
     /// Whether a wait ends once the target is still.
     is_quick: bool,
+    /// The instances that it has to itself of the fakes that share their process.
+    lane: Option<usize>,
     steps: AtomicUsize,
     /// The last event that each client without a socket has had.
     disconnected: Mutex<HashMap<ThreadId, i64>>,
@@ -112,6 +117,7 @@ impl Director {
             project: OnceCell::new(),
             names_wakes: false,
             is_quick: false,
+            lane: None,
             steps: AtomicUsize::new(0),
             disconnected: Mutex::default(),
             names: Mutex::default(),
@@ -128,6 +134,10 @@ impl Director {
     /// Makes a wait end as soon as the target is still without the awaited fact.
     pub fn quick(self, is_quick: bool) -> Self {
         Self { is_quick, ..self }
+    }
+
+    pub fn in_lane(self, lane: Option<usize>) -> Self {
+        Self { lane, ..self }
     }
 
     pub fn stage(&self) -> &Arc<Stage> {
@@ -167,6 +177,7 @@ impl Director {
 
     async fn carry_out(&self, operation: Operation, resolved: Result<()>, place: Place) -> Result<Reply> {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
+        let outcome_name = place.name.clone();
         self.log(Fact::Began { step, operation: operation.clone(), place });
         let mut ending = Ending { director: self, step, error: Some(Error::Cancelled) };
         let reply = async {
@@ -182,6 +193,7 @@ impl Director {
         };
         let reply = reply.await;
         ending.error = reply.as_ref().err().cloned();
+        self.name(outcome_name.as_ref(), Error::outcome(ending.error.as_ref()))?;
         reply
     }
 
@@ -215,7 +227,7 @@ impl Director {
     /// Ends what the threads have left running, and stops listening to them.
     pub fn dismiss(&self) {
         let (recorder, server) = (self.record().unwrap_or_else(|_| lock(&self.recorder)), self.stage.server());
-        recorder.agents().iter().for_each(|agent| agent.dismiss());
+        recorder.agents().iter().for_each(|agent| agent.dismiss(self.lane.is_some()));
         for (server, (thread, _)) in server.iter().cycle().zip(recorder.history.threads()) {
             server.client.forget_thread(thread, &self.stage.streams);
         }
@@ -238,6 +250,7 @@ impl Director {
             self.log(Fact::Project(Project {
                 home: self.stage.home().display().to_string(),
                 folder: self.folder.file_name().unwrap_or_default().display().to_string(),
+                lane: settings::lane_suffix(self.lane),
                 lacks: server.client.lacks().fields.clone(),
             }));
             self.stage.add_project(&self.folder).await

@@ -7,7 +7,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
-    Error, Result,
+    Result,
     check::{self, Scope},
     history::{Fact, NamedRun, Part, ShellFacts, Snapshot, StepId},
     operation::{About, Expect, Judged, Observation, OnThread},
@@ -26,7 +26,6 @@ impl Director {
     }
 
     pub(super) async fn expect<'a>(&'a self, step: StepId, expect: &'a Expect) -> Result<Awaiting<'a, Judged>> {
-        let about = expect.about().map_err(|problem| Error::Invalid(problem.message))?;
         let mut parts = check::parts_for(&expect.reads());
         parts.extend(expect.value.iter().flat_map(|value| Scope::parts(Some(value))));
         if let Some(quiet) = expect.quiet {
@@ -35,7 +34,10 @@ impl Director {
         self.come_to_rest().await?;
         let (started, mut pause) = (Instant::now(), Duration::from_millis(5));
         let judgement = loop {
-            self.read_about(about, &parts, expect.file.as_slice()).await?;
+            match expect.about() {
+                Ok(about) => self.read_about(about, &parts, expect.file.as_slice()).await?,
+                Err(_) => self.read_all(check::invariants::PARTS).await?,
+            }
             let judgement = check::judge(expect, &contracts::lock(&self.recorder).history)?;
             if judgement.verdict() != Verdict::Fail || expect.within.is_none_or(|within| started.elapsed() >= within.0)
             {
@@ -57,6 +59,14 @@ impl Director {
             // A target that has died leaves the events, which say nearly the same.
             let _ = self.snapshot(&thread, None, &[Part::Runs, Part::Message], &[]).await;
         }
+    }
+
+    /// Logs a snapshot of every named thread as it is, even if its stream is behind.
+    pub async fn read_all(&self, parts: &[Part]) -> Result<()> {
+        for thread in self.threads() {
+            self.snapshot(&thread, None, parts, &[]).await?;
+        }
+        Ok(())
     }
 
     /// Logs a snapshot of the thread that an expression or a check is about, if it is about one.
@@ -95,7 +105,8 @@ impl Director {
             snapshot.projection = has(Part::Projection).then_some(projection);
         }
         // Updates of a shell row are merged, so none marks when it shows the anchor of a second attempt.
-        let was_restarted = has(Part::Streamed) && self.now(thread, |now| now.thread.has_retried())?;
+        let was_restarted =
+            has(Part::Streamed) && has(Part::Anchors) && self.now(thread, |now| now.thread.has_retried())?;
         let is_fresh = has(Part::FreshShell) || was_restarted;
         if is_fresh {
             snapshot.shell = self.stage.call("the shell row", server.client.fresh_shell_row(&thread.id)).await?;

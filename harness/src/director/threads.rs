@@ -44,7 +44,7 @@ impl Director {
 
     /// The target's instance of a fake.
     pub(super) fn instance(&self, provider: Provider) -> String {
-        settings::instance_id(provider)
+        settings::instance_id(provider) + &settings::lane_suffix(self.lane.filter(|_| provider.shares_its_process()))
     }
 
     /// Waits until a new thread's first run is held, and gives it the thread's name.

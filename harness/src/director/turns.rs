@@ -180,7 +180,11 @@ impl Director {
             thread.agent.state().shells.iter().rposition(|shell| shell.process.signal_group(Signal::SIGTERM));
         let place = signalled.ok_or_else(|| Error::Invalid(format!("{} has no living shell", thread.name)))?;
         let ended = move |now: Now| now.agent.shells.get(place)?.ended.then_some(Done {});
-        Ok(async move { self.wait(&thread, "the shell to end", ended).await }.boxed())
+        Ok(async move {
+            let done = self.wait(&thread, "the shell to end", ended).await?;
+            self.let_frames_in(&thread).await.map(|()| done)
+        }
+        .boxed())
     }
 
     /// Waits until the thread is idle or held.

@@ -44,6 +44,21 @@ pub enum Change {
     Other,
 }
 
+pub struct Item {
+    pub id: String,
+    /// T3's word for its type.
+    pub kind: String,
+    pub run: Option<RunId>,
+    pub is_open: bool,
+}
+
+impl Item {
+    /// A child works on after the run that started it, and so does a shell in the background.
+    pub fn may_outlive_its_run(&self, has_background_shell: bool) -> bool {
+        self.kind == "subagent" || self.kind == "command_execution" && has_background_shell
+    }
+}
+
 pub struct RunChange {
     pub id: RunId,
     pub status: RunStatus,
@@ -87,10 +102,36 @@ impl Event {
         })
     }
 
+    /// The status that it gives a run, if it is about one.
+    pub fn run_status(&self) -> Option<RunStatus> {
+        if let Ok(Change::Run(run)) = self.change() { Some(run.status) } else { None }
+    }
+
     /// The provider's own id for the thread's session, if the event gives it.
     pub fn session(&self) -> Option<&str> {
         let reference = self.payload.get("nativeThreadRef").unwrap_or(&self.payload);
         reference["nativeId"].as_str().filter(|_| self.kind == "provider-thread.updated")
+    }
+
+    /// The item of a turn that the event is about, if it is about one.
+    pub fn item(&self) -> Found<Option<Item>> {
+        const WHAT: &str = "T3's turn item";
+        if self.kind != "turn-item.updated" {
+            return Ok(None);
+        }
+        let (item, status) = (&*self.payload, read::<String>(&self.payload, WHAT, "status")?);
+        let is_open = ["pending", "running", "waiting"].contains(&status.as_str());
+        let (id, kind, run) = (read(item, WHAT, "id")?, read(item, WHAT, "type")?, read(item, WHAT, "runId")?);
+        Ok(Some(Item { id, kind, run, is_open }))
+    }
+
+    /// What the event says of a task, if it is about that one: whether it has ended, and whether T3 holds that the parent
+    /// need not be told. Some builds do not say.
+    pub fn task(&self, id: &str) -> Option<(bool, Option<bool>)> {
+        let task = Some(&*self.payload).filter(|task| self.kind == "subagent.updated" && task["id"] == id)?;
+        let is_waived =
+            task["completionDelivery"]["state"].as_str().map(|state| ["acknowledged", "disposed"].contains(&state));
+        Some((RunStatus::of(task["status"].as_str()?).has_ended(), is_waived))
     }
 
     /// The background work that a restart ended, each as `kind: label`.

@@ -33,11 +33,15 @@ struct Model {
 }
 
 impl Client {
-    pub async fn readiness(&self, provider: Provider) -> Result<Readiness> {
+    /// The state of a fake, which is that of the least ready of its `lanes`.
+    pub async fn readiness(&self, provider: Provider, lanes: usize) -> Result<Readiness> {
         let config = self.rpc.call("server.getConfig", json!({})).await?;
         let listed: Vec<Listed> = read(&config, "the server's configuration", "providers")?;
         let id = settings::instance_id(provider);
-        let Some(fake) = listed.into_iter().find(|listed| listed.instance_id == id) else {
+        let ids: Vec<_> =
+            (1..=lanes).map(Some).chain([None]).map(|lane| id.clone() + &settings::lane_suffix(lane)).collect();
+        let own = listed.into_iter().filter(|listed| ids.contains(&listed.instance_id));
+        let Some(fake) = own.min_by_key(|listed| listed.status == "ready") else {
             return Ok(Readiness::NotHosted("it is not in the target's list".into()));
         };
         let words = fake.message.or(fake.unavailable_reason).unwrap_or_default();

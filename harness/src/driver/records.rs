@@ -188,6 +188,10 @@ impl ShellRow {
         !keys.any(|key| key.starts_with("activity") && key != "activityRunStatus")
     }
 
+    pub fn active_run(&self) -> Found<Option<RunId>> {
+        self.get("activeRunId")
+    }
+
     /// Until a run is running, its row may show the time of the request instead of the anchor.
     pub fn running(&self) -> Option<RunId> {
         let status = &self.0["activityRunStatus"];

@@ -17,6 +17,11 @@ pub fn instance_id(provider: Provider) -> String {
     format!("understudy-{provider}")
 }
 
+/// What a lane adds to that. T3 starts a shared process for each instance, so a row in a lane has one to itself.
+pub fn lane_suffix(lane: Option<usize>) -> String {
+    lane.map(|lane| format!("-lane{lane}x")).unwrap_or_default()
+}
+
 /// The fake's entry in `providerInstances`. `links` is a folder with a link to the binary under each provider's name.
 pub fn instance(provider: Provider, links: &Path, environment: &[(&str, &Path)]) -> Value {
     let program = links.join(provider.name());
@@ -30,7 +35,7 @@ pub fn instance(provider: Provider, links: &Path, environment: &[(&str, &Path)])
 }
 
 /// Settings in which the `fakes` are the only providers. `extra` can change anything but that.
-pub(crate) fn isolated(fakes: impl Iterator<Item = (Provider, Value)>, extra: &Map<String, Value>) -> Value {
+pub(crate) fn isolated(fakes: impl Iterator<Item = (String, Value)>, extra: &Map<String, Value>) -> Value {
     // The default of the second differs between builds.
     let mut settings = Map::from_iter([
         ("enableProviderUpdateChecks".to_owned(), false.into()),
@@ -40,7 +45,7 @@ pub(crate) fn isolated(fakes: impl Iterator<Item = (Provider, Value)>, extra: &M
     // Earlier builds read `providers`; later ones only migrate it.
     let each_real = |entry: fn(&str) -> Value| REAL_PROVIDERS.map(|driver| (driver.to_owned(), entry(driver)));
     let mut instances = Map::from_iter(each_real(|driver| json!({"driver": driver, "enabled": false})));
-    instances.extend(fakes.map(|(provider, instance)| (instance_id(provider), instance)));
+    instances.extend(fakes);
     settings.insert("providers".into(), Map::from_iter(each_real(|_| json!({"enabled": false}))).into());
     settings.insert("providerInstances".into(), instances.into());
     settings.into()

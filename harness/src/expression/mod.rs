@@ -92,6 +92,11 @@ impl Expression {
     pub fn variables(&self) -> impl Iterator<Item = &str> {
         self.tree.variables.iter().map(String::as_str)
     }
+
+    /// The fields that it names.
+    pub fn fields(&self) -> impl Iterator<Item = &str> {
+        self.tree.sites.iter().map(|site| site.key.as_str())
+    }
 }
 
 /// Whether a text is meant as a `$name`. `$$` stands for a plain `$`, and `$5 each` is no name.

@@ -104,6 +104,9 @@ pub struct Place {
     /// Whether any outcome at the target will do.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_tolerated: bool,
+    /// A name for its outcome.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// The first step of those that it was in flight with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub together: Option<StepId>,
@@ -115,6 +118,8 @@ pub struct Project {
     pub home: String,
     /// The name of the project's folder.
     pub folder: String,
+    /// What the ids of its own provider instances end in.
+    pub lane: String,
     /// The fields that the target says it lacks.
     pub lacks: Vec<String>,
 }
@@ -178,6 +183,8 @@ pub enum Part {
     FreshShell,
     /// What the streams said of the run.
     Streamed,
+    /// With that, a shell row that is known to have the anchor of the run's last attempt.
+    Anchors,
     Processes,
 }
 

@@ -31,8 +31,8 @@ pub struct ThreadState {
     pub progress: usize,
     /// The first event that could not be understood. Nothing else here can then be trusted.
     pub unreadable: Option<Absent>,
-    /// The ids of the requests that wait for the user.
-    pub open_requests: IndexSet<String>,
+    /// The ids of the requests that wait for the user, each with the run that was active when it came.
+    pub open_requests: IndexMap<String, Option<RunId>>,
     /// The ids of its shells.
     pub shells: Vec<String>,
     /// The names of its runs and messages.
@@ -41,7 +41,8 @@ pub struct ThreadState {
     pub snapshot: Arc<Snapshot>,
     /// Whether its parent still takes it to be at work on a task.
     pub(super) is_task_open: bool,
-    is_shelved: bool,
+    /// Whether it is archived or deleted.
+    pub is_shelved: bool,
     runs: IndexMap<RunId, RunState>,
     /// These are sets of places in `runs`.
     active: BTreeSet<usize>,
@@ -73,7 +74,10 @@ impl ThreadState {
             Ok(Change::Run(run)) => self.take_run(run),
             Ok(Change::Turn { attempt, is_running: true }) => drop(self.running_attempts.insert(attempt)),
             Ok(Change::Turn { attempt, .. }) => drop(self.running_attempts.remove(&attempt)),
-            Ok(Change::Request { id, is_open: true }) => drop(self.open_requests.insert(id)),
+            Ok(Change::Request { id, is_open: true }) => {
+                let run = self.active().map(|(run, _)| run.clone());
+                self.open_requests.entry(id).or_insert(run);
+            }
             Ok(Change::Request { id, .. }) => drop(self.open_requests.shift_remove(&id)),
             Ok(Change::Message { id, run, record }) => {
                 match record.text() {
@@ -143,6 +147,10 @@ impl ThreadState {
         self.messages.get(id).map(|(message, _)| message)
     }
 
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        self.messages.values().map(|(message, _)| message)
+    }
+
     pub fn run_of(&self, message: &MessageId) -> Option<&RunId> {
         self.messages.get(message)?.1.as_ref()
     }
@@ -153,6 +161,16 @@ impl ThreadState {
 
     pub fn active(&self) -> Option<(&RunId, &RunState)> {
         self.runs.get_index(*self.active.first()?)
+    }
+
+    /// Whether its provider has asked the user something, and has had no answer.
+    pub fn is_asking(&self) -> bool {
+        let mut marks = self.journal.iter().filter_map(|event| match event {
+            journal::Event::Asked { .. } => Some(true),
+            journal::Event::Answered { .. } | journal::Event::Gone => Some(false),
+            _ => None,
+        });
+        marks.next_back() == Some(true) && !self.open_requests.is_empty()
     }
 
     /// Whether the active run is past its first attempt.

@@ -52,6 +52,8 @@ pub struct AgentState {
     pub answers: usize,
     /// Whether its row is over.
     dismissed: bool,
+    /// Whether that row had its processes to itself.
+    is_in_lane: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -109,12 +111,12 @@ impl Agent {
     }
 
     /// Ends its shells and its own processes, now and whenever the target starts another. In a process that other
-    /// threads share, its turn stays held for good.
-    pub fn dismiss(&self) {
+    /// rows share, its turn stays held for good.
+    pub fn dismiss(&self, is_in_lane: bool) {
         let mut state = self.state();
-        state.dismissed = true;
+        (state.dismissed, state.is_in_lane) = (true, is_in_lane);
         for (provider, process) in state.providers.drain(..) {
-            end_if_unshared(provider, process);
+            end_if_unshared(provider, process, is_in_lane);
         }
         for shell in state.shells.drain(..) {
             shell.process.signal_group(Signal::SIGKILL);
@@ -127,7 +129,7 @@ impl Agent {
         if self.state().dismissed {
             if let Some(ticket) = starts {
                 peer.send(&Instruction::Hold { ticket });
-                end_if_unshared(peer.provider, peer.process);
+                end_if_unshared(peer.provider, peer.process, self.state().is_in_lane);
             }
             return;
         }
@@ -172,8 +174,8 @@ impl Agent {
     }
 }
 
-fn end_if_unshared(provider: Provider, process: ProcessId) {
-    if !provider.shares_its_process() {
+fn end_if_unshared(provider: Provider, process: ProcessId, is_in_lane: bool) {
+    if is_in_lane || !provider.shares_its_process() {
         process.signal(Signal::SIGKILL);
     }
 }

@@ -14,7 +14,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{About, Arguments, Name, Problem, values};
+use super::{About, Arguments, Invariant, Name, Problem, values};
 use crate::{
     expression::Expression,
     verdict::{Check, Verdict},
@@ -47,6 +47,9 @@ macro_rules! checks {
             /// What `value` or `file` must be. For `value` the default is true.
             #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "contracts::present")]
             pub is: Option<Value>,
+            /// Or check, by itself, that all the threads keep this invariant.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub invariant: Option<Invariant>,
             /// A word for this moment. It goes before the name of each value, as in `restarted.shells`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub at: Option<String>,
@@ -186,6 +189,12 @@ impl Arguments for Expect {
     }
 
     fn check(&self) -> Result<(), Problem> {
+        if self.invariant.is_some() {
+            let Self { at, quiet, within, invariant, .. } = self.clone();
+            let is_alone = json!(self) == json!(Self { at, quiet, within, invariant, ..Self::default() });
+            let message = "an `invariant` is about all the threads, and takes only `at`, `quiet` and `within`";
+            return if is_alone { Ok(()) } else { Err(Problem::new("", message)) };
+        }
         self.about()?;
         let known = || RUN_CHECKS.iter().chain(THREAD_CHECKS).copied().chain([PROCESSES]);
         if let Some(name) = self.record.iter().find(|name| known().all(|known| known != *name)) {

@@ -5,6 +5,7 @@ mod attachment;
 mod branches;
 mod client;
 mod expect;
+mod invariant;
 mod messages;
 mod names;
 mod table;
@@ -19,7 +20,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    attachment::*, branches::*, client::*, expect::*, messages::*, names::*, threads::*, turns::*, values::*,
+    attachment::*, branches::*, client::*, expect::*, invariant::*, messages::*, names::*, threads::*, turns::*,
+    values::*,
 };
 
 /// What the rest of the harness needs to know of an operation's arguments.

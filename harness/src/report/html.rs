@@ -16,7 +16,9 @@ use crate::{
 };
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 6] = [
+    ("head.html", include_str!("templates/head.html")),
+    ("explored.html", include_str!("templates/explored.html")),
     ("page.html", include_str!("templates/page.html")),
     ("side.html", include_str!("templates/side.html")),
     ("chart.html", include_str!("templates/chart.html")),
@@ -74,7 +76,8 @@ struct CheckView<'a> {
     saw: String,
 }
 
-pub fn render(file: &ResultFile) -> Result<String, Error> {
+/// Fills in one of the templates.
+pub(super) fn fill(template: &str, page: &impl Serialize) -> Result<String, Error> {
     let mut engine = Environment::new();
     engine.set_syntax(SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).build()?);
     engine.set_undefined_behavior(UndefinedBehavior::SemiStrict);
@@ -84,7 +87,10 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
         None => escape_formatter(out, state, value),
     });
     TEMPLATES.iter().try_for_each(|(name, source)| engine.add_template(name, source))?;
+    engine.get_template(template)?.render(Serde(page))
+}
 
+pub fn render(file: &ResultFile) -> Result<String, Error> {
     let target = |(side, &name)| Target { name, build: words::target(side), totals: words::totals(side) };
     let page = Page {
         headline: words::headline(file),
@@ -93,7 +99,7 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
         alarms: words::alarms(file),
         pairs: Pair::all(file).into_iter().map(view).collect(),
     };
-    engine.get_template("page.html")?.render(Serde(&page))
+    fill("page.html", &page)
 }
 
 fn view(pair: Pair) -> PairView {

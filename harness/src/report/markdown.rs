@@ -32,6 +32,11 @@ pub fn render(file: &ResultFile) -> String {
     blocks.extend(anchors(names, &pairs));
     blocks.extend(pairs.iter().filter_map(|pair| restart(names, pair)));
 
+    fit(blocks)
+}
+
+/// As many of `blocks` as a comment has room for.
+pub(super) fn fit(blocks: Vec<String>) -> String {
     let mut text = String::new();
     for block in blocks {
         if text.len() + block.len() > MOST_BYTES {
@@ -141,7 +146,7 @@ fn sides<'a>(names: &'a [&str], pair: &'a Pair) -> impl Iterator<Item = (&'a str
     names.iter().zip(&pair.sides).filter_map(|(name, row)| Some((*name, (*row)?)))
 }
 
-fn folded(summary: &str, body: &str) -> String {
+pub(super) fn folded(summary: &str, body: &str) -> String {
     format!("\n<details><summary>{summary}</summary>\n{body}\n</details>\n")
 }
 
@@ -170,14 +175,14 @@ fn prose(text: &str) -> String {
     if text.split(' ').all(is_plain) { cut(text, MOST_CHARACTERS) } else { code(text) }
 }
 
-fn code(text: &str) -> String {
+pub(super) fn code(text: &str) -> String {
     let text = one_line(&cut(text, MOST_CHARACTERS));
     let ticks = "`".repeat(longest_ticks(&text) + 1);
     let pad = if ticks.len() > 1 || text.is_empty() { " " } else { "" };
     format!("{ticks}{pad}{text}{pad}{ticks}")
 }
 
-fn fenced(text: &str) -> String {
+pub(super) fn fenced(text: &str) -> String {
     let fence = "`".repeat(longest_ticks(text).max(2) + 1);
     format!("\n{fence}text\n{}\n{fence}\n", harmless(text))
 }

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    results::{Comparison, OrderOutcome, ResultFile, Results, Row, TargetKind},
+    results::{Comparison, OrderOutcome, ResultFile, Results, Row, TargetInfo, TargetKind},
+    stage::Redactor,
     verdict::{Check, Verdict},
 };
 
@@ -11,6 +12,9 @@ use crate::{
 pub(super) const BRIEF: usize = 60;
 /// How many of a row's own remarks do. Its result has them all.
 pub(super) const MOST_REMARKS: usize = 10;
+
+pub(super) const NO_EVIDENCE: &str =
+    "The built-in reference is no evidence about T3: it only states what the rows expect.";
 
 /// `text` with every character that could command a terminal, break XML or reorder a line spelt out.
 /// Line breaks stay.
@@ -26,6 +30,14 @@ pub fn harmless(text: &str) -> String {
 /// The same, on one line.
 pub fn one_line(text: &str) -> String {
     harmless(text).replace('\n', "\\n")
+}
+
+/// `text` as one word of a shell command.
+pub fn shell_word(text: &str) -> String {
+    let text = Redactor::for_user().text(text.to_owned());
+    // A quoted tilde would not be expanded.
+    let (tilde, rest) = text.strip_prefix("~/").map_or(("", &*text), |rest| ("~/", rest));
+    format!("{tilde}{}", shlex::try_quote(rest).unwrap_or_default())
 }
 
 /// At most `most` characters of `text`.
@@ -62,7 +74,10 @@ pub fn side_names(file: &ResultFile) -> &'static [&'static str] {
 
 /// Which kind of target ran, and which build.
 pub fn target(results: &Results) -> String {
-    let target = &results.target;
+    build(&results.target)
+}
+
+pub fn build(target: &TargetInfo) -> String {
     let commit = target.commit.as_ref().map(|commit| format!(", commit {commit}")).unwrap_or_default();
     match target.kind {
         TargetKind::Builtin => format!("{}, the built-in reference", target.name),
@@ -132,10 +147,7 @@ pub fn caveats(file: &ResultFile) -> Vec<&'static str> {
     let caveats = [
         (any(|side| side.interrupted), "Interrupted: these are the rows that had finished."),
         (any(|side| side.strict), "Strict: unsupported rows and checks count as failed."),
-        (
-            any(|side| side.target.kind == TargetKind::Builtin),
-            "The built-in reference is no evidence about T3: it only states what the rows expect.",
-        ),
+        (any(|side| side.target.kind == TargetKind::Builtin), NO_EVIDENCE),
     ];
     caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()
 }

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod evidence;
+mod exploration;
 mod judging;
 mod row;
 
@@ -11,10 +12,14 @@ use serde_json::Value;
 pub use self::{
     comparison::{Claims, Comparison},
     evidence::{Evidence, Moment, SendEvidence, ThreadEvidence},
+    exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
     judging::Findings,
     row::{Fared, OrderOutcome, Orders, Repeats, Row},
 };
-use crate::verdict::Verdict;
+use crate::{
+    stage::{Redactor, Target},
+    verdict::Verdict,
+};
 
 /// The version of `result.json`.
 pub const FORMAT: u32 = 1;
@@ -61,6 +66,13 @@ pub struct TargetInfo {
 pub enum TargetKind {
     Builtin,
     T3,
+}
+
+impl TargetInfo {
+    pub fn of(target: &Target, version: String) -> Self {
+        let kind = if target.is_builtin() { TargetKind::Builtin } else { TargetKind::T3 };
+        Self { kind, version, name: Redactor::for_user().text(target.to_string()), commit: target.commit() }
+    }
 }
 
 impl Results {

@@ -17,12 +17,14 @@ use contracts::{
 use tokio_util::sync::CancellationToken;
 
 use self::pass::Pass;
+pub(crate) use self::trial::{Dismissed, take};
 pub use self::{
-    out_dir::OutDir,
+    out_dir::{FINDINGS, OutDir},
     search::{Search, run_on},
 };
 use crate::{
-    results::{FORMAT, Fared, Repeats, Results, Row, TargetInfo, TargetKind},
+    report::words::shell_word as word,
+    results::{FORMAT, Fared, Repeats, Results, Row, TargetInfo},
     scenario::Scenario,
     stage::{DEFAULT_TIMEOUT, Redactor, Target},
     verdict::Verdict,
@@ -106,17 +108,11 @@ impl Run<'_> {
         }
         rows.iter_mut().for_each(|row| row.rerun = self.rerun(row));
 
-        let kind = if self.target.is_builtin() { TargetKind::Builtin } else { TargetKind::T3 };
         let (redactor, interrupted) = (Redactor::for_user(), self.cancel.is_cancelled());
         let incomplete = failure.map(|failure| redactor.text(failure.to_string()));
         Results {
             format: FORMAT,
-            target: TargetInfo {
-                kind,
-                version,
-                name: redactor.text(self.target.to_string()),
-                commit: self.target.commit(),
-            },
+            target: TargetInfo::of(self.target, version),
             rows,
             strict: self.plan.strict,
             interrupted,
@@ -128,12 +124,6 @@ impl Run<'_> {
 
     /// The command that runs a row alone, with every flag that its verdict may depend on.
     fn rerun(&self, row: &Row) -> String {
-        let word = |text: &str| {
-            let text = Redactor::for_user().text(text.to_owned());
-            // A quoted tilde would not be expanded.
-            let (tilde, rest) = text.strip_prefix("~/").map_or(("", &*text), |rest| ("~/", rest));
-            format!("{tilde}{}", shlex::try_quote(rest).unwrap_or_default())
-        };
         let Plan { scenarios, providers, search, repeat, strict, timeout, .. } = self.plan;
         let selected = scenarios.iter().find(|selected| selected.scenario.id == row.id);
         let varied = row.repeats.as_ref().is_some_and(|repeats| repeats.varied > 0);

@@ -11,6 +11,9 @@ use crate::{Error, Result, error::Context, report::FILES};
 /// Marks a folder as ours, and is locked while a run uses it.
 const MARKER: &str = ".understudy";
 const HOMES: &str = "homes";
+/// The folder for the scenarios that `explore` writes.
+pub const FINDINGS: &str = "findings";
+const FOLDERS: [&str; 2] = [HOMES, FINDINGS];
 const DEFAULT_PARENT: &str = "understudy-out";
 
 pub struct OutDir {
@@ -35,7 +38,7 @@ impl OutDir {
             let name = entry.map_err(io)?.file_name().to_string_lossy().into_owned();
             match name.as_str() {
                 MARKER if is_ours => {}
-                known if is_ours && (known == HOMES || FILES.contains(&known)) => ours.push(name),
+                known if is_ours && (FOLDERS.contains(&known) || FILES.contains(&known)) => ours.push(name),
                 _ => {
                     return Err(refuse(format!("it holds `{name}`, which is not ours. Give an empty or a new folder")));
                 }
@@ -44,8 +47,12 @@ impl OutDir {
         let lock = File::options().create(true).append(true).open(path.join(MARKER)).map_err(io)?;
         lock.try_lock().map_err(|_| refuse("another run is using it".into()))?;
         for name in ours {
-            if name == HOMES { fs::remove_dir_all(path.join(name)) } else { fs::remove_file(path.join(name)) }
-                .map_err(io)?;
+            if FOLDERS.contains(&name.as_str()) {
+                fs::remove_dir_all(path.join(name))
+            } else {
+                fs::remove_file(path.join(name))
+            }
+            .map_err(io)?;
         }
         Ok(Self { path, _lock: lock })
     }

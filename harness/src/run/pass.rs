@@ -138,6 +138,7 @@ impl<'a> Run<'a> {
             binary: self.plan.binary.clone(),
             home: Some(self.homes.join(name)),
             providers: providers.into_iter().collect(),
+            lanes: 0,
             settings,
             timeout: self.plan.timeout,
         })?;

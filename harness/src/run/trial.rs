@@ -10,7 +10,7 @@ use contracts::{Provider, time};
 use crate::{
     Error, Result,
     director::{Director, TEXT_BYTES},
-    operation::{Operation, Reply},
+    operation::Operation,
     results::{Evidence, Findings, Row},
     scenario::{Line, Scenario, Step},
     stage::Stage,
@@ -22,7 +22,7 @@ const JOURNAL_ENTRIES: usize = 500;
 const LEAST_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Ends a trial's providers, also when its future is dropped.
-struct Dismissed(Director);
+pub struct Dismissed(pub Director);
 
 impl Drop for Dismissed {
     fn drop(&mut self) {
@@ -82,17 +82,17 @@ pub async fn trial(
     })
 }
 
-async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line)) {
+pub async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line)) {
     for line in lines {
         on_step(line);
-        if !take_line(director, line).await.1 {
+        if !take_line(director, line).await {
             return;
         }
     }
 }
 
-/// Takes one step. Returns what came of each of its operations, and whether a row goes on after it.
-pub async fn take_line(director: &Director, line: &Line) -> (Vec<Result<Reply>>, bool) {
+/// Takes one step. Returns whether the row goes on after it.
+async fn take_line(director: &Director, line: &Line) -> bool {
     let mut placed = line.placed();
     let outcomes = match placed.pop_if(|_| !matches!(line.step, Step::Together(_))) {
         Some((operation, place)) => vec![director.perform_at(operation, place).await],
@@ -102,7 +102,7 @@ pub async fn take_line(director: &Director, line: &Line) -> (Vec<Result<Reply>>,
         outcome.as_ref().err().is_none_or(|error| is_tried && error.verdict() != Verdict::Error)
     };
     let goes_on = outcomes.iter().zip(line.goes_on()).all(goes_on);
-    (outcomes, goes_on && director.history(|history| history.mistakes().is_empty()))
+    goes_on && director.history(|history| history.mistakes().is_empty())
 }
 
 /// Each wait has its own, but a row can make progress for ever, as when a script keeps sending to its own thread.

@@ -114,7 +114,7 @@ impl Taken<'_> {
             Some(Error::Refused { code, .. }) if !self.is_accepted || code == Error::GAVE_UP => Some(code.clone()),
             Some(_) => None,
         };
-        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused, tolerate: false }))]
+        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused, tolerate: false, name: None }))]
     }
 }
 

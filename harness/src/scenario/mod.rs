@@ -79,7 +79,7 @@ impl Scenario {
         Self { format, id, title: None, needs: Needs::Nothing, settings, deadline: None, max_orders: None, steps }
     }
 
-    /// Whether each name is given before it is used, and all else that the steps alone can tell.
+    /// Whether each name is given before it is used, and all else holds that its steps alone can tell.
     pub fn is_valid(&self) -> bool {
         validate::check(self, "").is_ok()
     }

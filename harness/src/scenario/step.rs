@@ -35,6 +35,10 @@ pub struct Try {
     /// Whatever the target makes of it will do, as for the loser of a race. The row remarks on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tolerate: bool,
+    /// A new name for what came of it: `outcome` is `done`, `refused`, `expired` or `impossible`, and `refusal` has
+    /// the target's words.
+    #[serde(default, rename = "as", skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
 }
 
 macro_rules! written {
@@ -116,12 +120,12 @@ impl Line {
 
     /// The operations that it has in flight at once, each with what is wanted of it.
     pub fn placed(&self) -> Vec<(Operation, Place)> {
-        let (refused, is_tolerated) = match &self.step {
+        let (refused, is_tolerated, name) = match &self.step {
             Step::Together(lines) => return lines.iter().flat_map(Self::placed).collect(),
-            Step::Try(attempt) => (attempt.refused.clone(), attempt.tolerate),
-            _ => (None, false),
+            Step::Try(attempt) => (attempt.refused.clone(), attempt.tolerate, attempt.name.clone()),
+            _ => (None, false, None),
         };
-        let place = Place { line: Some(self.number), refused, is_tolerated, together: None };
+        let place = Place { line: Some(self.number), refused, is_tolerated, name, together: None };
         self.operations().into_iter().map(|operation| (operation.clone(), place.clone())).collect()
     }
 

@@ -74,6 +74,7 @@ impl Names {
                     }
                     (Step::Do(operation), refused) => check_refused(refused)
                         .and_then(|()| self.check(operation, refused.is_none()))
+                        .and_then(|()| attempt.name.iter().try_for_each(|name| self.give(name, Kind::Value, false)))
                         .map_err(|problem| (line.number, problem))?,
                     _ => refuse("`try` takes one plain step")?,
                 },

@@ -18,9 +18,9 @@ use contracts::{
     rules::{RULES_VAR, ambient_path},
     secrets::Secrets,
 };
-use serde_json::{Map, Value};
 use tokio::process::Command;
 
+use super::StageConfig;
 use crate::{
     Error, Result,
     driver::{
@@ -86,17 +86,11 @@ impl Home {
         variables.into_iter().chain(own).map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    pub fn create(
-        &self,
-        binary: &Path,
-        node: Option<PathBuf>,
-        providers: &[Provider],
-        extra_settings: &Map<String, Value>,
-    ) -> Result<()> {
+    pub fn create(&self, config: &StageConfig) -> Result<()> {
         if self.root.to_string_lossy().contains(':') {
             return Err(Error::Harness(format!("{} cannot go on PATH, since it has a colon", self.root.display())));
         }
-        self.lay_out(binary, node, providers, extra_settings).cannot(format_args!("make {}", self.root.display()))
+        self.lay_out(config).cannot(format_args!("make {}", self.root.display()))
     }
 
     /// Makes `folder` an ordinary project: a git repository with one committed file, on a branch.
@@ -108,13 +102,8 @@ impl Home {
         self.git(folder, &["commit", "--quiet", "--message=Start"]).await
     }
 
-    fn lay_out(
-        &self,
-        binary: &Path,
-        node: Option<PathBuf>,
-        providers: &[Provider],
-        extra_settings: &Map<String, Value>,
-    ) -> io::Result<()> {
+    fn lay_out(&self, config: &StageConfig) -> io::Result<()> {
+        let (binary, node) = (&config.binary, config.target.node());
         for folder in self.state_folders().chain([self.root.join("user"), self.project(), self.bin()]) {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
@@ -136,9 +125,13 @@ impl Home {
         let rules = ambient_path().map(std::path::absolute).transpose()?;
         let mut environment = vec![(HUB_VAR, socket.as_path())];
         environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
-        let fakes =
-            providers.iter().map(|&provider| (provider, settings::instance(provider, &self.bin(), &environment)));
-        let text = format!("{:#}\n", settings::isolated(fakes, extra_settings));
+        let fakes = config.providers.iter().flat_map(|&provider| {
+            let lanes = (1..=config.lanes).filter(move |_| provider.shares_its_process()).map(Some);
+            let instance = settings::instance(provider, &self.bin(), &environment);
+            let id = move |lane| settings::instance_id(provider) + &settings::lane_suffix(lane);
+            [None].into_iter().chain(lanes).map(move |lane| (id(lane), instance.clone()))
+        });
+        let text = format!("{:#}\n", settings::isolated(fakes, &config.settings));
         self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
     }
 

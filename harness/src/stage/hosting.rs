@@ -35,7 +35,10 @@ impl Stage {
         let started = Instant::now();
         let mut pause = Duration::from_millis(5);
         let problem = loop {
-            match self.call("the list of providers", self.server()?.client.readiness(provider)).await? {
+            match self
+                .call("the list of providers", self.server()?.client.readiness(provider, self.config.lanes))
+                .await?
+            {
                 Readiness::Ready(model) => return Ok(model),
                 Readiness::Undecided(_) if started.elapsed() < self.config.timeout => {}
                 Readiness::Undecided(problem) | Readiness::NotHosted(problem) => break problem,

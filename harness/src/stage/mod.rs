@@ -39,6 +39,8 @@ pub struct StageConfig {
     pub home: Option<PathBuf>,
     /// The fakes to register.
     pub providers: Vec<Provider>,
+    /// How many more instances to register of each fake that shares its process.
+    pub lanes: usize,
     /// More of T3's settings.
     pub settings: Map<String, Value>,
     /// The deadline of each wait. The server gets twice as long to start.
@@ -91,8 +93,7 @@ impl Stage {
 
     /// Makes the home, starts the server and signs in.
     pub async fn start(&self) -> Result<()> {
-        let StageConfig { binary, target, providers, settings, .. } = &self.config;
-        self.home.create(binary, target.node(), providers, settings)?;
+        self.home.create(&self.config)?;
         self.start_server().await
     }
 
@@ -124,6 +125,11 @@ impl Stage {
     /// What the server calls its version.
     pub fn version(&self) -> Result<String> {
         Ok(self.server()?.client.version.clone())
+    }
+
+    /// Whether its server is up and connected.
+    pub fn is_up(&self) -> bool {
+        self.server().is_ok_and(|server| !server.client.closed().is_cancelled())
     }
 
     pub(crate) fn server(&self) -> Result<Arc<Server>> {

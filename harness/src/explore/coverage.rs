@@ -1,0 +1,127 @@
+//! What the walks have reached, and which moves still reach something new.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use contracts::{Provider, t3::model::RunStatus};
+use serde_json::json;
+
+use super::{Invariants, moves::MOVES, servers::Learnt, walk::Trace};
+use crate::results::{Coverage, Reach};
+
+#[derive(Default)]
+pub struct Tally {
+    /// For each move, how often it was taken, and how often that reached something new.
+    moves: BTreeMap<&'static str, (usize, usize)>,
+    /// A hash of each move with its outcomes and the types of event that it caused.
+    reached: HashSet<u64>,
+    pairs: BTreeSet<(&'static str, &'static str)>,
+    statuses: BTreeSet<String>,
+    event_types: BTreeSet<String>,
+    fields: BTreeSet<String>,
+    lacking: BTreeMap<(&'static str, Provider), String>,
+}
+
+/// What one walk adds, without its views.
+pub struct Walked {
+    steps: Vec<(Vec<&'static str>, u64)>,
+    statuses: BTreeSet<String>,
+    event_types: BTreeSet<String>,
+    fields: BTreeSet<String>,
+    lacking: Vec<(&'static str, Provider, String)>,
+}
+
+impl Walked {
+    /// The last of `traces` is the one on which the walk was made.
+    pub fn of(traces: &[Trace]) -> Self {
+        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+        let (taken, steps) = (
+            traces.last().into_iter().flat_map(|trace| &trace.taken),
+            traces.last().into_iter().flat_map(|trace| &trace.steps),
+        );
+        let steps = steps.zip(taken.clone()).map(|(step, taken)| {
+            let names: Vec<_> = step.parts.iter().map(|(name, _)| *name).collect();
+            let outcomes: Vec<_> =
+                taken.errors.iter().map(|error| error.as_ref().map(std::mem::discriminant)).collect();
+            let effect = (&names, outcomes, BTreeSet::from_iter(&taken.event_types), format!("{:?}", taken.statuses));
+            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(effect);
+            (names, hash)
+        });
+        Self {
+            steps: steps.collect(),
+            statuses: taken.clone().flat_map(|taken| &taken.statuses).map(|&status| word(status)).collect(),
+            event_types: taken.clone().flat_map(|taken| taken.event_types.clone()).collect(),
+            fields: taken.flat_map(|taken| taken.fields.clone()).collect(),
+            lacking: traces.iter().flat_map(|trace| trace.lacking.clone()).collect(),
+        }
+    }
+}
+
+fn word(status: RunStatus) -> String {
+    json!(status).as_str().unwrap_or_default().to_owned()
+}
+
+impl Tally {
+    pub fn add(&mut self, walked: Walked) {
+        let mut last = Vec::new();
+        for (names, hash) in walked.steps {
+            let is_new = self.reached.insert(hash);
+            for &name in &names {
+                let (taken, new) = self.moves.entry(name).or_default();
+                (*taken, *new) = (*taken + 1, *new + usize::from(is_new));
+                self.pairs.extend(last.iter().map(|&earlier| (earlier, name)));
+            }
+            last = names;
+        }
+        self.statuses.extend(walked.statuses);
+        self.event_types.extend(walked.event_types);
+        self.fields.extend(walked.fields);
+        self.lacking.extend(walked.lacking.into_iter().map(|(name, fake, why)| ((name, fake), why)));
+    }
+
+    pub fn lacks(&self, name: &str, fake: Provider) -> bool {
+        self.lacking.keys().any(|lacking| *lacking == (name, fake))
+    }
+
+    /// How much a move is favoured.
+    pub fn promise(&self, name: &str) -> f64 {
+        let (taken, new) = self.moves.get(name).copied().unwrap_or_default();
+        0.5 + (new + 1) as f64 / (taken + 2) as f64
+    }
+
+    pub fn coverage(&self, learnt: &Learnt, invariants: &Invariants) -> Coverage {
+        use RunStatus::*;
+        let reach = |reached: &BTreeSet<String>, all: Vec<String>| Reach {
+            reached: reached.iter().cloned().collect(),
+            never: all.into_iter().filter(|one| !reached.contains(one)).collect(),
+        };
+        let pair = |first: &str, second: &str| format!("{first}, {second}");
+        let (taken, statuses) = (
+            self.moves.keys(),
+            [Preparing, Queued, Starting, Running, Waiting, Completed, Interrupted, Failed, Cancelled, RolledBack],
+        );
+        let is_left_out = |name: &&str| self.lacking.keys().any(|(lacking, _)| lacking == name);
+        let fields = invariants
+            .invariants
+            .iter()
+            .flat_map(|own| own.value.fields().map(|field| format!("{}: {field}", own.name)));
+        Coverage {
+            operations: reach(
+                &taken.clone().map(|name| name.to_string()).collect(),
+                MOVES.iter().map(|one| one.name).filter(|name| !is_left_out(name)).map(str::to_owned).collect(),
+            ),
+            pairs: reach(
+                &self.pairs.iter().map(|(first, second)| pair(first, second)).collect(),
+                taken.clone().flat_map(|first| taken.clone().map(|second| pair(first, second))).collect(),
+            ),
+            run_statuses: reach(&self.statuses, statuses.map(word).into()),
+            commands: reach(&learnt.accepted_commands, learnt.listed_commands.iter().cloned().collect()),
+            event_types: reach(&self.event_types, Vec::new()),
+            fields: reach(&self.fields, BTreeSet::from_iter(fields).into_iter().collect()),
+            lacking: self
+                .lacking
+                .iter()
+                .map(|((name, fake), why)| (format!("{name} on {fake}"), why.clone()))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! The servers of one target. Many walks share one, until it is replaced: a server slows as its threads add up.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
+
+use contracts::{Provider, lock};
+use tokio_util::task::TaskTracker;
+
+use crate::{
+    Result,
+    director::Director,
+    run::Dismissed,
+    stage::{Stage, StageConfig},
+};
+
+/// How many plays a server gets.
+const PLAYS: usize = 120;
+/// How many of them can have a process of their own of a fake that shares it.
+const LANES: usize = 60;
+
+pub struct Servers {
+    config: StageConfig,
+    /// The server in use, with how many plays and lanes it has given out.
+    current: tokio::sync::Mutex<Option<(Arc<Server>, usize, usize)>>,
+    /// The shutting down of those that are done with.
+    retiring: TaskTracker,
+    pub learnt: Arc<Mutex<Learnt>>,
+}
+
+/// What the servers have told of the build.
+#[derive(Default)]
+pub struct Learnt {
+    pub version: String,
+    pub listed_commands: BTreeSet<String>,
+    pub accepted_commands: BTreeSet<String>,
+}
+
+/// It is shut down when the last walk on it has ended.
+struct Server {
+    stage: Arc<Stage>,
+    retiring: TaskTracker,
+    learnt: Arc<Mutex<Learnt>>,
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        let accepted = self.stage.server().map(|server| server.client.accepted_commands());
+        lock(&self.learnt).accepted_commands.extend(accepted.unwrap_or_default());
+        let stage = self.stage.clone();
+        self.retiring.spawn(async move { stage.shut_down().await });
+    }
+}
+
+/// A director with a project and processes of its own.
+pub struct Lease {
+    director: Dismissed,
+    _server: Arc<Server>,
+}
+
+impl Lease {
+    pub fn director(&self) -> &Director {
+        &self.director.0
+    }
+}
+
+/// What a play needs.
+#[derive(Clone, Default)]
+pub struct Wants {
+    pub fakes: BTreeSet<Provider>,
+    /// A server to itself, since it may restart or crash it.
+    pub server: bool,
+    /// Waits that end once the target is still.
+    pub quick: bool,
+}
+
+impl Servers {
+    pub fn new(config: StageConfig) -> Self {
+        Self { config, current: Default::default(), retiring: TaskTracker::new(), learnt: Arc::default() }
+    }
+
+    pub async fn lease(&self, wants: &Wants) -> Result<Lease> {
+        let needs_lane = wants.fakes.iter().any(|fake| fake.shares_its_process());
+        let (server, lane) = if wants.server { (self.start(0).await?, None) } else { self.share(needs_lane).await? };
+        let director = Director::new(server.stage.clone(), None, Some("walk")).in_lane(lane).quick(wants.quick);
+        Ok(Lease { director: Dismissed(director), _server: server })
+    }
+
+    async fn share(&self, needs_lane: bool) -> Result<(Arc<Server>, Option<usize>)> {
+        let mut current = self.current.lock().await;
+        let has_room = |(server, plays, lanes): &(Arc<Server>, usize, usize)| {
+            server.stage.is_up() && *plays < PLAYS && (!needs_lane || *lanes < server.stage.config.lanes)
+        };
+        let (server, plays, lanes) = match current.take().filter(has_room) {
+            Some(current) => current,
+            None => (self.start(if self.config.providers.len() > 1 { LANES } else { PLAYS }).await?, 0, 0),
+        };
+        let lanes = lanes + usize::from(needs_lane);
+        *current = Some((server.clone(), plays + 1, lanes));
+        Ok((server, needs_lane.then_some(lanes)))
+    }
+
+    async fn start(&self, lanes: usize) -> Result<Arc<Server>> {
+        let stage = Stage::new(StageConfig { lanes, ..self.config.clone() })?;
+        let server = Arc::new(Server { stage, retiring: self.retiring.clone(), learnt: self.learnt.clone() });
+        server.stage.start().await?;
+        for &provider in &self.config.providers {
+            server.stage.model(provider).await?;
+        }
+        let listed_commands = server.stage.server()?.client.listed_commands().await;
+        let mut learnt = lock(&self.learnt);
+        (learnt.version, learnt.listed_commands) = (server.stage.version()?, listed_commands);
+        drop(learnt);
+        Ok(server)
+    }
+
+    /// Returns once every process has gone. No lease may be left.
+    pub async fn close(&self) {
+        self.current.lock().await.take();
+        self.retiring.close();
+        self.retiring.wait().await;
+    }
+}

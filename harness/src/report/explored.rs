@@ -1,0 +1,138 @@
+//! The reports of a search, and their wording.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use serde_json::json;
+
+use super::{
+    JUNIT, MARKDOWN, PAGE, html,
+    markdown::{code, fenced, fit, folded},
+    words::{self, cut, harmless, one_line},
+};
+use crate::{
+    Result,
+    error::Context,
+    results::{Coverage, Exploration, Finding, FindingKind, Reach, TargetKind},
+};
+
+fn count(number: usize, what: &str) -> String {
+    format!("{number} {what}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn headline(search: &Exploration) -> String {
+    let found =
+        if search.findings.is_empty() { "no finding".to_owned() } else { count(search.findings.len(), "finding") };
+    let known = if search.known.is_empty() { String::new() } else { format!(" besides {} known", search.known.len()) };
+    let so_far = if search.incomplete.is_some() { "incomplete; so far " } else { "" };
+    format!("{so_far}{found}{known} in {}", count(search.walks, "walk"))
+}
+
+/// Each target's name and build.
+pub fn targets(search: &Exploration) -> Vec<(&'static str, String)> {
+    let names: &[_] = if search.targets.len() > 1 { &["Before", "After"] } else { &["Target"] };
+    names.iter().copied().zip(search.targets.iter().map(words::build)).collect()
+}
+
+pub fn totals(search: &Exploration) -> String {
+    format!("seed {}, {:.1} s, {} that did not repeat", search.seed, search.seconds, count(search.unrepeated, "sign"))
+}
+
+pub fn caveats(search: &Exploration) -> Vec<String> {
+    let is_builtin = search.targets.iter().any(|target| target.kind == TargetKind::Builtin);
+    let gap = search.incomplete.iter().map(|why| format!("Incomplete: the search ended early, since {why}"));
+    gap.chain(is_builtin.then(|| words::NO_EVIDENCE.to_owned())).collect()
+}
+
+pub fn title(finding: &Finding) -> String {
+    format!("{} ({})", finding.id, count(finding.steps, "step"))
+}
+
+pub fn notes(finding: &Finding) -> Vec<String> {
+    let also = (!finding.also.is_empty()).then(|| format!("also: {}", cut(&finding.also.join("; "), 400)));
+    let doubt = (!finding.is_confirmed).then(|| "unconfirmed: its scenario has not been seen to show it".to_owned());
+    doubt.into_iter().chain(also).collect()
+}
+
+/// The command that replays a finding whose scenario is in `folder`.
+pub fn replay(search: &Exploration, finding: &Finding, folder: &str) -> String {
+    let file = words::shell_word(&format!("{folder}{}", finding.scenario));
+    let targets: Vec<_> = search.targets.iter().map(|target| words::shell_word(&target.name)).collect();
+    let id = finding.yaml.lines().next().unwrap_or_default().trim_start_matches("id: ");
+    match (finding.kind, &targets[..]) {
+        (FindingKind::Difference, [before, after]) => {
+            format!("understudy compare {file} --before {before} --after {after} --fixes {id}")
+        }
+        _ => format!("understudy run {file} --t3 {}", targets.last().map_or("", String::as_str)),
+    }
+}
+
+/// What was reached and what never was, a line for each kind of thing.
+pub fn coverage(coverage: &Coverage) -> Vec<String> {
+    let line = |what: &str, Reach { reached, never }: &Reach| {
+        let missed = if never.is_empty() { String::new() } else { format!("; never: {}", never.join(", ")) };
+        format!("{what}: {} of {}{missed}", reached.len(), reached.len() + never.len())
+    };
+    let Coverage { operations, pairs, run_statuses, commands, event_types, fields, lacking } = coverage;
+    let mut lines = vec![
+        line("Operations", operations),
+        format!("Pairs of those in a row: {} of {}", pairs.reached.len(), pairs.reached.len() + pairs.never.len()),
+        line("Run statuses", run_statuses),
+        line("T3's commands, from the user", commands),
+        format!("Event types: {}", event_types.reached.join(", ")),
+    ];
+    lines.extend((!fields.never.is_empty()).then(|| line("Fields in your invariants", fields)));
+    lines.extend(lacking.iter().map(|(operation, why)| format!("Left out: {operation}, since {}", cut(why, 200))));
+    lines
+}
+
+/// The name and text of each report.
+pub fn render(search: &Exploration) -> Result<[(&'static str, String); 3]> {
+    let finding = |finding| json!({"finding": finding, "notes": notes(finding), "replay": replay(search, finding, "")});
+    let target = |(name, build)| json!({"name": name, "build": build, "totals": totals(search)});
+    let page = json!({
+        "headline": headline(search), "targets": Vec::from_iter(targets(search).into_iter().map(target)),
+        "caveats": caveats(search), "alarms": [], "coverage": coverage(&search.coverage),
+        "findings": Vec::from_iter(search.findings.iter().map(finding)),
+    });
+    Ok([
+        (JUNIT, junit(search).to_string().cannot("render junit.xml")?),
+        (MARKDOWN, markdown(search)),
+        (PAGE, html::fill("explored.html", &page).cannot("render report.html")?),
+    ])
+}
+
+fn markdown(search: &Exploration) -> String {
+    let mut blocks = vec![format!("## understudy: {}\n\n", headline(search))];
+    blocks.extend(targets(search).iter().map(|(name, build)| format!("- **{name}:** {}\n", code(build))));
+    blocks.push(format!("- **Search:** {}\n", totals(search)));
+    blocks.extend(caveats(search).iter().map(|caveat| format!("\n> {}\n", code(caveat))));
+    blocks.push(folded("What was covered", &fenced(&coverage(&search.coverage).join("\n"))));
+    for (finding, number) in search.findings.iter().zip(1..) {
+        let rest = [notes(finding), vec![replay(search, finding, "")]].concat().join("\n");
+        let scenario = fenced(&format!("{}\n{rest}", finding.yaml));
+        blocks.push(format!("\n### {number}. {}\n\nSeen: {}\n{scenario}", code(&title(finding)), code(&finding.saw)));
+    }
+    fit(blocks)
+}
+
+fn junit(search: &Exploration) -> Report {
+    let failed = |kind, message: &str, description: String| {
+        let mut status = TestCaseStatus::non_success(kind);
+        status.set_message(one_line(message)).set_description(harmless(&description));
+        status
+    };
+    let whole = search.incomplete.as_ref().map(|why| failed(NonSuccessKind::Error, why, String::new()));
+    let mut suite = TestSuite::new("explore");
+    suite.time = Duration::try_from_secs_f64(search.seconds).ok();
+    suite.set_system_out(harmless(&[caveats(search), coverage(&search.coverage)].concat().join("\n")));
+    suite.add_test_case(TestCase::new("the search is complete", whole.unwrap_or_else(TestCaseStatus::success)));
+    suite.add_test_cases(search.findings.iter().map(|finding| {
+        let description = format!("{}\n{}", finding.yaml, replay(search, finding, ""));
+        TestCase::new(one_line(&title(finding)), failed(NonSuccessKind::Failure, &finding.saw, description))
+    }));
+    suite.add_test_cases(search.known.iter().map(|id| TestCase::new(one_line(id), TestCaseStatus::skipped())));
+    let mut report = Report::new("understudy");
+    report.add_test_suite(suite);
+    report
+}

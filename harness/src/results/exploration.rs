@@ -1,0 +1,96 @@
+//! What a search found, and how much it covered.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{FORMAT, TargetInfo};
+
+/// What the `result.json` of `explore` holds.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Exploration {
+    pub format: u32,
+    /// The one target, or before and after.
+    pub targets: Vec<TargetInfo>,
+    pub seed: u64,
+    /// How many walks were played, not counting the replays that confirm and shrink.
+    pub walks: usize,
+    pub seconds: f64,
+    /// Shortest first.
+    pub findings: Vec<Finding>,
+    /// The ids of the findings that were listed as known, and were seen again.
+    pub known: Vec<String>,
+    /// How many suspicions did not repeat.
+    pub unrepeated: usize,
+    pub coverage: Coverage,
+    pub interrupted: bool,
+    /// Why it ended early.
+    pub incomplete: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FindingKind {
+    Invariant,
+    Difference,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    /// The invariant's name, or the path of the field that differs.
+    pub what: String,
+    /// How many steps lead to it, not counting the checks.
+    pub steps: usize,
+    /// Its file, relative to the result's folder.
+    pub scenario: String,
+    /// The words by which a list of known findings names it.
+    pub id: String,
+    /// What was seen.
+    pub saw: String,
+    /// What else broke or differed at the same step.
+    pub also: Vec<String>,
+    /// Whether it was shrunk to the end, and its scenario was then seen to show it.
+    pub is_confirmed: bool,
+    /// The scenario's text.
+    pub yaml: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Coverage {
+    pub operations: Reach,
+    /// Each operation straight after another.
+    pub pairs: Reach,
+    pub run_statuses: Reach,
+    pub commands: Reach,
+    /// No build lists them, so none is known to have been missed.
+    pub event_types: Reach,
+    /// The fields that the user's invariants name.
+    pub fields: Reach,
+    /// The operations that were left out, each with what the build lacks.
+    pub lacking: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reach {
+    pub reached: Vec<String>,
+    pub never: Vec<String>,
+}
+
+impl Finding {
+    /// Gives it its file in `folder`, and its scenario an id of its own.
+    pub fn number(&mut self, number: usize, folder: &str) {
+        self.scenario = format!("{folder}/{number}.yaml");
+        self.yaml = format!("id: finding-{number}\n{}", self.yaml.split_once('\n').unwrap_or_default().1);
+    }
+}
+
+impl Exploration {
+    /// None if the text is no search's result in this format.
+    pub fn parse(text: &str) -> Option<Result<Self, String>> {
+        let tree: Value = serde_json::from_str(text).ok()?;
+        (tree.get("findings").is_some() && tree["format"] == FORMAT)
+            .then(|| serde_json::from_value(tree).map_err(|error| error.to_string()))
+    }
+}

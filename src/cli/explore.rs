@@ -1,0 +1,174 @@
+//! `understudy explore`.
+
+use std::{
+    fmt::Write,
+    fs,
+    num::{NonZeroU64, NonZeroUsize},
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+    time::Duration,
+};
+
+use clap::Args;
+use contracts::Provider;
+use harness::{
+    Error,
+    explore::{self, ATTACHMENT, Invariants, Limit, Plan, Progress},
+    report::{self, explored, words::one_line},
+    results::Exploration,
+    run::{FINDINGS, OutDir},
+    stage::Target,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Exit, Problem,
+    arguments::{TARGET_HELP, period},
+    catalogue, print,
+    terminal::{self, BOLD, harmless},
+};
+
+#[derive(Args)]
+pub struct ExploreArgs {
+    #[arg(long, value_name = "TARGET", conflicts_with_all = ["before", "after"], help = format!("The build in which to find broken invariants: {TARGET_HELP} [default: builtin:after]"))]
+    t3: Option<String>,
+    /// Or the old build, to find what a change did
+    #[arg(long, value_name = "TARGET", requires = "after")]
+    before: Option<String>,
+    /// The new build
+    #[arg(long, value_name = "TARGET", requires = "before")]
+    after: Option<String>,
+    /// Chooses the walks
+    #[arg(long, value_name = "N", default_value = "0")]
+    seed: u64,
+    /// Begin walks for this long; what they showed is then still shrunk
+    #[arg(long = "for", value_name = "TIME", default_value = "5m", value_parser = period)]
+    time: Duration,
+    /// Or make this many walks
+    #[arg(long, value_name = "N", conflicts_with = "time")]
+    walks: Option<NonZeroU64>,
+    /// The fakes to walk on, with commas
+    #[arg(long, value_name = "P", value_delimiter = ',', default_value = "claude,codex")]
+    provider: Vec<Provider>,
+    /// A file with invariants of your own, and the findings that are known
+    #[arg(long, value_name = "FILE")]
+    invariants: Option<PathBuf>,
+    /// The folder for results: new, empty, or an earlier run's [default: a new one in understudy-out]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// How many walks go on at once
+    #[arg(long, value_name = "N", default_value = "10")]
+    jobs: NonZeroUsize,
+    /// The deadline of each wait; a server has twice as long to start
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = period)]
+    timeout: Duration,
+    /// Print result.json in place of the findings
+    #[arg(long)]
+    json: bool,
+}
+
+impl ExploreArgs {
+    /// Checks every input, before anything is started or replaced.
+    fn plan(&self) -> Result<Plan, Problem> {
+        let read = |path: &PathBuf| {
+            let text = catalogue::read(path)?;
+            Invariants::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))
+        };
+        let invariants = self.invariants.as_ref().map(read).transpose()?.unwrap_or_default();
+        let targets = match (&self.before, &self.after) {
+            (Some(before), Some(after)) => vec![Target::find(before)?, Target::find(after)?],
+            _ => vec![Target::find(self.t3.as_deref().unwrap_or("builtin:after"))?],
+        };
+        let is_first = |(place, provider): &(usize, &Provider)| !self.provider[..*place].contains(provider);
+        Ok(Plan {
+            targets,
+            providers: self.provider.iter().enumerate().filter(is_first).map(|(_, provider)| *provider).collect(),
+            seed: self.seed,
+            limit: self.walks.map_or(Limit::Time(self.time), |walks| Limit::Walks(walks.get())),
+            share: (0, 1),
+            invariants,
+            jobs: self.jobs.get(),
+            timeout: self.timeout,
+            binary: std::env::current_exe()?,
+        })
+    }
+}
+
+pub async fn explore(args: ExploreArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
+    let plan = args.plan()?;
+    let (out, bar, tenths) =
+        (OutDir::claim(args.out.as_deref())?, terminal::spinner("{spinner} {msg} ({elapsed})"), AtomicU64::new(0));
+    let show = |progress: Progress| match progress {
+        Progress::Walked { walks, part, cases } => {
+            let message = format!("{:.0}%: {walks} walks, {cases} being looked into", 100.0 * part);
+            // Where there is no terminal, as in a CI log, a line for each tenth will do.
+            if bar.is_hidden() && tenths.fetch_max((10.0 * part) as u64, Ordering::Relaxed) < (10.0 * part) as u64 {
+                anstream::eprintln!("{message}");
+            }
+            bar.set_message(message);
+        }
+        Progress::Found(finding) => {
+            bar.suspend(|| anstream::eprintln!("found: {}", one_line(&explored::title(finding))))
+        }
+    };
+    bar.set_message("starting");
+    let search = explore::explore(&plan, &show, cancel).await;
+    bar.finish_and_clear();
+
+    let breakdown = search.incomplete.clone().filter(|_| !search.interrupted);
+    if breakdown.is_none() || search.walks > 0 {
+        let json = write(&search, out.path())?;
+        print(if args.json { json } else { text(&search, out.path()) });
+    }
+    match breakdown {
+        Some(why) => Err(Error::Target(why).into()),
+        None if search.interrupted => Ok(Exit::Interrupted),
+        None => Ok(if search.findings.is_empty() { Exit::Success } else { Exit::Failed }),
+    }
+}
+
+/// Writes the result, its scenarios and its reports. Returns the result's text.
+pub fn write(search: &Exploration, folder: &Path) -> Result<String, Problem> {
+    let json = serde_json::to_string_pretty(search).map_err(std::io::Error::from)? + "\n";
+    fs::write(folder.join(report::RESULT), &json)?;
+    let findings = folder.join(FINDINGS);
+    for (finding, number) in search.findings.iter().zip(1..) {
+        fs::create_dir_all(&findings)?;
+        fs::write(findings.join(format!("{number}.yaml")), &finding.yaml)?;
+        if finding.yaml.contains(ATTACHMENT) {
+            fs::write(findings.join(ATTACHMENT), explore::attachment())?;
+        }
+    }
+    super::report::write_all(explored::render(search)?, folder)?;
+    Ok(json)
+}
+
+pub fn text(search: &Exploration, folder: &Path) -> String {
+    let mut text = String::new();
+    // Writing to a string cannot fail.
+    let _ = write_text(&mut text, search, &format!("{}/", folder.display()));
+    text
+}
+
+fn write_text(text: &mut String, search: &Exploration, folder: &str) -> std::fmt::Result {
+    for (name, build) in explored::targets(search) {
+        writeln!(text, "{BOLD}{:7}{BOLD:#} {}", format!("{name}:"), one_line(&build))?;
+    }
+    for (finding, number) in search.findings.iter().zip(1..) {
+        writeln!(text, "\n{BOLD}{number}. {}{BOLD:#}", one_line(&explored::title(finding)))?;
+        let steps = finding.yaml.lines().skip_while(|line| !line.starts_with("  - ")).map(str::to_owned);
+        let rest = explored::notes(finding)
+            .into_iter()
+            .chain([format!("replay: {}", explored::replay(search, finding, folder))]);
+        for line in [finding.saw.clone()].into_iter().chain(steps).chain(rest) {
+            writeln!(text, "  {}", harmless(&line).replace('\n', "\n  "))?;
+        }
+    }
+    writeln!(text, "\n{BOLD}Covered{BOLD:#}")?;
+    explored::coverage(&search.coverage).iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
+    writeln!(text, "\n{BOLD}{}{BOLD:#} ({})", explored::headline(search), explored::totals(search))?;
+    for caveat in explored::caveats(search) {
+        writeln!(text, "{}", one_line(caveat.lines().next().unwrap_or_default()))?;
+    }
+    writeln!(text, "Report: {}{}", one_line(folder), report::PAGE)
+}
