@@ -47,8 +47,8 @@ pub struct Service {
     url: String,
     director: Director,
     started: SetOnce<Result<()>>,
-    /// The target's start, and the shutdown of each server that a scenario has to itself.
-    chores: TaskTracker,
+    /// The target's start, each search, and the shutdown of each server that a scenario has to itself.
+    pub chores: TaskTracker,
     own_stages: AtomicUsize,
 }
 

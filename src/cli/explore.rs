@@ -48,7 +48,7 @@ pub struct ExploreArgs {
     #[arg(long, value_name = "N", conflicts_with = "time")]
     walks: Option<NonZeroU64>,
     /// The fakes to walk on, with commas
-    #[arg(long, value_name = "P", value_delimiter = ',', default_value = "claude,codex")]
+    #[arg(long, value_name = "P", value_delimiter = ',', default_values_t = Plan::PROVIDERS)]
     provider: Vec<Provider>,
     /// A file with invariants of your own, and the findings that are known
     #[arg(long, value_name = "FILE")]
@@ -57,7 +57,7 @@ pub struct ExploreArgs {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// How many walks go on at once
-    #[arg(long, value_name = "N", default_value = "10")]
+    #[arg(long, value_name = "N", default_value_t = NonZeroUsize::new(Plan::JOBS).unwrap_or(NonZeroUsize::MIN))]
     jobs: NonZeroUsize,
     /// The deadline of each wait; a server has twice as long to start
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = period)]
@@ -85,7 +85,6 @@ impl ExploreArgs {
             providers: self.provider.iter().enumerate().filter(is_first).map(|(_, provider)| *provider).collect(),
             seed: self.seed,
             limit: self.walks.map_or(Limit::Time(self.time), |walks| Limit::Walks(walks.get())),
-            share: (0, 1),
             invariants,
             jobs: self.jobs.get(),
             timeout: self.timeout,

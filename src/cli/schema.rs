@@ -1,7 +1,7 @@
 //! `understudy schema`.
 
 use contracts::{rules::Rules, script};
-use harness::scenario::Scenario;
+use harness::{explore::Invariants, scenario::Scenario};
 use schemars::{JsonSchema, generate::SchemaSettings};
 
 use super::{Exit, print};
@@ -11,6 +11,7 @@ pub enum Kind {
     Scenario,
     Rules,
     Script,
+    Invariants,
 }
 
 /// A scenario file or a rules file of understudy.
@@ -30,6 +31,7 @@ pub fn print_schema(kind: Option<Kind>) -> Exit {
         None => generator.into_root_schema_for::<AnyFile>(),
         Some(Kind::Scenario) => generator.into_root_schema_for::<Scenario>(),
         Some(Kind::Rules) => generator.into_root_schema_for::<Rules>(),
+        Some(Kind::Invariants) => generator.into_root_schema_for::<Invariants>(),
         Some(Kind::Script) => generator.into_root_schema_for::<Vec<script::Step>>(),
     };
     print(format_args!("{:#}\n", schema.as_value()));

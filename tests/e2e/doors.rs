@@ -31,7 +31,15 @@ const EVERY_OPERATION: &str = "
 - send: {to: T, as: b}
 - send: {to: T, as: c}
 - call: {from: T, tool: task_status, args: {taskId: $K.task}}
-- stop: T
+- disconnect: T
+- command: {thread: T, type: thread.stop}
+- reconnect: T
+- rpc: {method: orchestration.getThreadProjection, with: {threadId: $T}, as: read}
+- let: {result: read, value: 'runs[1].id', as: second}
+- show: T
+- expect: {thread: T, value: 'runs[1].id', is: $second}
+- expect: {thread: T, file: README.md, is: \"# Project\\n\"}
+- expect: {invariant: one-active-run}
 - start_queued: a
 - stop: T
 - resume: T
@@ -49,6 +57,10 @@ const EVERY_OPERATION: &str = "
 - observe: T
 - expect: {thread: T, statuses: [interrupted, interrupted, interrupted, completed, completed]}
 ";
+
+/// The reference lacks these, and says so at each door. `tests/t3` takes them on a real T3.
+const LACKING: [&str; 5] =
+    ["fork: {thread: T}", "merge_back: {thread: T, into: T}", "switch: T", "rollback: T", "force_stop: T"];
 
 /// Each step in its full form, as its name and its arguments.
 fn each(steps: &str) -> Vec<(&'static str, Value)> {
@@ -68,9 +80,10 @@ fn the_samples_have_every_operation_and_check_of_the_scenario_schema() {
     let schema: Value = serde_json::from_str(&Sandbox::new().run(&["schema", "scenario"]).stdout).unwrap();
     let steps = schema["definitions"]["ScenarioStep"]["oneOf"].as_array().unwrap().iter();
     // These only arrange other steps, which a program does for itself.
-    let is_operation = |name: &&str| !["try", "any_order", "in_order"].contains(name);
+    let is_operation = |name: &&str| !["try", "together", "any_order", "in_order"].contains(name);
     let written: BTreeSet<_> = steps.map(|step| step["required"][0].as_str().unwrap()).filter(is_operation).collect();
-    let sampled: Vec<_> = samples(&["right"]).iter().flat_map(|steps| each(steps)).collect();
+    let lacking = LACKING.map(|step| format!("- {step}"));
+    let sampled: Vec<_> = samples(&["right"]).iter().chain(&lacking).flat_map(|steps| each(steps)).collect();
     assert_eq!(sampled.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>(), written);
     for check in [RUN_CHECKS, THREAD_CHECKS].concat() {
         assert!(sampled.iter().any(|(name, arguments)| *name == "expect" && arguments.get(check).is_some()), "{check}");
@@ -114,6 +127,54 @@ async fn rust_takes_them_all_and_its_checks_can_fail() -> understudy::Result<()>
         t3.expect("{run: T, record: [status]}").await?;
         assert_eq!(t3.expect("{run: T, status: queued}").await.unwrap_err().kind(), ErrorKind::Mismatch);
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn each_door_takes_what_the_reference_lacks_as_far_as_the_reference() -> understudy::Result<()> {
+    let sandbox = Sandbox::new();
+    let (t3, mut mcp) = (Understudy::builder().binary(BINARY).launch().await?, Mcp::start(&sandbox, &[]));
+    t3.start("T").await?;
+    mcp.call("start_thread", json!({"name": "T"})).unwrap();
+    for step in LACKING {
+        assert_eq!(Sandbox::new().own_row(&format!("- start: T\n- {step}"), &[]).1["verdict"], "unsupported", "{step}");
+        let (name, mut arguments) = each(&format!("- {step}")).remove(0);
+        if name == "switch" {
+            // The Rust API registers one fake.
+            arguments["model"] = "another".into();
+        }
+        assert_eq!(
+            t3.step(&json!({name: arguments}).to_string()).await.unwrap_err().kind(),
+            ErrorKind::Unsupported,
+            "{step}"
+        );
+        let tool = TOOLS.iter().find(|(step, _)| *step == name).unwrap().1;
+        assert_eq!(mcp.call(tool, arguments).unwrap_err()["code"], "understudy_unsupported", "{step}");
+    }
+    Ok(())
+}
+
+/// The call returns only once T has finished, so these end only if they are in flight at once.
+const AT_ONCE: &str = "[call: {from: C, tool: t3_thread_wait, args: {threadId: $T}}, finish: T]";
+
+#[tokio::test]
+async fn each_door_has_several_operations_in_flight_at_once() -> understudy::Result<()> {
+    let sandbox = Sandbox::new();
+    let (code, row) = sandbox.own_row(&format!("- start: T\n- start: C\n- together: {AT_ONCE}"), &[]);
+    assert_eq!(code, 0, "{}", row["reason"]);
+
+    let (t3, mut mcp) = (Understudy::builder().binary(BINARY).launch().await?, Mcp::start(&sandbox, &[]));
+    for name in ["T", "C"] {
+        t3.start(name).await?;
+        mcp.call("start_thread", json!({"name": name})).unwrap();
+    }
+    assert!(t3.together(AT_ONCE).await?.remove(0)?.contains("completed"));
+    assert!(t3.together("[finish: T, finish: C]").await?.iter().map(Result::is_ok).eq([false, true]));
+    let outcomes = mcp.call("together", json!({"steps": yaml::parse::<Value>(AT_ONCE).unwrap()})).unwrap();
+    assert!(outcomes["outcomes"][0]["result"].to_string().contains("completed"), "{outcomes}");
+    let exported = mcp.export();
+    sandbox.write("exported.yaml", &exported);
+    assert!(exported.contains("together") && sandbox.run(&["run", "exported.yaml"]).code == Some(0), "{exported}");
     Ok(())
 }
 

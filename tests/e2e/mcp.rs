@@ -25,7 +25,7 @@ impl Mcp {
         mcp
     }
 
-    fn send(&mut self, message: Value) {
+    pub fn send(&mut self, message: Value) {
         writeln!(self.server.stdin.as_ref().unwrap(), "{message}").unwrap();
     }
 

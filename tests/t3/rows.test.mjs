@@ -3,20 +3,9 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { freshHome } from "../support/home.mjs";
 import { results } from "../support/understudy.mjs";
+import { august, homeFor, idsWith, july, onAugust, onBoth } from "./builds.mjs";
 
-const { UNDERSTUDY_T3_AUGUST: august, UNDERSTUDY_T3_JULY: july } = process.env;
-const onAugust = { skip: !august && "UNDERSTUDY_T3_AUGUST is not set" };
-const onBoth = { skip: onAugust.skip || (!july && "UNDERSTUDY_T3_JULY is not set") };
-
-function homeFor(t) {
-  const home = freshHome();
-  t.after(home.remove);
-  return home;
-}
-
-const idsWith = ({ rows }, verdict) => rows.filter((row) => row.verdict === verdict).map((row) => row.id);
 const observed = ({ rows }, id) => rows.find((row) => row.id === id).observed;
 
 for (const provider of ["claude", "codex"]) {

@@ -32,10 +32,7 @@ impl Director {
     pub(super) async fn see_carried_out(&self, command: &Dispatched) -> Result<()> {
         self.come_to_rest().await?;
         match self.stage.server()?.database.failed_effect(&command.id)? {
-            Some((effect, error)) => {
-                let causes: Vec<_> = error.lines().map(str::trim).filter(|line| !line.starts_with("at ")).collect();
-                Err(Error::refused(Error::GAVE_UP, format!("{effect}: {:.600}", causes.join(" "))))
-            }
+            Some((effect, error)) => Err(Error::refused(Error::GAVE_UP, format!("{effect}: {error:.900}"))),
             None => Ok(()),
         }
     }

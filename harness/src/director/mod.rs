@@ -40,7 +40,7 @@ use crate::{
     Error, Result,
     driver::settings,
     history::{Fact, History, Place, Project, StepId},
-    hub::Inbox,
+    hub::{Inbox, Sweep},
     operation::{Operation, Reply},
     stage::Stage,
 };
@@ -225,9 +225,9 @@ impl Director {
     }
 
     /// Ends what the threads have left running, and stops listening to them.
-    pub fn dismiss(&self) {
+    pub fn dismiss(&self, sweep: Sweep) {
         let (recorder, server) = (self.record().unwrap_or_else(|_| lock(&self.recorder)), self.stage.server());
-        recorder.agents().iter().for_each(|agent| agent.dismiss(self.lane.is_some()));
+        recorder.agents().iter().for_each(|agent| agent.dismiss(sweep));
         for (server, (thread, _)) in server.iter().cycle().zip(recorder.history.threads()) {
             server.client.forget_thread(thread, &self.stage.streams);
         }

@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::{
     events::{Event, THREAD_CREATED},
     records::{Message, Run},
+    rpc::without_long_ids,
 };
 use crate::{Error, Result, error::Context};
 
@@ -121,7 +122,12 @@ impl Database {
         if !self.has_outbox {
             return Ok(None);
         }
-        Ok(self.rows(query, [command], |row| Ok((row.get(0)?, row.get(1)?)))?.pop())
+        // The error is a chain of causes, each with its stack.
+        let causes = |error: String| {
+            let lines = error.lines().map(str::trim).filter(|line| !line.starts_with("at "));
+            without_long_ids(&lines.collect::<Vec<_>>().join(" "))
+        };
+        Ok(self.rows(query, [command], |row| Ok((row.get(0)?, causes(row.get(1)?))))?.pop())
     }
 
     /// The thread that has just been given a provider's session.

@@ -222,8 +222,16 @@ fn failure(tag: &str, what: &str, cause: Option<&Cause>) -> Error {
 /// An error's message, and those of its causes.
 fn words(error: &Value) -> String {
     let own = error.as_str().or(error["message"].as_str()).map_or_else(|| error.to_string(), str::to_owned);
+    let own = without_long_ids(&own);
     match [&error["detail"], &error["cause"]].into_iter().find(|inner| !inner.is_null()) {
+        Some(inner) if words(inner) == own => format!("{own:.300}"),
         Some(inner) => format!("{own:.300} ({})", words(inner)),
         None => format!("{own:.300}"),
     }
+}
+
+/// T3 builds its ids from others, and two of them would fill all the room for its words.
+pub fn without_long_ids(text: &str) -> String {
+    let words = text.split(' ').map(|word| if word.len() > 60 && word.contains("%3A") { "<id>" } else { word });
+    words.collect::<Vec<_>>().join(" ")
 }

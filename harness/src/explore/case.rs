@@ -7,15 +7,14 @@ use super::{
     Explorer, finding,
     moves::RESTART,
     servers::Wants,
+    shrink,
     signs::{Sign, Signs},
     step::{self, Step},
     walk::{self, Course},
 };
 use crate::{Result, results::Findings, run::take, verdict::Verdict};
 
-/// How many more times a sign must show, with the same values on each side, before it is shrunk.
-const REPEATS: usize = 2;
-/// How many times its scenario must then fail on one side, and pass on the other.
+/// How many times its scenario must fail on one side, and pass on the other.
 const PROOFS: usize = 3;
 
 impl Explorer<'_> {
@@ -26,35 +25,30 @@ impl Explorer<'_> {
         if sign.is_a_death() {
             self.record(&key, Some(finding::of(&signs, &sign, false)));
         }
-        for _ in 0..REPEATS {
-            match (self.replay(&signs.steps, &sign).await?, &sign) {
-                (Some((_, Sign::Differs(again))), Sign::Differs(first)) if again.sides != first.sides => {
-                    return Ok(false);
-                }
-                (Some(again), _) => (signs, sign) = again,
-                (None, _) => return Ok(false),
-            }
+        // Each side must agree with itself.
+        match (self.replay(&signs.steps, &sign).await?, &sign) {
+            (Some((_, Sign::Differs(again))), Sign::Differs(first)) if again.sides != first.sides => return Ok(false),
+            (Some(again), _) => (signs, sign) = again,
+            (None, _) => return Ok(false),
         }
 
-        let mut tried = vec![signs.steps.clone()];
+        let mut failed = Vec::<Vec<Step>>::new();
         'shrinking: loop {
             self.record(&key, Some(finding::of(&signs, &sign, false)));
-            for shorter in simpler(&signs.steps) {
-                // What failed with more steps around it is taken to fail with fewer.
-                if tried.iter().skip(1).any(|failed| is_within(&shorter, failed)) {
+            for simpler in shrink::simpler(&signs.steps) {
+                // A cut that failed with more steps around it is taken to fail with fewer.
+                if failed.iter().any(|failed| shrink::is_same_cut(&simpler, failed, &signs.steps)) {
                     continue;
                 }
-                match self.replay(&shorter, &sign).await? {
+                match self.replay(&simpler, &sign).await? {
                     Some(again) => {
                         (signs, sign) = again;
                         continue 'shrinking;
                     }
-                    None => tried.push(shorter),
+                    None => failed.push(simpler),
                 }
             }
-            if tried.len() == 1 || std::mem::replace(&mut tried, vec![signs.steps.clone()])[0] == signs.steps {
-                break;
-            }
+            break;
         }
 
         let finding = finding::of(&signs, &sign, true);
@@ -120,64 +114,4 @@ impl Explorer<'_> {
         Ok(fails.iter().all(|verdict| *verdict == Verdict::Fail)
             && passes.iter().all(|verdict| *verdict == Verdict::Pass))
     }
-}
-
-/// Whether `steps` are some of `others`, in order.
-fn is_within(steps: &[Step], others: &[Step]) -> bool {
-    let mut others = others.iter();
-    steps.iter().all(|step| others.any(|other| other == step))
-}
-
-/// The walks that are one cut simpler than `steps`, the shortest first.
-fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
-    let replaced = |range: std::ops::Range<usize>, with: Vec<Step>| {
-        let mut steps = steps.to_vec();
-        steps.splice(range, with);
-        whole(steps)
-    };
-    let last = steps.len() - 1;
-    let mut all = Vec::new();
-    for length in [4, 2, 1] {
-        let starts = (0..=last.saturating_sub(length)).rev().filter(|start| length <= 2 || start % length == 1);
-        all.extend(
-            starts.filter(|start| start + length <= last).map(|start| replaced(start..start + length, Vec::new())),
-        );
-    }
-    for (place, step) in steps.iter().enumerate() {
-        let mut instead = |with: Vec<Step>| all.push(replaced(place..place + 1, with));
-        if step.parts.len() > 1 {
-            step.singly().for_each(|part| instead(vec![part]));
-            instead(step.singly().collect());
-        }
-        for option in ["worktree", "plan", "supervised"] {
-            let mut plainer = step.clone();
-            if plainer.parts[0]
-                .1
-                .get_mut("start")
-                .and_then(|start| start.as_object_mut()?.shift_remove(option))
-                .is_some()
-            {
-                instead(vec![plainer]);
-            }
-        }
-    }
-    // Without its last step, which shows the sign, a walk is one that has been seen not to.
-    let ends_alike = |other: &Vec<Step>| {
-        other.last().is_some_and(|end| end.parts.iter().any(|part| steps[last].parts.contains(part)))
-    };
-    all.retain(|other| ends_alike(other) || last == 0 && !other.is_empty());
-    all.sort_by_key(Vec::len);
-    all
-}
-
-/// `steps` without those that use a name which no earlier one gives.
-fn whole(steps: Vec<Step>) -> Vec<Step> {
-    let mut kept = Vec::new();
-    for step in steps {
-        kept.push(step);
-        if !step::is_valid(&kept) {
-            kept.pop();
-        }
-    }
-    kept
 }

@@ -8,12 +8,23 @@ use crate::director::Standing;
 
 const MOST_THREADS: usize = 5;
 
+/// The name under which an option of `start` is left out.
+pub fn as_move(option: &str) -> &'static str {
+    match option {
+        "plan" => "start-in-plan",
+        "worktree" => "start-in-worktree",
+        _ => "start",
+    }
+}
+
 pub struct Choice<'a> {
     pub random: &'a mut fastrand::Rng,
     pub palette: &'a Palette,
     pub threads: &'a [Standing],
     /// The walk so far.
     pub steps: &'a [Step],
+    /// The moves that the build has turned out to lack.
+    pub left_out: &'a [&'a str],
     /// Counts the names that have been made.
     pub names: &'a mut usize,
     /// Whether to pass over what state a move wants, so that T3 has to refuse it.
@@ -36,8 +47,15 @@ impl Choice<'_> {
 
     pub fn start(&mut self) -> Option<Value> {
         let mut start = json!({"name": self.new_thread("T")?, "provider": self.palette.provider});
-        for option in self.palette.options.iter().filter(|_| self.threads.is_empty() || self.random.bool()) {
-            start[option] = true.into();
+        for option in &self.palette.options {
+            // With both, nothing would tell which of them a build lacks.
+            let is_second = *option == "worktree" && start.get("plan").is_some();
+            if !is_second
+                && !self.left_out.contains(&as_move(option))
+                && (self.threads.is_empty() || self.random.bool())
+            {
+                start[option] = true.into();
+            }
         }
         Some(json!({"start": start}))
     }

@@ -18,7 +18,7 @@ pub struct Tally {
     statuses: BTreeSet<String>,
     event_types: BTreeSet<String>,
     fields: BTreeSet<String>,
-    lacking: BTreeMap<(&'static str, Provider), String>,
+    lacking: BTreeMap<(&'static str, Option<Provider>), String>,
 }
 
 /// What one walk adds, without its views.
@@ -27,7 +27,7 @@ pub struct Walked {
     statuses: BTreeSet<String>,
     event_types: BTreeSet<String>,
     fields: BTreeSet<String>,
-    lacking: Vec<(&'static str, Provider, String)>,
+    lacking: Vec<(&'static str, Option<Provider>, String)>,
 }
 
 impl Walked {
@@ -79,7 +79,7 @@ impl Tally {
     }
 
     pub fn lacks(&self, name: &str, fake: Provider) -> bool {
-        self.lacking.keys().any(|lacking| *lacking == (name, fake))
+        self.lacking.keys().any(|lacking| *lacking == (name, Some(fake)) || *lacking == (name, None))
     }
 
     /// How much a move is favoured.
@@ -120,7 +120,9 @@ impl Tally {
             lacking: self
                 .lacking
                 .iter()
-                .map(|((name, fake), why)| (format!("{name} on {fake}"), why.clone()))
+                .map(|((name, fake), why)| {
+                    (fake.map_or(name.to_string(), |fake| format!("{name} on {fake}")), why.clone())
+                })
                 .collect(),
         }
     }

@@ -17,6 +17,7 @@ mod moves;
 mod palette;
 mod rules;
 mod servers;
+mod shrink;
 mod signs;
 mod step;
 mod view;
@@ -64,14 +65,19 @@ pub struct Plan {
     pub providers: Vec<Provider>,
     pub seed: u64,
     pub limit: Limit,
-    /// Which of how many searches this is, from 0. They take the walks in turn.
-    pub share: (u64, u64),
     pub invariants: Invariants,
     /// How many walks and cases go on at once.
     pub jobs: usize,
     pub timeout: Duration,
     /// The `understudy` executable.
     pub binary: PathBuf,
+}
+
+impl Plan {
+    /// Every build hosts these.
+    pub const PROVIDERS: [Provider; 2] = [Provider::Claude, Provider::Codex];
+    /// T3 has four workers for its effects, and this keeps them busy.
+    pub const JOBS: usize = 8;
 }
 
 /// When no more walks begin. What has been seen by then is still looked into.
@@ -164,8 +170,8 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
 
 impl Explorer<'_> {
     async fn search(&self) -> Result<()> {
-        let Plan { seed, limit, jobs, share: (own, shares), ref providers, .. } = *self.plan;
-        let palette = |number: u64| Palette::new(seed, number * shares + own, providers, &lock(&self.state).tally);
+        let Plan { seed, limit, jobs, ref providers, .. } = *self.plan;
+        let palette = |number: u64| Palette::new(seed, number, providers, &lock(&self.state).tally);
         let mut planned: VecDeque<_> = (0..LAG).map(|number| (number, palette(number))).collect();
         let (mut tallied, mut untallied) = (0, BTreeMap::new());
         let (mut going, mut suspects, mut open) = (FuturesUnordered::new(), VecDeque::<Signs>::new(), HashSet::new());
@@ -191,7 +197,7 @@ impl Explorer<'_> {
             }
             let goes_on = |number: u64| match limit {
                 Limit::Time(time) => number == 0 || began.elapsed() < time,
-                Limit::Walks(walks) => number * shares + own < walks,
+                Limit::Walks(walks) => number < walks,
             };
             while going.len() < jobs
                 && let Some((number, palette)) = planned.pop_front_if(|(number, _)| goes_on(*number))
@@ -227,7 +233,7 @@ impl Explorer<'_> {
             let walks = lock(&self.state).walks;
             let part = match limit {
                 Limit::Time(time) => began.elapsed().as_secs_f64() / time.as_secs_f64(),
-                Limit::Walks(all) => (walks as u64 * shares) as f64 / all as f64,
+                Limit::Walks(all) => walks as f64 / all as f64,
             };
             (self.progress)(Progress::Walked { walks, part: part.min(1.0), cases: open.len() });
         }

@@ -32,7 +32,7 @@ pub const MOVES: &[Move] = &[
     of("steer", &[], |it| send(it, can_act, json!({"mode": "steer"}))),
     of("restart-turn", &[], |it| send(it, can_act, json!({"mode": "restart"}))),
     of("attach", &[], |it| send(it, is_live, json!({"attach": [ATTACHMENT]}))),
-    of("agent-send", &[], |it| {
+    of("agent-send", &["start"], |it| {
         let (from, mode) = (it.actor()?.name, it.one_of(&["auto", "queue"])?);
         let to = it.thread(|thread| thread.name != from && (thread.can_act || is_idle(thread)))?.name;
         Some(json!({"send": {"from": from, "to": to, "mode": mode, "as": it.name("m")}}))

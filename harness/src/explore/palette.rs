@@ -9,7 +9,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{
-    choice::Choice,
+    choice::{Choice, as_move},
     coverage::Tally,
     moves::{CORE, MOVES, Move, RESTART},
     step::Step,
@@ -57,23 +57,35 @@ impl Palette {
         let is_usable = |name: &str| name != RESTART && !tally.lacks(name, provider);
         let mut others: Vec<_> =
             MOVES.iter().filter(|one| is_usable(one.name) && one.needs.iter().all(|need| is_usable(need))).collect();
-        let mut weights = BTreeMap::from(CORE.map(|name| (name, if name == "start" { 0.5 } else { 2.0 })));
-        for _ in 0..[3, 5, 8, 12, 18][random.usize(..5)] {
+        let mut weights = BTreeMap::from(CORE.map(|name| {
+            (
+                name,
+                match name {
+                    "start" => 0.3,
+                    "send" => 1.2,
+                    _ => 2.5,
+                },
+            )
+        }));
+        for _ in 0..[3, 6, 12, 18, 26][random.usize(..5)] {
             let Some(place) = weighted(&mut random, others.iter().map(|one| tally.promise(one.name))) else { break };
             let Move { name, needs, .. } = others.swap_remove(place);
             // What only makes sense after another move has few chances, and must take them.
             weights.entry(name).or_insert((0.5 + 2.0 * random.f64()) * if needs.is_empty() { 1.0 } else { 3.0 });
-            weights.extend(needs.iter().map(|need| (*need, 2.0)));
+            weights.extend(needs.iter().map(|need| (*need, if *need == "start" { 1.0 } else { 2.0 })));
         }
-        // Most of the orchestrator is about these two.
-        weights.extend(["queue", "delegate"].into_iter().filter(|_| random.u8(..4) == 0).map(|name| (name, 2.0)));
+        // Most of the orchestrator is about these.
+        let central = ["queue", "delegate", "agent-send"].into_iter().filter(|_| random.u8(..4) == 0);
+        weights.extend(central.map(|name| (name, 2.0)));
         weights.extend((index % RESTARTS == RESTARTS - 1).then_some((RESTART, 2.0)));
         let options = OPTIONS.iter().filter(|(option, moves)| {
             let is_wanted = moves.iter().any(|name| weights.contains_key(name));
-            random.f64() < (if is_wanted { 0.75 } else { 0.12 }) && is_usable(&format!("start-in-{option}"))
+            random.f64() < (if is_wanted { 0.75 } else { 0.12 }) && is_usable(as_move(option))
         });
         let options = options.map(|(option, _)| *option).collect();
-        let (length, races, winds_down) = (random.usize(6..=18), random.u8(..5) == 0, random.bool());
+        let (length, races) = (random.usize(8..=20), random.u8(..6) == 0);
+        // The end of a turn costs T3 more than any other step.
+        let winds_down = random.u8(..8) < if weights.contains_key("delegate") { 4 } else { 1 };
         Self { random, provider, providers: providers.to_vec(), options, weights, length, races, winds_down }
     }
 
@@ -121,8 +133,8 @@ impl Walker<'_> {
             let times = taken().filter(|name| *name == one.name).count() as i32;
             let wear: f64 = match one.name {
                 RESTART => 0.0,
-                "send" | "finish" => 0.85,
-                _ => 0.4,
+                "send" | "finish" => 0.7,
+                _ => 0.3,
             };
             Some(if repeats == Some(one.name) { 1000.0 } else { weight * wear.powi(times) })
         };
@@ -132,7 +144,9 @@ impl Walker<'_> {
         while let Some(place) = weighted(&mut self.random, moves.iter().map(|(_, weight)| *weight)) {
             let (one, _) = moves.swap_remove(place);
             let (random, palette, names) = (&mut self.random, self.palette, &mut self.names);
-            if let Some(operation) = (one.make)(&mut Choice { random, palette, threads, steps, names, is_rash }) {
+            if let Some(operation) =
+                (one.make)(&mut Choice { random, palette, threads, steps, left_out, names, is_rash })
+            {
                 return Some(Step::of(one.name, operation));
             }
         }

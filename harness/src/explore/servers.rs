@@ -11,12 +11,12 @@ use tokio_util::task::TaskTracker;
 use crate::{
     Result,
     director::Director,
-    run::Dismissed,
+    hub::Sweep,
     stage::{Stage, StageConfig},
 };
 
 /// How many plays a server gets.
-const PLAYS: usize = 120;
+const PLAYS: usize = 100;
 /// How many of them can have a process of their own of a fake that shares it.
 const LANES: usize = 60;
 
@@ -55,13 +55,21 @@ impl Drop for Server {
 
 /// A director with a project and processes of its own.
 pub struct Lease {
-    director: Dismissed,
+    director: Director,
     _server: Arc<Server>,
 }
 
 impl Lease {
     pub fn director(&self) -> &Director {
-        &self.director.0
+        &self.director
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        // An open request can hold up one of the few workers that all of the server's threads share.
+        let is_asking = self.director.history(|history| history.threads().any(|(_, thread)| thread.is_asking()));
+        self.director.dismiss(if is_asking { Sweep::All } else { Sweep::Nothing });
     }
 }
 
@@ -84,7 +92,7 @@ impl Servers {
         let needs_lane = wants.fakes.iter().any(|fake| fake.shares_its_process());
         let (server, lane) = if wants.server { (self.start(0).await?, None) } else { self.share(needs_lane).await? };
         let director = Director::new(server.stage.clone(), None, Some("walk")).in_lane(lane).quick(wants.quick);
-        Ok(Lease { director: Dismissed(director), _server: server })
+        Ok(Lease { director, _server: server })
     }
 
     async fn share(&self, needs_lane: bool) -> Result<(Arc<Server>, Option<usize>)> {

@@ -8,6 +8,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Invariants,
+    choice::as_move,
     moves::FILES,
     palette::Palette,
     step::Step,
@@ -31,8 +32,8 @@ pub struct Trace {
     pub steps: Vec<Step>,
     /// One for each step.
     pub taken: Vec<Taken>,
-    /// The moves that were left out, each with its thread's fake and what the build lacks.
-    pub lacking: Vec<(&'static str, Provider, String)>,
+    /// The moves that were left out, each with what the build lacks, and the fake if it lacks that on one alone.
+    pub lacking: Vec<(&'static str, Option<Provider>, String)>,
 }
 
 #[derive(Default)]
@@ -123,11 +124,14 @@ impl Walking<'_> {
             match error.as_ref().or(mistake.as_ref()) {
                 Some(error @ Error::Harness(_)) => return Err(error.clone()),
                 Some(Error::Unsupported(why) | Error::Script(why) | Error::Refused { lacking: Some(why), .. }) => {
-                    let options = ["plan", "worktree"].into_iter().filter(|option| operation["start"][option] == true);
-                    let names =
-                        options.map(|option| if option == "plan" { "start-in-plan" } else { "start-in-worktree" });
-                    let names: Vec<_> = if *name == "start" { names.collect() } else { vec![name] };
-                    self.trace.lacking.extend(names.into_iter().map(|name| (name, fake, why.clone())));
+                    let option = ["plan", "worktree"].into_iter().find(|option| operation["start"][option] == true);
+                    let is_the_builds =
+                        matches!(error, Some(Error::Unsupported(_))) && !["choose", "implement"].contains(name);
+                    self.trace.lacking.push((
+                        option.map_or(*name, as_move),
+                        (!is_the_builds).then_some(fake),
+                        why.clone(),
+                    ));
                 }
                 _ => {}
             }

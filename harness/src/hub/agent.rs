@@ -50,10 +50,18 @@ pub struct AgentState {
     pub shells: Vec<Shell>,
     /// How many of its requests the host has answered.
     pub answers: usize,
-    /// Whether its row is over.
-    dismissed: bool,
-    /// Whether that row had its processes to itself.
-    is_in_lane: bool,
+    /// Set once its row is over.
+    dismissed: Option<Sweep>,
+}
+
+/// Which provider processes end with a row.
+#[derive(Clone, Copy, Debug)]
+pub enum Sweep {
+    /// Those that serve one thread.
+    Unshared,
+    All,
+    /// None. Their turns stay held until the server stops, which costs it less than to see them fail.
+    Nothing,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -110,15 +118,15 @@ impl Agent {
         self.change(|state| state.held.take_if(|held| held == turn));
     }
 
-    /// Ends its shells and its own processes, now and whenever the target starts another. In a process that other
-    /// rows share, its turn stays held for good.
-    pub fn dismiss(&self, is_in_lane: bool) {
+    /// Ends its shells and the processes that `sweep` names, now and whenever the target starts another. In any other
+    /// process its turn stays held for good.
+    pub fn dismiss(&self, sweep: Sweep) {
         let mut state = self.state();
-        (state.dismissed, state.is_in_lane) = (true, is_in_lane);
+        state.dismissed = Some(sweep);
         for (provider, process) in state.providers.drain(..) {
-            end_if_unshared(provider, process, is_in_lane);
+            sweep.end(provider, process);
         }
-        for shell in state.shells.drain(..) {
+        for shell in state.shells.drain(..).filter(|_| !matches!(sweep, Sweep::Nothing)) {
             shell.process.signal_group(Signal::SIGKILL);
         }
     }
@@ -126,10 +134,11 @@ impl Agent {
     /// Takes in an entry of this agent's session, or the end of its process. It answers the start of a turn.
     pub(super) fn hear(&self, entry: &Entry, peer: &Peer, ticket: Option<Ticket>) {
         let starts = ticket.filter(|_| matches!(entry.event, Event::TurnStarted { .. }));
-        if self.state().dismissed {
+        let dismissed = self.state().dismissed;
+        if let Some(sweep) = dismissed {
             if let Some(ticket) = starts {
                 peer.send(&Instruction::Hold { ticket });
-                end_if_unshared(peer.provider, peer.process, self.state().is_in_lane);
+                sweep.end(peer.provider, peer.process);
             }
             return;
         }
@@ -174,8 +183,10 @@ impl Agent {
     }
 }
 
-fn end_if_unshared(provider: Provider, process: ProcessId, is_in_lane: bool) {
-    if is_in_lane || !provider.shares_its_process() {
-        process.signal(Signal::SIGKILL);
+impl Sweep {
+    fn end(self, provider: Provider, process: ProcessId) {
+        if matches!((self, provider.shares_its_process()), (Self::All, _) | (Self::Unshared, false)) {
+            process.signal(Signal::SIGKILL);
+        }
     }
 }

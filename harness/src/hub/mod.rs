@@ -28,7 +28,7 @@ use contracts::{
 use tokio::{net::UnixListener, sync::oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::agent::{Agent, AgentState, Inbox, Turn};
+pub use self::agent::{Agent, AgentState, Inbox, Sweep, Turn};
 use self::state::State;
 use crate::{Result, error::Context};
 

@@ -17,7 +17,7 @@ use contracts::{
 use tokio_util::sync::CancellationToken;
 
 use self::pass::Pass;
-pub(crate) use self::trial::{Dismissed, take};
+pub(crate) use self::trial::take;
 pub use self::{
     out_dir::{FINDINGS, OutDir},
     search::{Search, run_on},

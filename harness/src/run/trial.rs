@@ -10,6 +10,7 @@ use contracts::{Provider, time};
 use crate::{
     Error, Result,
     director::{Director, TEXT_BYTES},
+    hub::Sweep,
     operation::Operation,
     results::{Evidence, Findings, Row},
     scenario::{Line, Scenario, Step},
@@ -22,11 +23,11 @@ const JOURNAL_ENTRIES: usize = 500;
 const LEAST_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Ends a trial's providers, also when its future is dropped.
-pub struct Dismissed(pub Director);
+struct Dismissed(Director);
 
 impl Drop for Dismissed {
     fn drop(&mut self) {
-        self.0.dismiss();
+        self.0.dismiss(Sweep::Unshared);
     }
 }
 

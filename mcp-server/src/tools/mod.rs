@@ -1,6 +1,7 @@
 //! The controller's tools. Each is declared once: its name, its words, and a function whose types give its schemas.
 
 mod as_thread;
+mod explore;
 mod journal;
 mod operations;
 mod scenarios;
@@ -23,7 +24,10 @@ use serde_json::{Value, json};
 use crate::service::Service;
 
 static TOOLS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
-    [operations::tools(), as_thread::tools(), vec![journal::tool()], scenarios::tools()].into_iter().flatten().collect()
+    [operations::tools(), as_thread::tools(), vec![journal::tool()], scenarios::tools(), vec![explore::tool()]]
+        .into_iter()
+        .flatten()
+        .collect()
 });
 
 /// What the controller is given by `tools/list`. A thread's token gets [`crate::thread_tools::tools`].

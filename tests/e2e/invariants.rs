@@ -1,0 +1,127 @@
+//! Each invariant holds of a sound history, and fires on one that breaks it.
+
+use harness::{
+    check::invariants::breach,
+    history::{Entry, History},
+    operation::Invariant,
+};
+use serde_json::{Value, json};
+
+use crate::support::Sandbox;
+
+/// T ends idle, woken for K. A asks its user.
+const STEPS: &str = "
+- start: T
+- delegate: {from: T, as: K}
+- send: {to: T, message: Second., as: second}
+- drain: T
+- finish: K
+- wake: T
+- finish: T
+- start: A
+- play: {thread: A, steps: [ask: ls]}
+- expect: {invariant: no-crash}
+";
+
+struct Stored(Vec<Value>);
+
+impl Stored {
+    fn last(&self, is_it: impl Fn(&Value) -> bool) -> Value {
+        self.0.iter().rfind(|entry| is_it(entry)).unwrap().clone()
+    }
+
+    fn thread(&self, name: &str) -> Value {
+        self.last(|entry| entry["kind"] == "thread" && entry["name"] == name)["id"].clone()
+    }
+
+    /// The last event of this type on a thread once more, with other `fields`.
+    fn again(&mut self, thread: &str, kind: &str, fields: Value) {
+        let mut event = self.last(|entry| entry["type"] == kind && entry["thread"] == self.thread(thread));
+        fields.as_object().unwrap().iter().for_each(|(name, value)| event["payload"][name] = value.clone());
+        self.0.push(event);
+    }
+
+    /// A step on T that the target accepted, and that then failed.
+    fn fail(&mut self, error: Value) {
+        let began = json!({"at": 0, "kind": "began", "step": 99, "operation": {"finish": "T"}, "place": {}});
+        let accepted = json!({"at": 0, "kind": "accepted", "step": 99});
+        self.0.extend([began, accepted, json!({"at": 0, "kind": "ended", "step": 99, "error": error})]);
+    }
+
+    fn broken(&self) -> Vec<&'static str> {
+        let history: History = serde_json::from_value::<Vec<Entry>>(json!(self.0)).unwrap().into_iter().collect();
+        Invariant::ALL
+            .iter()
+            .filter(|&&invariant| breach(invariant, &history).is_some())
+            .map(|one| one.name())
+            .collect()
+    }
+}
+
+fn expired() -> Value {
+    json!({"expired": {"awaited": "its end", "after": "30s", "saw": ""}})
+}
+
+/// An invariant, and a change to the history that breaks it.
+type Fault = (&'static str, fn(&mut Stored));
+
+const FAULTS: &[Fault] = &[
+    ("no-crash", |it| it.fail(json!({"target": "it has gone"}))),
+    ("no-crash", |it| it.fail(json!({"refused": {"code": "Die", "message": "thread.pin: TypeError"}}))),
+    ("one-active-run", |it| it.again("A", "run.updated", json!({"id": "another"}))),
+    ("ended-stays-ended", |it| it.again("T", "run.updated", json!({"status": "running"}))),
+    ("delivered-once", |it| it.0.retain(|entry| entry["entry"]["prompt"] != "Second.")),
+    ("delivered-once", |it| it.0.push(it.last(|entry| entry["entry"]["prompt"] == "Second."))),
+    ("no-open-request", |it| it.again("A", "run.updated", json!({"status": "failed"}))),
+    ("no-running-item", |it| {
+        let mut event = it.last(|entry| entry["type"] == "run.updated" && entry["thread"] == it.thread("T"));
+        event["type"] = "turn-item.updated".into();
+        event["payload"] =
+            json!({"id": "i", "type": "file_change", "status": "running", "runId": event["payload"]["id"]});
+        it.0.push(event);
+    }),
+    ("queue-drains", |it| it.again("T", "run.updated", json!({"id": "another", "status": "queued"}))),
+    ("child-wakes-parent", |it| {
+        it.0.retain(|entry| entry["payload"].get("delegatedCompletion").is_none() || entry["type"] != "message.updated")
+    }),
+    ("no-stall", |it| it.fail(expired())),
+    ("takes-effect", |it| {
+        it.again("A", "runtime-request.updated", json!({"status": "resolved"}));
+        it.fail(expired());
+    }),
+    ("streams-agree", |it| {
+        let mut read = it.last(|entry| entry["kind"] == "snapshot" && entry["snapshot"]["streamed"] != json!({}));
+        read["snapshot"]["streamed"]
+            .as_object_mut()
+            .unwrap()
+            .values_mut()
+            .for_each(|run| run["run"]["status"] = "queued".into());
+        it.0.push(read);
+    }),
+    ("streams-agree", |it| {
+        let mut read = it.last(|entry| entry["kind"] == "snapshot" && entry["thread"] == it.thread("A"));
+        read["snapshot"]["shell"]["activeRunId"] = Value::Null;
+        it.0.push(read);
+    }),
+    ("no-orphan", |it| {
+        it.0.push(json!({"at": 0, "kind": "began", "step": 99, "operation": {"restart": {}}, "place": {}}))
+    }),
+];
+
+#[test]
+fn each_invariant_fires_on_a_history_that_breaks_it() {
+    let (code, row) = Sandbox::new().own_row(STEPS, &[]);
+    let entries = row["history"].as_array().unwrap();
+    // What follows the last step is read for the report.
+    let sound = &entries[..entries.iter().rposition(|entry| entry["kind"] == "judged").unwrap()];
+    assert_eq!((code, Stored(sound.to_vec()).broken()), (0, vec![]));
+    for (name, fault) in FAULTS {
+        let mut stored = Stored(sound.to_vec());
+        fault(&mut stored);
+        assert!(stored.broken().contains(name), "{name}: {:?}", stored.broken());
+    }
+    assert!(Invariant::ALL.iter().all(|invariant| FAULTS.iter().any(|(name, _)| *name == invariant.name())));
+
+    let unread: Vec<_> = sound.iter().filter(|entry| entry["kind"] != "snapshot").cloned().collect();
+    assert_eq!(Stored(unread).broken(), ["streams-agree", "no-orphan"], "what was never read does not pass");
+}
