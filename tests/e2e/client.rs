@@ -16,7 +16,11 @@ fn a_command_gets_its_names_and_a_refusal_passes_only_if_it_was_asked_for() {
         (format!("{interrupt}}}"), "fail", "is not active"),
         (format!("{interrupt}, refused: archived}}"), "fail", "is not active"),
         (format!("- finish: T\n{interrupt}, refused: is not active}}"), "fail", "saw null"),
-        (format!("- finish: T\n{interrupt}}}\n- expect: {{run: second, status: interrupted}}"), "pass", ""),
+        (
+            format!("- finish: T\n{interrupt}}}\n- expect: {{run: second, within: 30s, status: interrupted}}"),
+            "pass",
+            "",
+        ),
         ("- command: {thread: T, type: run.interrupt}".into(), "fail", "missing field `runId`"),
         ("- command: {thread: T, type: run.interrupt, refused: runId}".into(), "fail", "could not decode"),
         ("- command: {thread: T, type: run.interupt}".into(), "error", "did you mean `run.interrupt`?"),

@@ -108,7 +108,11 @@ fn every_link_in_the_manual_leads_to_a_file() {
     let mut links = 0;
     for (page, text) in pages() {
         for target in text.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap()) {
-            assert!(page.parent().unwrap().join(target).exists(), "{} links to {target}", page.display());
+            assert!(
+                target.starts_with("https://") || page.parent().unwrap().join(target).exists(),
+                "{} links to {target}",
+                page.display()
+            );
             links += 1;
         }
     }

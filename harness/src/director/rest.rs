@@ -32,7 +32,7 @@ fn unrest(now: Now, effect: Option<&str>) -> Option<String> {
 impl Director {
     /// Waits until every thread that has stirred is at rest. One that does not get there is noted and left, since the
     /// step may have been about another thread, and a later check will show what is wrong.
-    pub(super) async fn come_to_rest(&self) -> Result<()> {
+    pub async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
         let (started, mut pause) = (Instant::now(), Duration::from_millis(2));
         let (mut news, mut quiet) = (self.inbox.news.subscribe(), self.quiet());

@@ -34,6 +34,9 @@ impl Explorer<'_> {
 
         let mut failed = Vec::<Vec<Step>>::new();
         'shrinking: loop {
+            if !self.knowledge().is_new(&signs, &sign) {
+                break;
+            }
             self.record(&key, Some(finding::of(&signs, &sign, false)));
             for simpler in shrink::simpler(&signs.steps) {
                 // A cut that failed with more steps around it is taken to fail with fewer.

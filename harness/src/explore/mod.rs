@@ -111,7 +111,7 @@ struct Explorer<'a> {
 struct State {
     tally: Tally,
     walks: usize,
-    unrepeated: usize,
+    unrepeated: BTreeMap<String, usize>,
     /// By the key of the sign that led to each.
     findings: IndexMap<String, Finding>,
 }
@@ -211,7 +211,7 @@ impl Explorer<'_> {
                     open.remove(&key);
                     if !held_up {
                         self.knowledge().learn_noise(&key);
-                        lock(&self.state).unrepeated += 1;
+                        *lock(&self.state).unrepeated.entry(key.clone()).or_default() += 1;
                     }
                     // Unless it now has a cause or waits as noise, the same sign would come up for ever.
                     if self.knowledge().suspect(&signs).is_some_and(|sign| sign.key() != key) {

@@ -26,6 +26,8 @@ use crate::{
 /// How long T3 gets for what it does in its own time, such as ending a process.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
+const MOST_READINGS: usize = 10;
+
 /// A walk as one target took it.
 #[derive(Default)]
 pub struct Trace {
@@ -174,8 +176,16 @@ impl Walking<'_> {
         taken.view = self.trace.taken.last().map(|last| last.view.clone()).unwrap_or_default();
         taken.view.retain(|subject, _| matches!(subject, Subject::Thread(_) | Subject::Files(_)));
         if self.looking.compares || !self.looking.invariants.invariants.is_empty() {
-            for thread in director.history(|history| self.stirred(history)) {
-                self.read_thread(&thread, taken).await?;
+            // What comes in during a reading was on its way, so the thread is read again.
+            for _ in 0..MOST_READINGS {
+                let stirred = director.history(|history| self.stirred(history));
+                if stirred.is_empty() {
+                    break;
+                }
+                for thread in stirred {
+                    self.read_thread(&thread, taken).await?;
+                }
+                director.come_to_rest().await?;
             }
         }
         director.history(|history| self.take_in(history, taken));
@@ -219,6 +229,9 @@ impl Walking<'_> {
         director.history(|history| {
             let scope = Scope::of(history, About::Thread(name), None)?;
             for invariant in own.iter().filter(|invariant| !self.was_broken(&invariant.name)) {
+                taken.broken.retain(|broken| {
+                    broken.what != invariant.name || broken.own.as_ref().is_some_and(|own| own.0 != name)
+                });
                 let evaluated = scope.evaluate(&invariant.value);
                 let seen =
                     invariant.value.fields().filter(|field| !evaluated.unseen.iter().any(|unseen| unseen == field));

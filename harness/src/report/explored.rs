@@ -35,7 +35,12 @@ pub fn targets(search: &Exploration) -> Vec<(&'static str, String)> {
 }
 
 pub fn totals(search: &Exploration) -> String {
-    format!("seed {}, {:.1} s, {} that did not repeat", search.seed, search.seconds, count(search.unrepeated, "sign"))
+    format!(
+        "seed {}, {:.1} s, {} that did not repeat",
+        search.seed,
+        search.seconds,
+        count(search.unrepeated.len(), "sign")
+    )
 }
 
 pub fn caveats(search: &Exploration) -> Vec<String> {

@@ -21,8 +21,8 @@ pub struct Exploration {
     pub findings: Vec<Finding>,
     /// The ids of the findings that were listed as known, and were seen again.
     pub known: Vec<String>,
-    /// How many suspicions did not repeat.
-    pub unrepeated: usize,
+    /// How often each sign was looked into and did not hold up.
+    pub unrepeated: BTreeMap<String, usize>,
     pub coverage: Coverage,
     pub interrupted: bool,
     /// Why it ended early.

@@ -9,7 +9,7 @@ use schemars::{
 use serde_json::{Value, json};
 
 pub fn input<T: JsonSchema>() -> JsonObject {
-    let mut schema = generate::<T>(Contract::Deserialize, |_: &mut Schema| {});
+    let mut schema = generate::<T>(Contract::Deserialize, merge_steps);
     // A step has a short form beside its mapping, and a tool has only the mapping.
     let full = schema.remove("anyOf").and_then(|forms| Some(forms[1]["$ref"].as_str()?.rsplit('/').next()?.to_owned()));
     if let Some(Value::Object(full)) =
@@ -32,7 +32,28 @@ pub fn output<T: JsonSchema>() -> JsonObject {
         if let Some(constants) = constants.and_then(Iterator::collect::<Option<Vec<_>>>) {
             *schema = schemars::json_schema!({"enum": constants});
         }
+        // The fields that all of its forms have will do.
+        if schema.get("properties").is_some() {
+            schema.remove("oneOf");
+        }
+        schema.remove("minimum");
     })
+}
+
+/// Makes one form of the forms of a step, which are each a mapping of one name.
+fn merge_steps(schema: &mut Schema) {
+    let Some(Value::Array(forms)) = schema.get_mut("oneOf") else { return };
+    let is_step = |form: &mut Value| form["properties"].as_object().is_some_and(|fields| fields.len() == 1);
+    let named = forms.extract_if(.., is_step).flat_map(|mut form| {
+        let mut fields = form["properties"].as_object_mut().map(std::mem::take).unwrap_or_default();
+        fields.values_mut().for_each(|field| field["description"] = form["description"].clone());
+        fields
+    });
+    let steps: JsonObject = named.collect();
+    if !steps.is_empty() {
+        forms.push(json!({"type": "object", "properties": steps, "additionalProperties": false,
+                          "minProperties": 1, "maxProperties": 1}));
+    }
 }
 
 fn generate<T: JsonSchema>(contract: Contract, trim: impl Transform + Clone + Send + 'static) -> JsonObject {

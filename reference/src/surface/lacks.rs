@@ -10,7 +10,7 @@ const FIELDS: &str = "nodes plans turnItems visibleTurnItems checkpointScopes ch
     providerThreadId providerSessionId modelSelection rootNodeId nodeId queuePosition checkpointId contextHandoffId \
     sourcePlanRef attachments streaming responseCapability resolvedAt origin prompt completionWake \
     completionDelivery driver cwd model lastError latestVisibleMessage latestUserMessageAt pendingRuntimeRequest \
-    hasActionableProposedPlan itemCount visibleItemCount planning";
+    hasActionableProposedPlan itemCount visibleItemCount planning status updatedAt";
 
 pub fn lacks() -> Lacks {
     let inputs = [
