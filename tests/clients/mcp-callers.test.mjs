@@ -40,6 +40,8 @@ test("a missing or wrong token, a foreign Host or Origin, and an oversized body 
   }
   assert.equal(await status(url, { ...bearing(token), host: "example.invalid" }), 403);
   assert.equal(await status(url, { ...bearing(token), origin: "http://example.invalid" }), 403);
+  assert.equal(await status(url, { ...bearing(token), origin: new URL(url).origin }), 200);
+  assert.equal(await status(url, { origin: new URL(url).origin }), 401);
   assert.equal(await status(url, bearing(token), " ".repeat(4 << 20)), 200);
   assert.equal(await status(url, bearing(token), " ".repeat(8 << 20)), 413);
 });

@@ -22,7 +22,7 @@ pub(crate) const MAX_BODY: usize = 8 << 20;
 
 /// Serves `handler` as streamable HTTP at `/mcp`, to those whose bearer token `resolve` knows.
 ///
-/// A request must name a loopback host and carry no `Origin`, so no web page can make one. The server keeps no
+/// A request's host and `Origin` must be loopback, so no page from elsewhere can make one. The server keeps no
 /// sessions, so a token cannot be used to enter another caller's.
 pub fn mount<C: Clone + Send + Sync + 'static>(
     handler: impl ServerHandler + Clone,
@@ -33,11 +33,12 @@ pub fn mount<C: Clone + Send + Sync + 'static>(
 
 /// The half of [`mount`] that checks the host, the origin and the size, and speaks MCP.
 pub(crate) fn route(handler: impl ServerHandler + Clone) -> Router {
+    let origins = ["localhost", "127.0.0.1", "[::1]"].map(|host| format!("http://{host}:*"));
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .with_max_request_body_bytes(MAX_BODY)
-        .enforce_origin_validation();
+        .with_allowed_origins(origins);
     let service =
         StreamableHttpService::new(move || Ok(handler.clone()), Arc::new(NeverSessionManager::default()), config);
     Router::new().route_service("/mcp", service)

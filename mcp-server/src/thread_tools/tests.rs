@@ -73,12 +73,16 @@ async fn a_bad_call_is_invalid_params_and_names_the_cause() {
 }
 
 #[tokio::test]
-async fn an_unknown_token_a_web_page_and_a_foreign_host_name_are_turned_away() {
+async fn an_unknown_token_a_foreign_web_page_and_a_foreign_host_name_are_turned_away() {
     let list = async |token| request(token, "t3_thread_list", json!({})).await;
     for (request, status) in [
         (list("token-T").await, StatusCode::OK),
         (list("guess").await, StatusCode::UNAUTHORIZED),
-        (list("token-T").await.header(header::ORIGIN, "http://localhost"), StatusCode::FORBIDDEN),
+        (list("token-T").await.header(header::ORIGIN, "http://localhost"), StatusCode::OK),
+        (list("token-T").await.header(header::ORIGIN, "http://[::1]:6274"), StatusCode::OK),
+        (list("guess").await.header(header::ORIGIN, "http://localhost"), StatusCode::UNAUTHORIZED),
+        (list("token-T").await.header(header::ORIGIN, "http://localhost.example.test"), StatusCode::FORBIDDEN),
+        (list("token-T").await.header(header::ORIGIN, "null"), StatusCode::FORBIDDEN),
         (list("token-T").await.header(header::HOST, "example.test"), StatusCode::FORBIDDEN),
     ] {
         assert_eq!(request.send().await.unwrap().status(), status);
