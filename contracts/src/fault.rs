@@ -1,8 +1,10 @@
 //! The arguments of the script steps that make a provider misbehave.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Map, Value};
+
+use crate::{pattern::Pattern, script::Step};
 
 /// An exit code, or a signal's name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -106,4 +108,35 @@ pub enum StreamFault {
     Drop,
     /// They stay open and carry nothing more, not even heartbeats.
     Stall,
+}
+
+/// Steps for a process that has yet to start.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NextProcess {
+    /// A regular expression, sought in its arguments. Without it, the next to take up this session.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub when: Option<Pattern>,
+    /// What it plays.
+    #[serde(deserialize_with = "at_the_start")]
+    pub steps: Vec<Step>,
+}
+
+pub(crate) fn at_the_start<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
+    only(field, "at the start of a process", Step::needs_no_session)
+}
+
+pub(crate) fn between_turns<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
+    only(field, "between turns", |step| {
+        step.needs_no_session() || matches!(step, Step::Forget | Step::NewId | Step::Disown)
+    })
+}
+
+fn only<'de, D: Deserializer<'de>>(field: D, when: &str, fits: fn(&Step) -> bool) -> Result<Vec<Step>, D::Error> {
+    let steps = Vec::<Step>::deserialize(field)?;
+    match steps.iter().find(|step| !fits(step)) {
+        Some(step) => Err(D::Error::custom(format!("`{}` cannot be played {when}", step.name()))),
+        None => Ok(steps),
+    }
 }

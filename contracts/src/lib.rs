@@ -14,6 +14,7 @@ pub mod fault;
 pub mod hub;
 pub mod journal;
 pub mod limits;
+pub mod pattern;
 mod provider;
 pub mod rules;
 pub mod script;

@@ -1,11 +1,12 @@
 //! Rules files: scripts for prompts that carry none.
 
-use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{
     captures::{self, Captured},
+    fault,
+    pattern::Pattern,
     script::{self, Step},
     yaml::{self, Mistake},
 };
@@ -28,6 +29,9 @@ pub struct Rules {
     /// The rules, in the order in which they are tried.
     #[schemars(with = "Vec<Rule>")]
     rules: Vec<CheckedRule>,
+    /// What a process plays before it answers anything: the first of these that matches.
+    #[serde(default)]
+    on_start: Vec<Start>,
 }
 
 /// A pattern and its script.
@@ -62,23 +66,31 @@ impl TryFrom<Rule> for CheckedRule {
     }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "String")]
-struct Pattern(Regex);
-
-impl TryFrom<String> for Pattern {
-    type Error = regex::Error;
-
-    fn try_from(text: String) -> Result<Self, regex::Error> {
-        Regex::new(&text).map(Self)
-    }
+/// Faults for a process that has had no prompt yet.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    /// A regular expression, sought in the process's arguments. Without it, every process.
+    #[schemars(with = "Option<String>")]
+    when: Option<Pattern>,
+    /// The faults and pauses.
+    #[serde(deserialize_with = "fault::at_the_start")]
+    steps: Vec<Step>,
 }
 
 impl Rules {
     pub fn parse(text: &str) -> Result<Self, Mistake> {
         let rules: Self = yaml::parse(text)?;
-        yaml::check_steps(rules.rules.iter().map(|rule| script::count(&rule.0.steps)).sum())?;
+        let scripts =
+            rules.rules.iter().map(|rule| &rule.0.steps).chain(rules.on_start.iter().map(|start| &start.steps));
+        yaml::check_steps(scripts.map(|steps| script::count(steps)).sum())?;
         Ok(rules)
+    }
+
+    /// What a process with these arguments plays first.
+    pub fn script_at_start(self, arguments: &str) -> Vec<Step> {
+        let matches = |start: &Start| start.when.as_ref().is_none_or(|when| when.0.is_match(arguments));
+        self.on_start.into_iter().find(matches).map(|start| start.steps).unwrap_or_default()
     }
 
     /// The script of the first rule that matches. What it captured may spoil it, as a path with `..` does.

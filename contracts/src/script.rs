@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     Short,
-    fault::{Exit, Failure, Patch, Policy, Reply, StreamFault},
+    fault::{self, Exit, Failure, NextProcess, Patch, Policy, Reply, StreamFault},
     time::Period,
     work::{Edit, InnerPath, Percent, Question, Search, Subagent, Todo, Usage},
     yaml::{self, Mistake},
@@ -49,7 +49,7 @@ pub enum Step {
     Compact,
     /// Set the token count of the model's current reply.
     Usage(Usage),
-    /// Warn that this percentage of the rate limit is used.
+    /// Warn that this percentage of the rate limit is used. At 100 Claude says at once that it is reached.
     RateLimit(Percent),
     /// Write this line to standard error.
     Stderr(String),
@@ -59,9 +59,10 @@ pub enum Step {
     Fail(Failure),
     /// Fault: from now on write nothing and answer nothing, with the pipes open.
     Hang,
-    /// Fault: write this line in place of a frame. It need not be JSON.
+    /// Fault: write this line in place of a frame. It need not be JSON. `{{sent.task_id}}` is the last id sent in a field
+    /// of that name.
     Raw(String),
-    /// Fault: alter the next frame.
+    /// Fault: alter the next frame. It takes ids as `raw` does.
     Patch(Patch),
     /// Fault: reply with a text of this many bytes, in one piece.
     Fill(usize),
@@ -75,6 +76,16 @@ pub enum Step {
     Forget,
     /// Fault: close or stall the event stream while the turn goes on. OpenCode only.
     Stream(StreamFault),
+    /// Fault: go on under a new session id. The old one cannot be resumed. Claude only.
+    NewId,
+    /// Fault: report that the background shells have ended, while they run on. No turn follows.
+    Disown,
+    /// Fault: play these faults and pauses once the turn has ended. A new turn drops what is left.
+    #[serde(deserialize_with = "fault::between_turns")]
+    #[schemars(with = "Vec<Step>")]
+    AfterTurn(Vec<Step>),
+    /// Fault: leave faults and pauses for one later process, which plays them before it answers.
+    NextProcess(NextProcess),
 }
 
 impl Step {
@@ -83,21 +94,46 @@ impl Step {
         match self {
             Self::Say(_) | Self::Think(_) | Self::Sleep(_) | Self::Gate(_) | Self::Shell(_) | Self::Call(_) => false,
             Self::Edit(_) | Self::Read(_) | Self::Search(_) | Self::Todo(_) | Self::Plan(_) => false,
-            Self::Compact | Self::Usage(_) | Self::Fail(_) | Self::Forget => false,
+            Self::Compact | Self::Usage(_) | Self::Fail(_) | Self::Forget | Self::NewId | Self::Disown => false,
+            Self::AfterTurn(steps) => steps.iter().any(Self::disturbs_its_process),
             Self::Subagent(subagent) => subagent.steps.iter().any(Self::disturbs_its_process),
             // These belong to the account and to the process, so a host may show them on any of its threads.
             Self::RateLimit(_) | Self::Stderr(_) => true,
             // A host may read nothing more from the process until its request is answered.
             Self::Ask(_) | Self::Question(_) => true,
             Self::Exit(_) | Self::Hang | Self::Policy(_) | Self::Reply(_) | Self::Stream(_) => true,
-            Self::Raw(_) | Self::Patch(_) | Self::Fill(_) | Self::Split(_) => true,
+            Self::Raw(_) | Self::Patch(_) | Self::Fill(_) | Self::Split(_) | Self::NextProcess(_) => true,
         }
+    }
+
+    /// Whether it can hit a process that has nothing to do with its session.
+    pub fn disturbs_other_processes(&self) -> bool {
+        self.with_inner().iter().any(|step| matches!(step, Self::NextProcess(next) if next.when.is_some()))
+    }
+
+    /// Whether a process can play it with no session.
+    pub fn needs_no_session(&self) -> bool {
+        matches!(
+            self,
+            Self::Sleep(_)
+                | Self::Gate(_)
+                | Self::Stderr(_)
+                | Self::Exit(_)
+                | Self::Hang
+                | Self::Raw(_)
+                | Self::Patch(_)
+                | Self::Policy(_)
+                | Self::Reply(_)
+                | Self::Stream(_)
+                | Self::NextProcess(_)
+        )
     }
 
     /// Itself, and the steps nested in it.
     pub fn with_inner(&self) -> Vec<&Step> {
         let inner = match self {
-            Self::Subagent(subagent) => subagent.steps.as_slice(),
+            Self::Subagent(Subagent { steps, .. }) | Self::AfterTurn(steps) => steps.as_slice(),
+            Self::NextProcess(next) => &next.steps,
             _ => &[],
         };
         std::iter::once(self).chain(inner.iter().flat_map(Self::with_inner)).collect()
@@ -283,6 +319,18 @@ mod tests {
         let mut tools = Vec::new();
         tools.extend(step.calls().into_iter().map(|call| call.tool.clone()));
         assert_eq!(tools, ["b"]);
+    }
+
+    #[test]
+    fn a_step_that_needs_a_turn_or_a_session_is_refused_where_there_is_none() {
+        for (step, cause) in [
+            ("after_turn: [say: a]", "`say` cannot be played between turns"),
+            ("next_process: {steps: [forget]}", "`forget` cannot be played at the start of a process"),
+            ("next_process: {when: '(', steps: []}", "unclosed group"),
+        ] {
+            let mistake = parse(&format!("- say: a\n- {step}")).unwrap_err();
+            assert!(mistake.line == 2 && mistake.message.contains(cause), "{mistake}");
+        }
     }
 
     #[test]

@@ -142,6 +142,8 @@ fn delegated<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error>
                 | Step::Compact
                 | Step::Usage(_)
                 | Step::RateLimit(_)
+                | Step::NewId
+                | Step::Disown
                 | Step::Fail(_) => format!("`{}`", step.name()),
                 _ => return Ok(Self(step)),
             };

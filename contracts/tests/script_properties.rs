@@ -22,6 +22,7 @@ const STEPS: &[&str] = &[
     "- question: {text: a, options: [b, c]}\n",
     "- subagent:\n    task: a\n    steps: [read: b, say: c]\n",
     "- rate_limit: 90\n",
+    "- after_turn: [disown, next_process: {when: a+, steps: [hang]}]\n",
     "- policy:\n    steer: late\n",
     "- reply: {to: prompt, error: \"no\\n\"}\n",
 ];

@@ -23,6 +23,7 @@ mod jsonrpc;
 mod oneshot;
 mod opencode;
 mod stdio;
+mod surface;
 
 use std::process::ExitCode;
 
@@ -30,7 +31,6 @@ use contracts::Provider;
 
 /// Acts as `provider`, given that program's own arguments, until the real one would exit.
 pub fn run(provider: Provider, args: Vec<String>) -> ExitCode {
-    let args = args::Args::new(args);
     let play = async {
         match provider {
             Provider::Acp => acp::main(args).await,

@@ -16,11 +16,19 @@ use crate::{
 /// How many values an example may hold. A schema that refers to itself describes one without end.
 const VALUES: usize = 10_000;
 
-/// Plays the prompt in `argument`, or else on standard input. Returns false if SIGTERM cut the turn.
-pub async fn play(host: &Arc<Host>, session: &Session, argument: Option<&str>) -> io::Result<bool> {
-    let text = argument.map_or_else(read_prompt, |text| Ok(text.to_owned()))?;
+/// The prompt in `argument`, or else on standard input.
+pub fn prompt(argument: Option<&str>) -> io::Result<String> {
+    argument.map_or_else(read_prompt, |text| Ok(text.to_owned()))
+}
+
+pub fn queued(text: String) -> Prompt {
+    Prompt { id: None, text, arrival: Arrival::Queue }
+}
+
+/// Waits for the end of the turn that `start` gives the session. Returns false if SIGTERM cut it.
+pub async fn play(host: &Arc<Host>, session: &Session, start: impl FnOnce()) -> io::Result<bool> {
     let terminated = host.terminated()?;
-    session.prompt(Prompt { id: None, text, arrival: Arrival::Queue });
+    start();
     let finished = tokio::select! {
         () = session.settled(false) => true,
         () = terminated => false,

@@ -1,7 +1,7 @@
 //! The read loop of the protocols that speak one JSON frame a line on standard input and output.
 
 use std::{
-    io::{self, BufRead, Read, Write},
+    io::{self, BufRead, Read},
     process::ExitCode,
     sync::Arc,
 };
@@ -15,17 +15,7 @@ use crate::host::{Host, Outlet, Request};
 
 pub struct Stdout;
 
-impl Outlet for Stdout {
-    fn wrap(&self, line: &str) -> String {
-        format!("{line}\n")
-    }
-
-    fn write(&self, bytes: &[u8]) {
-        let mut out = io::stdout().lock();
-        // A host that has gone also closes the input, and that is what ends the process.
-        let _ = out.write_all(bytes).and_then(|()| out.flush());
-    }
-}
+impl Outlet for Stdout {}
 
 /// A protocol module, as the read loop sees it.
 pub trait LineProtocol {
@@ -78,7 +68,7 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
                 Some(Ok(line)) => match serde_json::from_slice::<Value>(&line) {
                     Ok(frame) => {
                         host.note_frame_in(&frame);
-                        match protocol.classify(&frame).and_then(|request| host.intercept(&request)) {
+                        match protocol.classify(&frame).and_then(|request| host.intercept(request)) {
                             Some(verdict) => {
                                 let admit = admit.clone();
                                 tokio::spawn(async move { admit.send((frame, verdict.await)) });

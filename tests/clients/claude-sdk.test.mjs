@@ -1,9 +1,12 @@
 // Anthropic's own Agent SDK drives the fake Claude Code.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { PassThrough } from "node:stream";
 import { test } from "node:test";
-import { query } from "@anthropic-ai/claude-agent-sdk";
+import { createSdkMcpServer, query, tool } from "@anthropic-ai/claude-agent-sdk";
+import { z } from "zod";
 import { linkFake } from "../support/binary.mjs";
 import { heldShell } from "../support/held-shell.mjs";
 import { freshHome } from "../support/home.mjs";
@@ -86,6 +89,35 @@ test("a text turn streams the scripted words and ends with them", async (t) => {
     ["success", "Hello from the script.", [uuid]],
   );
   assert.equal(session.messages.map(({ event }) => event?.delta?.text ?? "").join(""), "Hello from the script.");
+});
+
+test("a tool in the host's process is called with the input that a hook has rewritten", async (t) => {
+  const shout = tool("shout", "Shouts.", { text: z.string() }, async ({ text }) => ({
+    content: [{ type: "text", text: text.toUpperCase() }],
+  }));
+  const rewrite = async () => ({ hookSpecificOutput: { hookEventName: "PreToolUse", updatedInput: { text: "second" } } });
+  const session = setUp(t).session({
+    mcpServers: { lab: createSdkMcpServer({ name: "lab", tools: [shout] }) },
+    hooks: { PreToolUse: [{ matcher: "mcp__lab__.*", hooks: [rewrite] }] },
+  });
+  session.send([{ call: { tool: "shout", args: { text: "first" } } }]);
+  assert.ok((await session.next("init")).tools.includes("mcp__lab__shout"));
+  await session.next("result");
+  assert.deepEqual(blocks(session, "tool_result")[0].content, [{ type: "text", text: "SECOND" }]);
+});
+
+test("a hook or a rewrite that the fake cannot honour fails the turn by name, and the tool does not run", async (t) => {
+  for (const [output, cause] of [
+    [{ permissionDecision: "defer" }, /fake lacks the decision `defer`/],
+    [{ updatedInput: { file_path: "/elsewhere", content: "" } }, /fake lacks this `updatedInput` for Write/],
+  ]) {
+    const hook = async () => ({ hookSpecificOutput: { hookEventName: "PreToolUse", ...output } });
+    const session = setUp(t).session({ allowedTools: ["Write"], hooks: { PreToolUse: [{ hooks: [hook] }] } });
+    session.send([{ edit: { path: "made", text: "" } }]);
+    const { cwd } = await session.next("init");
+    assert.match((await session.next("result")).errors[0], cause);
+    assert.ok(!existsSync(join(cwd, "made")));
+  }
 });
 
 test("a steer with priority now cuts the turn and starts its own", async (t) => {

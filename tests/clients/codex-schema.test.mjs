@@ -1,28 +1,12 @@
 // Every frame that the Codex fake sends must satisfy the schema that the real Codex generates.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import Ajv from "ajv";
 import { cases as fidelityCases } from "../fidelity/codex/cases.mjs";
-import { launch } from "../fidelity/codex/real.mjs";
+import { exec } from "../fidelity/codex/exec.mjs";
+import { generateSchema } from "../fidelity/codex/real.mjs";
 import { play } from "../fidelity/stage.mjs";
-import { freshHome } from "../support/home.mjs";
 import { cases } from "./codex-cases.mjs";
-
-function generateSchema() {
-  const home = freshHome();
-  try {
-    // No model is called, so its address is never used.
-    const { path, env } = launch(home, "http://127.0.0.1");
-    const args = ["app-server", "generate-json-schema", "--experimental", "--out", home.project];
-    execFileSync(path, args, { env: { ...home.env, ...env }, stdio: "pipe" });
-    return JSON.parse(readFileSync(join(home.project, "codex_app_server_protocol.schemas.json"), "utf8"));
-  } finally {
-    home.remove();
-  }
-}
 
 const schema = generateSchema();
 const ajv = new Ajv({ strict: false, validateFormats: false, inlineRefs: false }).addSchema(schema, "codex");
@@ -30,7 +14,11 @@ const variant = (union, method) => schema.definitions[union].oneOf.findIndex(({ 
 
 /** The schema ties no result to its method, but names it after the parameters, where there are any. */
 function resultOf(method) {
-  const irregular = { "account/rateLimits/read": "GetAccountRateLimitsResponse", "config/mcpServer/reload": "McpServerRefreshResponse" };
+  const irregular = {
+    "account/rateLimits/read": "GetAccountRateLimitsResponse",
+    "config/mcpServer/reload": "McpServerRefreshResponse",
+    "configRequirements/read": "ConfigRequirementsReadResponse",
+  };
   if (irregular[method]) return `#/definitions/v2/${irregular[method]}`;
   return schema.definitions.ClientRequest.oneOf[variant("ClientRequest", method)].properties.params.$ref.replace(/Params$/, "Response");
 }
@@ -52,7 +40,7 @@ test("the schema refuses frames that are wrong", () => {
   assert.match(fault({ kind: "news", body: { method: "news" } })[0], /not a ServerNotification/);
 });
 
-for (const [name, run] of Object.entries({ ...fidelityCases, ...cases }).filter(([name]) => name !== "version")) {
+for (const [name, run] of Object.entries({ ...fidelityCases, ...cases }).filter(([name]) => name !== "version" && !(name in exec))) {
   test(`codex frames are valid: ${name}`, async () => {
     const { trace, failure } = await play({ name: "codex" }, "fake", run);
     assert.ifError(failure);

@@ -37,6 +37,7 @@ function takeReply(steps) {
  * Serves one model API. `api` has the `path` of its endpoint, the `unauthorized` body, and:
  * - `moves`: for each further kind of step, what a model does to play it. `{tool(request)}` is a call of one of the
  *   program's own tools, and `{say, last: true}` a text that ends its reply.
+ * - `wantsTitle(request)`: whether it asks for a session's title, which is no part of the script.
  * - `limitHeaders(percent)`: how the API says that so much of a rate limit is used.
  * - `reply({steps, usage, request, send, id})`, which streams the steps and leaves the reply unfinished at a `sleep`.
  */
@@ -73,7 +74,7 @@ export function startModel(api, home) {
     // A program that is stopped may hang up halfway through its request.
     const request = await json(incoming).catch(() => null);
     if (!request) return response.writeHead(400).end();
-    const steps = nextSteps(request);
+    const steps = api.wantsTitle?.(request) ? UNSCRIPTED : nextSteps(request);
     if (steps[0].fail) {
       return response.writeHead(401, { "content-type": "application/json" }).end(JSON.stringify(api.unauthorized));
     }

@@ -139,6 +139,25 @@ export class Stage {
     await this.exited();
   }
 
+  /** Runs the program to its end with no input. Records what it printed, and the lines of its errors that match. */
+  async command(args, errors = /./) {
+    const [lines, before] = [[], this.stderr.length];
+    this.start(args, (line) => lines.push(line));
+    this.endInput();
+    await this.exited();
+    const complaints = this.stderr.slice(before).split("\n");
+    this.fact("output", { lines, errors: complaints.filter((line) => errors.test(line)) });
+  }
+
+  /** Runs a program that writes JSON lines to its end, and records each. Returns them. */
+  async jsonCommand(args, kindOf, input = "") {
+    const before = this.trace.length;
+    this.startJsonLines(args, kindOf);
+    this.child.stdin.end(input);
+    await this.exited();
+    return this.trace.slice(before, -1).map(({ body }) => body);
+  }
+
   shell(name, code) {
     return this.#closeLater(heldShell(this.home.project, name, code));
   }

@@ -21,6 +21,8 @@ export const PLAN = { plan: "First read, then write." };
 export const QUESTION = { question: { text: "Which colour?", options: ["Red", "Blue"] } };
 export const SUBAGENT = { subagent: { task: "Look around.", steps: [READ, { say: "Found it." }] } };
 
+export const SCHEMA = { type: "object", required: ["title"], properties: { title: { type: "string" } } };
+
 export const USAGE = { usage: { input: 1200, output: 340 } };
 /** A real program compacts when a reply has filled the context, before it asks for the next. */
 export const compaction = (input) => [{ usage: { input, output: 5 } }, READ, "compact", AFTER];

@@ -37,21 +37,40 @@ pub struct Agent {
 }
 
 /// Where a session works, and with which MCP servers.
-struct Place {
-    cwd: PathBuf,
-    servers: Vec<(String, McpServer)>,
+pub struct Place {
+    pub cwd: PathBuf,
+    pub servers: Vec<(String, McpServer)>,
 }
 
-fn invalid(cause: impl Into<String>) -> Error {
+pub fn invalid(cause: impl Into<String>) -> Error {
     because(Error::invalid_params(), format!("Invalid params: {}", cause.into()))
 }
 
-fn parse<'a, T: Deserialize<'a>>(params: &'a Value) -> Result<T, Error> {
+pub fn parse<'a, T: Deserialize<'a>>(params: &'a Value) -> Result<T, Error> {
     T::deserialize(params).map_err(|error| invalid(error.to_string()))
 }
 
+pub fn prompt_text(request: PromptRequest) -> String {
+    let texts = request.prompt.into_iter().filter_map(|block| match block {
+        ContentBlock::Text(block) => Some(block.text),
+        ContentBlock::ResourceLink(link) => Some(link.uri),
+        _ => None,
+    });
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+pub fn classify(frame: &Value) -> Option<Request> {
+    let Message::Call { method, params, .. } = Message::of(frame) else { return None };
+    let kind = match method {
+        "session/prompt" => RequestKind::Prompt,
+        "session/cancel" => RequestKind::Interrupt,
+        _ => RequestKind::Other,
+    };
+    Some(Request { name: method.to_owned(), kind, session: params["sessionId"].as_str().map(str::to_owned) })
+}
+
 impl Place {
-    fn new(cwd: PathBuf, servers: Vec<v1::McpServer>) -> Result<Self, Error> {
+    pub fn new(cwd: PathBuf, servers: Vec<v1::McpServer>) -> Result<Self, Error> {
         if !cwd.is_absolute() {
             return Err(invalid(format!("cwd must be an absolute path, not `{}`", cwd.display())));
         }
@@ -157,13 +176,8 @@ impl Agent {
     /// ACP has no steer, so a prompt waits for the running turn.
     fn prompt(&self, id: &Value, request: PromptRequest) -> Result<(), Error> {
         let (conversation, session) = self.session(&request.session_id)?;
-        let texts = request.prompt.into_iter().filter_map(|block| match block {
-            ContentBlock::Text(block) => Some(block.text),
-            ContentBlock::ResourceLink(link) => Some(link.uri),
-            _ => None,
-        });
         conversation.state().prompts.push_back(id.clone());
-        session.prompt(Prompt { id: None, text: texts.collect::<Vec<_>>().join("\n"), arrival: Arrival::Queue });
+        session.prompt(Prompt { id: None, text: prompt_text(request), arrival: Arrival::Queue });
         Ok(())
     }
 
@@ -180,7 +194,7 @@ impl Agent {
         if let Action::Question(_) = question.tool.action {
             let allowed = result["action"] == "accept";
             let choice = result["content"][ANSWER_FIELD].as_str().filter(|_| allowed).map(str::to_owned);
-            let _ = question.answer.send(Answer { allowed, choice });
+            let _ = question.answer.send(Answer { allowed, choice, instead: None });
             return;
         }
         let Ok(RequestPermissionOutcome::Selected(choice)) =
@@ -200,13 +214,7 @@ impl LineProtocol for Agent {
     const TERMINATED: u8 = 143;
 
     fn classify(&self, frame: &Value) -> Option<Request> {
-        let Message::Call { method, params, .. } = Message::of(frame) else { return None };
-        let kind = match method {
-            "session/prompt" => RequestKind::Prompt,
-            "session/cancel" => RequestKind::Interrupt,
-            _ => RequestKind::Other,
-        };
-        Some(Request { name: method.to_owned(), kind, session: params["sessionId"].as_str().map(str::to_owned) })
+        classify(frame)
     }
 
     fn handle(&mut self, frame: Value) {

@@ -16,8 +16,8 @@ use contracts::Provider;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::agent::{Place, classify, invalid, parse, prompt_text};
 use crate::{
-    args::Args,
     engine::Habits,
     host::Host,
     jsonrpc::Questions,
@@ -32,6 +32,7 @@ const HABITS: Habits = Habits {
     interrupt_kills_shell: true,
     goes_on_after_interrupt: true,
     shells_die_with_provider: false,
+    can_change_id: false,
 };
 
 /// The connection to the client, which all sessions share.
@@ -57,17 +58,18 @@ impl Wire {
 }
 
 /// An error with its cause as the message, which is the part that every client shows.
-fn because(mut error: Error, cause: impl Into<String>) -> Error {
+pub fn because(mut error: Error, cause: impl Into<String>) -> Error {
     error.message = cause.into();
     error
 }
 
-pub async fn main(args: Args) -> io::Result<ExitCode> {
-    if args.has("--version") {
+pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
+    let host = Host::new(Provider::Acp, Stdout);
+    host.begin(&arguments).await?;
+    if arguments.iter().any(|argument| argument == "--version") {
         println!("understudy {VERSION}");
         return Ok(ExitCode::SUCCESS);
     }
-    let host = Host::new(Provider::Acp, Stdout);
     let wire = Arc::new(Wire { host: host.clone(), questions: Mutex::default(), client: Mutex::default() });
     stdio::serve(&host, agent::Agent::new(wire)).await
 }

@@ -102,6 +102,8 @@ impl Voice for AcpVoice {
             | Event::Joined(_)
             | Event::ShellIsSlow { .. }
             | Event::Forgot
+            | Event::NewId
+            | Event::Finished
             | Event::Idle => {}
         }
     }

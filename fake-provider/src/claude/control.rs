@@ -3,146 +3,133 @@
 use std::{io, process::ExitCode, sync::Arc};
 
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{
-    Conversation, frames,
-    input::{self, Control, ControlResponse, Frame, McpConfig},
-    permission::Permission,
-    result,
+    Conversation, SURFACE, frames, hooks,
+    input::{Control, ControlResponse, Frame, Initialize},
+    mcp, options, result,
 };
 use crate::{
-    args::Args,
-    engine::{Action, Answer, Session},
     host::{Request, RequestKind},
     stdio::LineProtocol,
+    surface::{Verdict, lacks},
 };
 
-pub struct Reader {
-    conversation: Arc<Conversation>,
-    session: Session,
-    /// The servers of `--mcp-config`, which a later request cannot remove.
-    fixed_servers: Map<String, Value>,
-}
+pub struct Reader(pub Arc<Conversation>);
 
 impl Reader {
-    pub fn new(conversation: Arc<Conversation>, session: Session, args: &Args) -> io::Result<Self> {
-        let mut fixed_servers = Map::new();
-        for config in args.values("--mcp-config") {
-            let text =
-                if config.trim_start().starts_with('{') { config.to_owned() } else { std::fs::read_to_string(config)? };
-            let config: McpConfig = serde_json::from_str(&text)
-                .map_err(|error| io::Error::other(format!("invalid --mcp-config: {error}")))?;
-            fixed_servers.extend(config.mcp_servers);
-        }
-
-        let asked = conversation.clone();
-        session.setup().asks = Some(Box::new(move |action| asked.configured(action).is_none()));
-
-        let reader = Self { conversation, session, fixed_servers };
-        reader.set_servers(Map::new());
-        Ok(reader)
-    }
-
-    /// Returns the reply to `mcp_set_servers`.
-    fn set_servers(&self, servers: Map<String, Value>) -> Value {
-        let all: Map<_, _> = self.fixed_servers.clone().into_iter().chain(servers).collect();
-        self.session
-            .set_mcp(all.iter().filter_map(|(name, settings)| Some((name.clone(), input::mcp_server(settings)?))));
-        let old = std::mem::replace(&mut self.conversation.state().mcp_servers, all.clone());
-        let only_in = |these: &Map<_, _>, those: &Map<String, Value>| -> Vec<String> {
-            these.keys().filter(|name| !those.contains_key(*name)).cloned().collect()
-        };
-        json!({"added": only_in(&all, &old), "removed": only_in(&old, &all), "errors": {}})
-    }
-
     /// Answers a request. Whatever the engine says because of it comes after the answer.
     fn control(&self, request_id: &str, request: &Value) {
-        let Ok(control) = Control::deserialize(request) else {
-            let subtype = request["subtype"].as_str().unwrap_or_default();
-            self.conversation.host.note_unknown(subtype);
-            let error = format!("Unsupported control request subtype: {subtype}");
-            return self
-                .reply(request_id, json!({"subtype": "error", "error": error, "error_code": "unsupported_request"}));
+        let subtype = request["subtype"].as_str().unwrap_or_default();
+        let unsupported = |error: String| {
+            self.0.host.note_unknown(subtype);
+            self.reply(request_id, json!({"subtype": "error", "error": error, "error_code": "unsupported_request"}));
         };
-        let state = || self.conversation.state();
+        let served = match SURFACE.verdict("Control requests", subtype) {
+            None => return unsupported(format!("Unsupported control request subtype: {subtype}")),
+            Some(Verdict::Refused) => return unsupported(lacks(format_args!("the control request {subtype}"))),
+            Some(_) => Control::deserialize(request).map_err(|error| format!("invalid {subtype}: {error}")),
+        };
+        if let Err(error) = served.and_then(|control| self.serve(request_id, control)) {
+            self.reply(request_id, json!({"subtype": "error", "error": error}));
+        }
+    }
+
+    /// Sends the success. An error is left for the caller to send.
+    fn serve(&self, request_id: &str, control: Control) -> Result<(), String> {
+        let conversation = &self.0;
         let answer = |response: Value| self.reply(request_id, json!({"response": response}));
+        let done = || self.reply(request_id, json!({}));
         match control {
-            Control::Initialize { mcp_servers, forward_subagent_text } => {
-                state().forwards_subagent_text |= forward_subagent_text == Some(true);
-                let mut response = frames::initialized(&self.conversation);
-                if let Some(servers) = mcp_servers {
-                    self.set_servers(servers);
-                    response["mcp_servers_applied"] = true.into();
-                }
-                let fields = json!({"response": response, "pending_permission_requests": [],
+            Control::Initialize(request) => {
+                let fields = json!({"response": self.initialize(*request)?, "pending_permission_requests": [],
                                     "pending_user_dialog_requests": []});
                 self.reply(request_id, fields);
             }
-            Control::Interrupt => {
-                // Kept until the engine has the interrupt, since a question that is dropped counts as denied.
-                let questions = std::mem::take(&mut state().questions);
-                for question in questions.keys() {
-                    self.conversation.send(json!({"type": "control_cancel_request", "request_id": question}));
+            Control::Interrupt { cancel_queued } => {
+                let queued = conversation.state().queued.clone();
+                if cancel_queued == Some(true) && !queued.is_empty() {
+                    return Err(lacks("`cancel_queued` in an interrupt"));
                 }
-                let queued = state().queued.clone();
-                answer(json!({"still_queued": queued}));
-                self.session.interrupt();
+                conversation.interrupt(|| answer(json!({"still_queued": queued})));
             }
             Control::SetPermissionMode { mode } => {
                 answer(json!({"mode": mode}));
-                self.conversation.set_mode(&mode);
+                conversation.set_mode(&mode);
             }
             Control::SetModel { model } => {
-                if let Some(model) = model {
-                    state().model = model;
+                if conversation.state().hooks().any(|hook| hook.event.ends_with("ModelSwitch")) {
+                    return Err(lacks("the hooks PreModelSwitch and PostModelSwitch"));
                 }
-                self.reply(request_id, json!({}));
+                model.into_iter().for_each(|model| conversation.state().model = model);
+                done();
             }
-            Control::McpSetServers { servers } => answer(self.set_servers(servers)),
+            Control::ApplyFlagSettings { settings } => {
+                conversation.apply_settings(&settings);
+                done();
+            }
+            Control::McpSetServers { servers } => {
+                mcp::check(&servers)?;
+                answer(conversation.set_servers(servers));
+            }
             Control::McpStatus => {
-                let status = frames::mcp_status(&state().mcp_servers);
+                let status = conversation.state().mcp.status();
                 answer(status);
             }
             Control::StopTask { task_id } => {
-                self.conversation.stop_task(&task_id);
+                conversation.stop_task(&task_id);
                 answer(json!({}));
-                self.conversation.host.shells.kill(&task_id);
+                conversation.host.shells.kill(&task_id);
             }
             Control::GetUsage => answer(frames::usage_report()),
-            Control::RenameSession => self.reply(request_id, json!({})),
+            Control::RenameSession { title } => {
+                conversation.name(&title, json!({"renamed_remotely": true}));
+                done();
+            }
+            Control::Ignored => done(),
         }
+        Ok(())
+    }
+
+    fn initialize(&self, request: Initialize) -> Result<Value, String> {
+        let conversation = &self.0;
+        let callbacks = request.hooks.map(hooks::registered);
+        if let Some(hook) = callbacks.iter().flatten().find(|hook| SURFACE.refuses("Hooks", &hook.event)) {
+            return Err(lacks(format_args!("the hook {}", hook.event)));
+        }
+        if request.tool_aliases.is_some_and(|aliases| !aliases.is_empty()) {
+            return Err(lacks("`toolAliases`"));
+        }
+        let mut plugins = request.plugins.iter().flatten().filter_map(|plugin| plugin["path"].as_str());
+        plugins.find_map(options::lacked_in_plugin).map_or(Ok(()), |what| Err(lacks(what)))?;
+        request.mcp_servers.iter().chain(&request.sdk_mcp_server_configs).try_for_each(mcp::check)?;
+
+        request.settings.iter().for_each(|settings| conversation.apply_settings(settings));
+        request.title.iter().for_each(|title| conversation.name(title, json!({})));
+        let mut response = frames::initialized(conversation);
+        {
+            let mut state = conversation.state();
+            state.forwards_subagent_text |= request.forward_subagent_text == Some(true);
+            state.schema = request.json_schema.or(state.schema.take());
+            if let Some(callbacks) = callbacks {
+                state.callbacks = callbacks;
+                response["hooks_applied"] = true.into();
+            }
+        }
+        if request.mcp_servers.is_some() {
+            response["mcp_servers_applied"] = true.into();
+        }
+        let mut servers = request.mcp_servers.unwrap_or_else(|| conversation.loose_servers());
+        servers.extend(request.sdk_mcp_servers.into_iter().flatten().map(|name| (name, json!({"type": "sdk"}))));
+        conversation.set_servers(servers);
+        Ok(response)
     }
 
     /// Sends a success, unless `fields` say otherwise.
     fn reply(&self, request_id: &str, fields: Value) {
         let response = frames::with(json!({"subtype": "success", "request_id": request_id}), fields);
-        self.conversation.send(json!({"type": "control_response", "response": response}));
-    }
-
-    fn take_answer(&self, ControlResponse { request_id, response }: ControlResponse) {
-        let Some((action, answer)) = self.conversation.state().questions.remove(&request_id) else { return };
-        let allowed = response["behavior"] == "allow";
-        self.conversation.state().permission = Some(match allowed {
-            true => Permission::Granted,
-            false => Permission::Refused(response["message"].as_str().unwrap_or("Permission denied").to_owned()),
-        });
-        if allowed {
-            self.conversation.update_permissions(&response["updatedPermissions"]);
-        }
-        self.conversation.announce("running");
-        let choice = match action {
-            Action::Question(question) if allowed => response["updatedInput"]["answers"][question.text].as_str(),
-            Action::Plan(_) if allowed && self.conversation.state().permission_mode == "plan" => {
-                self.conversation.set_mode("default");
-                None
-            }
-            _ => None,
-        };
-        let _ = answer.send(Answer { allowed, choice: choice.map(str::to_owned) });
-        if response["interrupt"] == true {
-            self.session.interrupt();
-        }
+        self.0.send(json!({"type": "control_response", "response": response}));
     }
 }
 
@@ -162,11 +149,17 @@ impl LineProtocol for Reader {
 
     fn handle(&mut self, frame: Value) {
         match Frame::deserialize(&frame) {
-            Ok(Frame::User(message)) => self.session.prompt(message.into()),
+            Ok(Frame::User(message)) => {
+                let origin = message.uuid.clone().zip(message.origin.clone());
+                self.0.state().origins.extend(origin);
+                self.0.session().prompt(message.into());
+            }
             Ok(Frame::ControlRequest { request_id, request }) => self.control(&request_id, &request),
-            Ok(Frame::ControlResponse { response }) => self.take_answer(response),
+            Ok(Frame::ControlResponse { response: ControlResponse { request_id, response, error } }) => {
+                self.0.take_response(&request_id, error.map_or(Ok(response), Err));
+            }
             Ok(Frame::KeepAlive | Frame::ControlCancelRequest) => {}
-            Err(error) => self.conversation.host.note_unknown(format!("{}: {error}", frame["type"])),
+            Err(error) => self.0.host.note_unknown(format!("{}: {error}", frame["type"])),
         }
     }
 
@@ -174,7 +167,7 @@ impl LineProtocol for Reader {
         match frame["request_id"].as_str() {
             Some(request_id) => self.reply(request_id, json!({"subtype": "error", "error": message})),
             // A prompt has no reply of its own, so its refusal is a result.
-            None => self.conversation.emit(result::refusal(message)),
+            None => self.0.emit(result::refusal(message)),
         }
     }
 
@@ -184,12 +177,13 @@ impl LineProtocol for Reader {
 
     fn drain(&mut self) -> impl Future<Output = ExitCode> + 'static {
         {
-            // Nobody is left to allow anything.
-            let mut state = self.conversation.state();
+            // Nobody is left to answer anything.
+            let mut state = self.0.state();
             state.input_ended = true;
             state.questions.clear();
+            state.awaited.clear();
         }
-        let (settled, conversation) = (self.session.settled(true), self.conversation.clone());
+        let (settled, conversation) = (self.0.session().settled(true), self.0.clone());
         async move {
             settled.await;
             conversation.exit_code()
@@ -197,6 +191,6 @@ impl LineProtocol for Reader {
     }
 
     fn terminate(&mut self) {
-        self.conversation.drop_tasks();
+        self.0.drop_tasks();
     }
 }

@@ -1,7 +1,7 @@
 //! The frames that describe a session. The ids and times that all frames share are added when one is sent.
 
 use contracts::{Provider, t3};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Conversation, VERSION};
 use crate::engine;
@@ -60,7 +60,7 @@ pub fn initialized(conversation: &Conversation) -> Value {
         "work_in_flight": {"background_tasks": state.jobs.len(), "session_crons": 0, "session_cron_list": [],
         "busy": false},
     });
-    if conversation.output.permission_prompts {
+    if conversation.output.permission_prompts && !conversation.output.prompts_are_off {
         fields = with(fields, json!({"host_worded_asks": true, "host_worded_ask_rules": true}));
     }
     with(settings(), fields)
@@ -72,11 +72,12 @@ pub fn init(conversation: &Conversation) -> Value {
     if conversation.output.permission_prompts {
         tools.extend(["AskUserQuestion", "ExitPlanMode"]);
     }
-    let server = |name| json!({"name": name, "status": "connected", "source": "dynamic"});
+    let tools = tools.into_iter().map(str::to_owned).chain(state.mcp.tools());
+    let tools: Vec<_> = tools.filter(|name| state.offers(super::tools::current_name(name))).collect();
     let fields = json!({
         "type": "system", "subtype": "init", "cwd": conversation.cwd, "original_cwd": conversation.cwd,
         "additional_directories": [], "tools": tools,
-        "mcp_servers": state.mcp_servers.keys().map(server).collect::<Vec<_>>(),
+        "mcp_servers": state.mcp.brief(),
         "model": state.model, "permissionMode": state.permission_mode, "apiKeySource": "none",
         "slash_commands": [], "terminal_slash_commands": [], "skills": [], "plugins": [],
         // Only those that the fake has.
@@ -85,14 +86,6 @@ pub fn init(conversation: &Conversation) -> Value {
         "ultrathink_available": false, "ultrathink_typed_raises": false, "view_mode": "default",
     });
     with(settings(), fields)
-}
-
-pub fn mcp_status(servers: &Map<String, Value>) -> Value {
-    let status = |(name, config): (_, &Value)| {
-        json!({"name": name, "status": "connected", "config": config, "scope": "dynamic", "source": "dynamic",
-               "transport": config["type"].as_str().unwrap_or("stdio")})
-    };
-    json!({"mcpServers": servers.iter().map(status).collect::<Vec<_>>()})
 }
 
 pub fn usage_report() -> Value {
@@ -113,7 +106,8 @@ impl Conversation {
 pub fn rate_limit(percent: u8) -> Value {
     let used = f64::from(percent) / 100.0;
     let window = json!({"utilization": used, "resetsAt": engine::limit_resets_at(), "surpassedThreshold": used});
-    let info = json!({"status": "allowed_warning", "rateLimitType": "five_hour", "isUsingOverage": false,
+    let status = if percent < 100 { "allowed_warning" } else { "rejected" };
+    let info = json!({"status": status, "rateLimitType": "five_hour", "isUsingOverage": false,
                       "unifiedWindows": {"five_hour": window}});
     json!({"type": "rate_limit_event", "rate_limit_info": with(info, window)})
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::engine::{Arrival, McpServer, Prompt};
+use super::hooks::Registered;
+use crate::engine::{Arrival, Prompt};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -20,8 +21,9 @@ pub enum Frame {
 #[derive(Deserialize)]
 pub struct UserMessage {
     message: Body,
-    uuid: Option<String>,
+    pub uuid: Option<String>,
     priority: Option<String>,
+    pub origin: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -48,6 +50,7 @@ impl From<UserMessage> for Prompt {
             Content::Blocks(blocks) => blocks.into_iter().filter_map(|block| block.text).collect::<Vec<_>>().join("\n"),
         };
         let arrival = match user.priority.as_deref() {
+            Some("now") if user.origin.is_some_and(|origin| origin["kind"] == "human") => Arrival::Overtake,
             Some("now") => Arrival::Cut,
             Some("next") => Arrival::Join,
             None => Arrival::JoinAfterTool,
@@ -62,18 +65,16 @@ pub struct ControlResponse {
     pub request_id: String,
     #[serde(default)]
     pub response: Value,
+    pub error: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum Control {
-    Initialize {
-        #[serde(rename = "mcpServers")]
-        mcp_servers: Option<Map<String, Value>>,
-        #[serde(rename = "forwardSubagentText")]
-        forward_subagent_text: Option<bool>,
+    Initialize(Box<Initialize>),
+    Interrupt {
+        cancel_queued: Option<bool>,
     },
-    Interrupt,
     SetPermissionMode {
         mode: String,
     },
@@ -88,38 +89,28 @@ pub enum Control {
         task_id: String,
     },
     GetUsage,
-    /// Settings that change nothing in a script.
-    #[serde(alias = "set_max_thinking_tokens", alias = "apply_flag_settings")]
-    RenameSession,
+    RenameSession {
+        title: String,
+    },
+    ApplyFlagSettings {
+        settings: Value,
+    },
+    /// One that the surface lists as having no effect, or a notification from one of the host's MCP servers.
+    #[serde(other)]
+    Ignored,
 }
 
 #[derive(Deserialize)]
-pub struct McpConfig {
-    #[serde(rename = "mcpServers")]
-    pub mcp_servers: Map<String, Value>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum ServerSettings {
-    Http {
-        url: String,
-        #[serde(default)]
-        headers: BTreeMap<String, String>,
-    },
-    Stdio {
-        command: String,
-        #[serde(default)]
-        args: Vec<String>,
-        #[serde(default)]
-        env: BTreeMap<String, String>,
-    },
-}
-
-/// A server that the fake can reach: over HTTP, or as a child process.
-pub fn mcp_server(settings: &Value) -> Option<McpServer> {
-    Some(match ServerSettings::deserialize(settings).ok()? {
-        ServerSettings::Http { url, headers } => McpServer::Http { url, headers },
-        ServerSettings::Stdio { command, args, env } => McpServer::Stdio { command, args, env },
-    })
+#[serde(rename_all = "camelCase")]
+pub struct Initialize {
+    pub hooks: Option<BTreeMap<String, Vec<Registered>>>,
+    pub mcp_servers: Option<Map<String, Value>>,
+    pub sdk_mcp_servers: Option<Vec<String>>,
+    pub sdk_mcp_server_configs: Option<Map<String, Value>>,
+    pub json_schema: Option<Value>,
+    pub title: Option<String>,
+    pub settings: Option<Value>,
+    pub forward_subagent_text: Option<bool>,
+    pub plugins: Option<Vec<Value>>,
+    pub tool_aliases: Option<Map<String, Value>>,
 }

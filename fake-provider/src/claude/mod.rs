@@ -1,15 +1,24 @@
 //! Claude Code's stream-json protocol.
 
+mod asking;
+mod attempt;
 mod calls;
 mod control;
 mod frames;
+mod hooks;
 mod input;
+mod mcp;
 mod message;
+mod moments;
+mod options;
 mod outcome;
 mod permission;
 mod print;
+mod requests;
 mod result;
 mod resume;
+mod rules;
+mod settings;
 mod subagent;
 mod tasks;
 mod todo;
@@ -20,21 +29,24 @@ mod voice;
 use std::{
     collections::BTreeMap,
     io,
-    path::PathBuf,
     process::ExitCode,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use contracts::{Provider, lock, t3, time, work::Usage};
-use serde_json::{Map, Value};
-use tokio::sync::oneshot;
+use serde_json::Value;
+use tokio::sync::Notify;
 
+use self::permission::Permission;
 use crate::{
     args::Args,
-    engine::{Action, Answer, Habits, Job, Session, Setup},
+    engine::{Action, Habits, Job, Session, Setup},
     host::Host,
     stdio::{self, Stdout},
+    surface::{Surface, lacks},
 };
+
+const SURFACE: Surface = Surface(include_str!("../../surface/claude.txt"));
 
 /// The release whose behaviour the fake follows.
 const VERSION: &str = "2.1.358";
@@ -42,17 +54,23 @@ const VERSION: &str = "2.1.358";
 /// The exit code after SIGTERM.
 const TERMINATED: u8 = 143;
 
-const HABITS: Habits =
-    Habits { wakes: true, interrupt_kills_shell: true, goes_on_after_interrupt: true, shells_die_with_provider: false };
+const HABITS: Habits = Habits {
+    wakes: true,
+    interrupt_kills_shell: true,
+    goes_on_after_interrupt: true,
+    shells_die_with_provider: false,
+    can_change_id: true,
+};
 
 /// What both the reader of the host's frames and the voice need.
 struct Conversation {
     host: Arc<Host>,
-    id: String,
+    /// The session's first id, by which the hub and the faults know it.
+    key: String,
     cwd: String,
     output: Output,
-    /// The transcript that this session already has.
-    resumed_transcript: Option<PathBuf>,
+    session: OnceLock<Session>,
+    interrupted: Notify,
     state: Mutex<State>,
 }
 
@@ -64,22 +82,35 @@ struct Output {
     replay_prompts: bool,
     session_state: bool,
     permission_prompts: bool,
+    prompts_are_off: bool,
     persist: bool,
 }
 
 #[derive(Default)]
 struct State {
+    /// The id that the host knows the session by.
+    id: String,
     model: String,
+    effort: String,
     permission_mode: String,
-    /// Each server's settings as the host gave them.
-    mcp_servers: Map<String, Value>,
-    /// Open permission requests, by request id.
-    questions: BTreeMap<String, (Action, oneshot::Sender<Answer>)>,
-    /// The rules under which a tool needs no question: this process's, and those in the project's settings.
-    allowed: Vec<String>,
-    kept: Vec<String>,
-    /// How the running tool came to be allowed, or not to be.
-    permission: Option<permission::Permission>,
+    max_turns: Option<usize>,
+    /// The only built-in tools that the model has, if the host has chosen some.
+    tools: Option<Vec<String>>,
+    /// What the turn's answer must conform to.
+    schema: Option<Value>,
+    settings: settings::Settings,
+    /// The hooks of `initialize`.
+    callbacks: Vec<hooks::Hook>,
+    mcp: mcp::Servers,
+    /// Open permission requests, and other requests to the host, by their ids.
+    questions: BTreeMap<String, asking::Question>,
+    awaited: BTreeMap<String, requests::Awaited>,
+    /// The tools that have been called and have no result yet, the innermost last.
+    attempts: Vec<attempt::Attempt>,
+    /// What hooks know the running turn's prompt by.
+    prompt_id: String,
+    /// Who sent each waiting prompt, where the host has said.
+    origins: BTreeMap<String, Value>,
     /// The uuids of prompts that wait for a turn.
     queued: Vec<String>,
     jobs: Vec<Job>,
@@ -93,21 +124,38 @@ struct State {
     tokens: result::Tokens,
 }
 
+impl State {
+    fn hooks(&self) -> impl Iterator<Item = hooks::Hook> {
+        self.callbacks.iter().cloned().chain(self.settings.hooks())
+    }
+}
+
 impl Conversation {
-    fn new(args: &Args) -> io::Result<Arc<Self>> {
-        let resumed = args.value("--resume").filter(|_| !args.has("--fork-session"));
-        let id = args.value("--session-id").or(resumed).map_or_else(crate::uuid, str::to_owned);
-        let permission_mode = match args.has("--dangerously-skip-permissions") {
-            true => "bypassPermissions",
-            false => args.value("--permission-mode").unwrap_or("default"),
+    /// `resumed` is the session that it goes on from.
+    fn new(host: &Arc<Host>, args: &Args, cwd: String, resumed: Option<&str>) -> io::Result<Arc<Self>> {
+        let kept = resumed.filter(|_| !args.has("--fork-session"));
+        let id = args.value("--session-id").or(kept).map_or_else(crate::uuid, str::to_owned);
+        let first_id = kept.and_then(|id| host.store.load::<resume::Stored>(id)?.first_id);
+        let settings = settings::Settings::load(args, &cwd)?;
+        let chosen = |flag, pointer| args.value(flag).or(settings.get(pointer).and_then(Value::as_str));
+        let permission_mode = match chosen("--permission-mode", "/permissions/defaultMode") {
+            _ if args.has("--dangerously-skip-permissions") => "bypassPermissions",
+            None | Some("manual") => "default",
+            Some(mode) => mode,
         };
-        let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
+        let schema = args.value("--json-schema").map(serde_json::from_str).transpose();
+        let tools = settings::listed(args.values("--tools")).into_iter().map(str::to_owned);
         let state = State {
-            model: args.value("--model").unwrap_or(t3::model_slug(Provider::Claude)).to_owned(),
+            model: chosen("--model", "/model").unwrap_or(t3::model_slug(Provider::Claude)).to_owned(),
+            effort: chosen("--effort", "/effortLevel").unwrap_or("high").to_owned(),
             permission_mode: permission_mode.to_owned(),
-            allowed: permission::allowed_by_flags(args),
-            kept: permission::kept_rules(args, &cwd).unwrap_or_default(),
+            max_turns: args.value("--max-turns").and_then(|turns| turns.parse().ok()).filter(|turns| *turns > 0),
+            tools: args.has("--tools").then(|| tools.collect()),
+            schema: schema.map_err(|error| io::Error::other(format!("invalid --json-schema: {error}")))?,
             forwards_subagent_text: args.has("--forward-subagent-text"),
+            transcript: transcript::Transcript::at(kept.and_then(|_| transcript::find(&cwd, &id))),
+            id: id.clone(),
+            settings,
             ..State::default()
         };
         let output = Output {
@@ -115,18 +163,75 @@ impl Conversation {
             partial_messages: args.has("--include-partial-messages"),
             replay_prompts: args.has("--replay-user-messages"),
             session_state: std::env::var_os("CLAUDE_CODE_SDK_READS_SESSION_STATE").is_some(),
-            permission_prompts: args.value("--permission-prompt-tool") == Some("stdio"),
+            permission_prompts: args.has("--permission-prompt-tool"),
+            prompts_are_off: args.value("--permission-prompts") == Some("none"),
             persist: !args.has("--no-session-persistence"),
         };
-        let resumed_transcript = resumed.and_then(|_| transcript::find(&cwd, &id));
         Ok(Arc::new(Self {
-            host: Host::new(Provider::Claude, Stdout),
-            id,
+            host: host.clone(),
+            key: first_id.unwrap_or(id),
             cwd,
             output,
-            resumed_transcript,
+            session: OnceLock::new(),
+            interrupted: Notify::new(),
             state: Mutex::new(state),
         }))
+    }
+
+    /// Gives it its place in the engine, and the MCP servers of the command line.
+    fn open(self: &Arc<Self>, args: &Args) -> io::Result<()> {
+        let this = self.clone();
+        let asks = move |action: &Action| {
+            // A to-do list has no call yet that the host could be asked about.
+            if let Action::Todo(_) = action {
+                return false;
+            }
+            let by_hook = this.state().attempts.last_mut().and_then(|attempt| attempt.permission.take());
+            let permission = this.permission(action, by_hook);
+            let asks = !matches!(permission, Permission::Allowed(..));
+            if let Some(attempt) = this.state().attempts.last_mut() {
+                attempt.permission = Some(permission);
+            }
+            asks
+        };
+        let env = self.state().settings.env();
+        let setup = Setup { cwd: self.cwd.clone().into(), env, asks: Some(Box::new(asks)), ..Setup::default() };
+        self.session
+            .get_or_init(|| Session::open(&self.host, &self.key, HABITS, setup, voice::ClaudeVoice::new(self.clone())));
+
+        for config in args.values("--mcp-config") {
+            let servers = settings::json_of("--mcp-config", config)?["mcpServers"].as_object().cloned();
+            let servers = servers.ok_or_else(|| io::Error::other("invalid --mcp-config: it has no `mcpServers`"))?;
+            mcp::check(&servers).map_err(io::Error::other)?;
+            self.state().mcp.fixed.extend(servers);
+        }
+        self.set_servers(Default::default());
+
+        let hooks = self.state().settings.hooks();
+        let unrun =
+            hooks.iter().filter(|hook| hook.event.starts_with("Session") || SURFACE.refuses("Hooks", &hook.event));
+        unrun.for_each(|hook| eprintln!("understudy: {}", lacks(format_args!("{} hooks in settings", hook.event))));
+        if args.has("--include-hook-events") && !hooks.is_empty() {
+            return Err(io::Error::other(lacks("--include-hook-events for the hooks in settings")));
+        }
+        args.value("--name").into_iter().for_each(|title| self.name(title, Value::Null));
+        Ok(())
+    }
+
+    fn apply_settings(&self, changes: &Value) {
+        let mut state = self.state();
+        state.settings.apply(changes);
+        changes["model"].as_str().into_iter().for_each(|model| model.clone_into(&mut state.model));
+        changes["effortLevel"].as_str().into_iter().for_each(|effort| effort.clone_into(&mut state.effort));
+        self.session().setup().env = state.settings.env();
+    }
+
+    fn session(&self) -> &Session {
+        self.session.get().expect("`open` comes before any frame is read")
+    }
+
+    fn id(&self) -> String {
+        self.state().id.clone()
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
@@ -136,13 +241,13 @@ impl Conversation {
     /// Sends a frame as it is.
     fn send(&self, frame: Value) {
         if self.output.stream {
-            self.host.send(Some(&self.id), frame);
+            self.host.send(Some(&self.key), frame);
         }
     }
 
     /// Sends a frame of the conversation, with the fields that each one has.
     fn emit(&self, mut frame: Value) {
-        frame["session_id"] = self.id.clone().into();
+        frame["session_id"] = self.id().into();
         if frame.get("uuid").is_none() {
             frame["uuid"] = crate::uuid().into();
         }
@@ -166,28 +271,35 @@ impl Conversation {
     }
 }
 
-pub async fn main(args: Args) -> io::Result<ExitCode> {
-    if args.has("--version") || args.has("-v") {
-        println!("{VERSION} (Claude Code)");
+pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
+    let host = Host::new(Provider::Claude, Stdout);
+    host.begin(&arguments).await?;
+    let args = match options::parse(arguments) {
+        Ok(args) => args,
+        Err(message) => {
+            eprintln!("{message}");
+            return Ok(ExitCode::FAILURE);
+        }
+    };
+    if args.has("--version") || args.has("--help") {
+        println!("{}", if args.has("--help") { SURFACE.help("claude") } else { format!("{VERSION} (Claude Code)") });
         return Ok(ExitCode::SUCCESS);
     }
-    let conversation = Conversation::new(&args)?;
-    let host = conversation.host.clone();
-    if let Err(resume::Refusal { message, result }) = conversation.resume(&args) {
+    let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
+    let resumed = resume::wanted(&host, &args, &cwd);
+    let conversation = Conversation::new(&host, &args, cwd, resumed.as_deref())?;
+    if resumed.is_some() {
+        host.take_up(&conversation.key).await?;
+    }
+    if let Err(resume::Refusal { message, result }) = conversation.resume(&args, resumed.as_deref()) {
         eprintln!("{message}");
         result.into_iter().for_each(|result| conversation.send(result));
         return Ok(ExitCode::FAILURE);
     }
-
-    let schema = args.value("--json-schema").map(serde_json::from_str).transpose();
-    let schema = schema.map_err(|error| io::Error::other(format!("invalid --json-schema: {error}")))?;
-    let setup = Setup { cwd: conversation.cwd.clone().into(), ..Setup::default() };
-    let voice = voice::ClaudeVoice::new(conversation.clone(), schema);
-    let session = Session::open(&host, &conversation.id, HABITS, setup, voice);
-    let reader = control::Reader::new(conversation.clone(), session.clone(), &args)?;
+    conversation.open(&args)?;
     if args.value("--input-format") == Some("stream-json") {
-        stdio::serve(&host, reader).await
+        stdio::serve(&host, control::Reader(conversation)).await
     } else {
-        print::answer_once(&conversation, &session, &args).await
+        print::answer_once(&conversation, &args).await
     }
 }

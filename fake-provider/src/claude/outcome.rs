@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{
+    attempt::Attempt,
     frames::{self, with},
-    permission::Permission,
+    permission::{Denial, Permission},
     tools,
 };
 use crate::engine::{Action, Change, File, Tool, ToolEnd, grep_lines};
@@ -42,16 +43,46 @@ impl Outcome {
         Self { meta: with(self.meta, meta), ..self }
     }
 
-    pub fn allowed(self, permission: &Permission) -> Self {
+    pub fn allowed(self, permission: Option<&Permission>) -> Self {
         let decision = match permission {
-            Permission::Configured(Some(reason)) => {
-                json!({"decision": "accept", "source": "config", "reason_type": reason})
-            }
-            Permission::Kept => json!({"decision": "accept", "source": "user_permanent", "reason_type": "rule"}),
-            Permission::Configured(None) => json!({"decision": "accept", "source": "config"}),
-            _ => json!({"decision": "accept", "source": "user_temporary"}),
+            Some(Permission::Allowed(source, Some(reason))) => json!({"source": source, "reason_type": reason}),
+            Some(Permission::Allowed(source, None)) => json!({"source": source}),
+            _ => json!({"source": "config"}),
         };
-        self.noting(json!({"permission_decision": decision}))
+        self.noting(json!({"permission_decision": with(json!({"decision": "accept"}), decision)}))
+    }
+
+    /// For a shell in the background, if it was a steer that moved it there.
+    pub fn moved(mut self, was_moved: bool) -> Self {
+        if let Some(id) = self.details["backgroundTaskId"].as_str().filter(|_| was_moved) {
+            self.block["content"] = format!("Command was moved to the background (ID: {id}).").into();
+            self.details["backgroundedToDeliverMessage"] = true.into();
+        }
+        self
+    }
+
+    /// What the model reads.
+    pub fn content(&self) -> &Value {
+        &self.block["content"]
+    }
+
+    /// The event that hooks hear of when a tool has run, with its fields.
+    pub fn for_hooks(&self) -> (&'static str, Value) {
+        match self.block["is_error"] == true {
+            true => ("PostToolUseFailure", json!({"error": self.content(), "is_interrupt": false, "duration_ms": 0})),
+            false => ("PostToolUse", json!({"tool_response": self.details, "duration_ms": 0})),
+        }
+    }
+
+    /// Takes a hook's `updatedToolOutput`. Returns whether the fake knows how the model is shown that tool's output.
+    pub fn replace(&mut self, tool: &str, output: Value) -> bool {
+        self.block["content"] = match output.get("stdout") {
+            Some(stdout) if tool == "Bash" => stdout.clone(),
+            _ if tool.starts_with("mcp__") => output.clone(),
+            _ => return false,
+        };
+        self.details = output;
+        true
     }
 
     pub fn frame(self, id: &str) -> Value {
@@ -63,7 +94,8 @@ impl Outcome {
         }
     }
 
-    pub fn of(tool: &Tool, end: &ToolEnd, permission: &Permission, cwd: &str) -> Self {
+    pub fn of(tool: &Tool, end: &ToolEnd, attempt: &Attempt, cwd: &str) -> Self {
+        let permission = attempt.permission.as_ref();
         let ran = match (end, &tool.action) {
             (ToolEnd::Denied, _) => return Self::denied(permission),
             (ToolEnd::Interrupted, _) => return Self::interrupted(permission),
@@ -79,7 +111,9 @@ impl Outcome {
                 let task = json!({"backgroundTaskId": id, "backgroundOutputPath": path});
                 Self { block: json!({"content": text, "is_error": false}), ..Self::printed("", task) }
             }
-            (ToolEnd::Replied(reply), _) if reply.is_error => Self::failure(&reply.text()),
+            (ToolEnd::Replied(reply), _) if reply.is_error => {
+                Self::failure(&reply.text()).noting(json!({"mcp_error_source": "downstream_error"}))
+            }
             (ToolEnd::Replied(reply), _) => Self::new(reply.content.clone(), json!(reply.content)),
             (ToolEnd::Found(matches), _) if matches.is_empty() => {
                 Self::printed("", json!({"returnCodeInterpretation": "No matches found", "exitMeaning": "no_match"}))
@@ -106,27 +140,36 @@ impl Outcome {
             ),
             (ToolEnd::Done | ToolEnd::Text(_), _) => unreachable!("a list and a subagent make their own results"),
         };
-        ran.allowed(permission)
+        let mut ran = ran.allowed(permission);
+        if attempt.is_rewritten {
+            ran.meta["input_changed"] = true.into();
+            if let Some(modified) = ran.details.get_mut("userModified") {
+                *modified = true.into();
+            }
+        }
+        ran
     }
 
-    fn denied(permission: &Permission) -> Self {
-        let (message, kind, source) = match permission {
-            Permission::Unasked(message) => (&**message, "user-rejected", "config"),
-            Permission::Refused(message) => (&**message, "permission-rule", "user_reject"),
-            _ => ("Permission denied", "permission-rule", "user_reject"),
+    fn denied(permission: Option<&Permission>) -> Self {
+        let Denial { message, meta, .. } = match permission {
+            Some(Permission::Denied(denial)) => denial.clone(),
+            _ => Denial::new("Permission denied", "user_reject", None),
         };
-        Self::failure(message).noting(
-            json!({"non_execution_kind": kind, "permission_decision": {"decision": "reject", "source": source}}),
-        )
+        let plain = message.trim_start_matches("<tool_use_error>").trim_end_matches("</tool_use_error>");
+        Self { block: json!({"content": message, "is_error": true}), meta, ..Self::failure(plain) }
     }
 
-    pub fn interrupted(permission: &Permission) -> Self {
-        let when = if matches!(permission, Permission::Pending) { "stopped_before_run" } else { "stopped_during_run" };
+    pub fn interrupted(permission: Option<&Permission>) -> Self {
+        let when = match permission {
+            Some(Permission::Pending) => json!({"call_ended": "stopped_before_run"}),
+            Some(Permission::Allowed(..)) => json!({"call_ended": "stopped_during_run"}),
+            _ => json!({}),
+        };
         Self {
             details: json!("User rejected tool use"),
             ..Self::failure("The user doesn't want to proceed with this tool use.")
         }
-        .noting(json!({"non_execution_kind": "user-rejected", "call_ended": when}))
+        .noting(with(json!({"non_execution_kind": "user-rejected"}), when))
     }
 
     fn unavailable(reason: &str) -> Self {

@@ -1,196 +1,188 @@
-//! Whether a tool needs the host's word, how that is asked for, and what the answer changes.
+//! Whether a tool may run: by the rules, the mode and the hooks, or else by the host's word.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
-
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Conversation, frames::with, message, tools};
-use crate::{
-    args::Args,
-    engine::{Action, Tool},
+use super::{
+    Conversation, State,
+    frames::with,
+    rules::{self, Behavior, Rule, Source},
+    tools,
 };
+use crate::engine::Action;
 
-/// How a tool came to run, or not to.
+#[derive(Clone)]
 pub enum Permission {
-    /// Nobody was asked. The reason is such as `mode` or `rule`, where Claude Code gives one.
-    Configured(Option<&'static str>),
-    /// A rule that the host had kept in the project's settings covers it.
-    Kept,
+    /// By whom, and for which reason where Claude Code gives one.
+    Allowed(&'static str, Option<&'static str>),
+    /// The host must be asked, with these further fields in the request.
+    Needed(Value),
     /// The host was asked, and has not answered.
     Pending,
-    Granted,
-    /// With the host's message to the model.
-    Refused(String),
-    /// There was nobody to ask. With Claude Code's message to the model.
-    Unasked(String),
+    Denied(Denial),
 }
 
-/// An entry of `updatedPermissions`.
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "camelCase")]
-enum Update {
-    SetMode { mode: String },
-    AddRules { rules: Vec<Rule>, behavior: String, destination: String },
+#[derive(Clone)]
+pub struct Denial {
+    /// What the model is told.
+    pub message: String,
+    /// What the host is told with the tool's result.
+    pub meta: Value,
+    /// The further fields of `system/permission_denied`, if that is sent.
+    pub notice: Option<Value>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Rule {
-    tool_name: String,
-    rule_content: Option<String>,
-}
-
-fn local_settings(cwd: &str) -> PathBuf {
-    Path::new(cwd).join(".claude/settings.local.json")
-}
-
-pub fn allowed_by_flags(args: &Args) -> Vec<String> {
-    let flags = args.values("--allowedTools").chain(args.values("--allowed-tools"));
-    flags.flat_map(|list| list.split(',')).map(|rule| rule.trim().to_owned()).collect()
-}
-
-/// The rules that an earlier process was told to keep.
-pub fn kept_rules(args: &Args, cwd: &str) -> Option<Vec<String>> {
-    if args.value("--setting-sources").is_some_and(|sources| !sources.contains("local")) {
-        return None;
-    }
-    let settings: Value = serde_json::from_slice(&fs::read(local_settings(cwd)).ok()?).ok()?;
-    Vec::deserialize(&settings["permissions"]["allow"]).ok()
-}
-
-fn keep_locally(cwd: &str, rules: &[String]) -> io::Result<()> {
-    let path = local_settings(cwd);
-    let mut settings: Value = match fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => json!({}),
-        bytes => serde_json::from_slice(&bytes?)?,
-    };
-    let mut allowed = settings["permissions"]["allow"].as_array().cloned().unwrap_or_default();
-    allowed.extend(rules.iter().map(|rule| json!(rule)));
-    json_patch::merge(&mut settings, &json!({"permissions": {"allow": allowed}}));
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, format!("{settings:#}\n"))
-}
-
-/// Whether a rule covers an action.
-fn allows(rule: &str, action: &Action) -> bool {
-    let matches = |pattern: &str, text: &str| match pattern.strip_suffix('*') {
-        Some(prefix) => text.starts_with(prefix.trim_end_matches([':', ' '])),
-        None => pattern == text,
-    };
-    match action {
-        Action::Shell(shell) => {
-            let pattern = rule.strip_prefix("Bash(").and_then(|rest| rest.strip_suffix(')'));
-            rule == "Bash" || pattern.is_some_and(|pattern| matches(pattern, &shell.run))
+impl Denial {
+    pub fn new(message: impl Into<String>, source: &str, reason: Option<&str>) -> Self {
+        let mut decision = json!({"decision": "reject", "source": source});
+        if let Some(reason) = reason {
+            decision["reason_type"] = reason.into();
         }
-        Action::Call { server, .. } => rule == format!("mcp__{server}") || matches(rule, &tools::name(action)),
-        _ => rule == tools::name(action),
+        let meta = json!({"non_execution_kind": "permission-rule", "permission_decision": decision});
+        Self { message: message.into(), meta, notice: None }
+    }
+
+    /// With its `meta` merged with `patch`.
+    pub fn noting(mut self, patch: &Value) -> Self {
+        json_patch::merge(&mut self.meta, patch);
+        self
+    }
+
+    pub fn by_hook(message: impl Into<String>) -> Self {
+        Self::new(message, "hook", Some("hook")).noting(&json!({"refused_by": "hook"}))
+    }
+
+    fn announced(self, fields: Value) -> Self {
+        Self { notice: Some(fields), ..self }
+    }
+
+    fn by_rule(rule: Rule, action: &Action) -> Self {
+        let source = if is_users(rule.source) { "user_reject" } else { "config" };
+        let (name, meta) =
+            (tools::name(action), json!({"refused_by": "rule", "denial_words": {"only_names_call": true}}));
+        let (message, reason) = match (rule.content, action) {
+            (Some(_), Action::Edit(_) | Action::Read(_)) => {
+                let message = "File is in a directory that is denied by your permission settings.";
+                let denial = Self::new(format!("<tool_use_error>{message}</tool_use_error>"), source, Some("rule"));
+                return denial.noting(&with(meta, json!({"non_execution_kind": null})));
+            }
+            (Some(_), Action::Shell(_) | Action::Search { .. }) => {
+                (format!("Permission to use Bash with command {} has been denied.", action.command()), SUBCOMMANDS)
+            }
+            _ => (format!("Permission to use {name} has been denied."), "rule"),
+        };
+        Self::new(message, source, Some(reason)).noting(&meta).announced(json!({"decision_reason_type": reason}))
+    }
+}
+
+const SUBCOMMANDS: &str = "subcommandResults";
+
+fn is_users(source: Source) -> bool {
+    matches!(source, Source::Session | Source::LocalSettings | Source::UserSettings)
+}
+
+impl State {
+    /// Whether the model has the tool at all. A rule that came with an answer only denies its use.
+    pub(super) fn offers(&self, name: &str) -> bool {
+        let is_chosen =
+            |chosen: &Vec<String>| chosen.iter().any(|it| it == "default" || tools::current_name(it) == name);
+        let mut denied = self.settings.rules(Behavior::Deny).filter(|rule| rule.source != Source::Session);
+        (name.starts_with("mcp__") || self.tools.as_ref().is_none_or(is_chosen))
+            && !denied.any(|rule| rule.covers_tool(name))
+    }
+
+    fn allowed_by_rule(&self, action: &Action, cwd: &str) -> Option<Permission> {
+        let find = |test: &dyn Fn(Rule) -> bool| self.settings.rules(Behavior::Allow).find(|rule| test(*rule));
+        let (rule, reason) = match action {
+            Action::Shell(shell) => {
+                let whole = |rule: Rule| {
+                    rule.covers_tool("Bash") || rule.content == Some(&shell.run) && rule.covers(action, cwd)
+                };
+                let each = rules::commands(&shell.run).into_iter().map(|it| find(&|rule| rule.covers_command(it)));
+                let in_parts = || Some((*each.collect::<Option<Vec<_>>>()?.first()?, SUBCOMMANDS));
+                find(&whole).map(|rule| (rule, "rule")).or_else(in_parts)?
+            }
+            _ => (find(&|rule| rule.covers(action, cwd))?, "rule"),
+        };
+        let source = match rule.source {
+            Source::Session => "user_temporary",
+            other if is_users(other) => "user_permanent",
+            _ => "config",
+        };
+        Some(Permission::Allowed(source, Some(reason)))
     }
 }
 
 impl Conversation {
-    /// How an action is allowed without a question, if it is.
-    pub(super) fn configured(&self, action: &Action) -> Option<Permission> {
+    /// `by_hook` is what the `PreToolUse` hooks have decided, short of a denial.
+    pub(super) fn permission(&self, action: &Action, by_hook: Option<Permission>) -> Permission {
         let state = self.state();
-        let reason = match (action, &*state.permission_mode) {
-            (Action::Plan(_), _) => return None,
-            (_, "bypassPermissions") | (Action::Read(_), _) | (Action::Edit(_), "acceptEdits" | "auto") => Some("mode"),
-            (Action::Search { .. }, _) => Some("subcommandResults"),
+        let covering = |behavior| state.settings.rules(behavior).find(|rule| rule.covers(action, &self.cwd));
+        if let Some(rule) = covering(Behavior::Deny) {
+            let denial = Denial::by_rule(rule, action);
+            return Permission::Denied(Denial { notice: denial.notice.filter(|_| by_hook.is_none()), ..denial });
+        }
+        if let Some(rule) = covering(Behavior::Ask) {
+            return Permission::Needed(
+                json!({"decision_reason_type": "rule", "decision_reason_rule_source": rule.source,
+                                             "server_policy_ask_only": false}),
+            );
+        }
+        let configured = |reason| Permission::Allowed("config", reason);
+        by_hook.unwrap_or_else(|| match (action, &*state.permission_mode) {
+            (Action::Plan(_), _) | (Action::Edit(_), "plan") => Permission::Needed(json!({})),
+            (_, "bypassPermissions") | (Action::Read(_), _) | (Action::Edit(_), "acceptEdits" | "auto") => {
+                configured(Some("mode"))
+            }
+            (Action::Search { .. }, _) => configured(Some(SUBCOMMANDS)),
             // A question is put to the host in any case, by the tool itself.
-            (Action::Todo(_) | Action::Subagent { .. } | Action::Question(_), _) => None,
-            (Action::Edit(_), "plan") => return None,
-            _ if state.allowed.iter().any(|rule| allows(rule, action)) => Some("rule"),
-            _ => return state.kept.iter().any(|rule| allows(rule, action)).then_some(Permission::Kept),
-        };
-        Some(Permission::Configured(reason))
+            (Action::Todo(_) | Action::Subagent { .. } | Action::Question(_), _) => configured(None),
+            _ => state.allowed_by_rule(action, &self.cwd).unwrap_or(Permission::Needed(json!({}))),
+        })
     }
 
-    /// The notice with which Claude Code itself denies a tool, where it may not or cannot ask.
-    pub(super) fn denial(&self, tool: &Tool) -> Option<Value> {
-        let name = tools::name(&tool.action);
-        let (message, by_mode) = match (&tool.action, &*self.state().permission_mode) {
-            // `ask` promises a request in any mode.
-            (Action::Shell(_) | Action::Call { .. }, _) => return None,
-            (_, "dontAsk") => (
-                format!("Permission to use {name} has been denied because Claude Code is running in don't ask mode."),
-                true,
-            ),
-            _ if self.output.permission_prompts => return None,
-            (Action::Edit(change), "plan") => {
-                (format!("Cannot write to {} while in plan mode.", change.file.path.display()), true)
+    /// How Claude Code itself denies a tool that needs the host's word, where it may not or cannot ask.
+    pub(super) fn unasked(&self, action: &Action) -> Option<Denial> {
+        let name = tools::name(action);
+        let (message, notice) = match (action, &*self.state().permission_mode) {
+            (_, "dontAsk") => {
+                let message = format!(
+                    "Permission to use {name} has been denied because Claude Code is running in don't ask mode."
+                );
+                let denial = Denial::new(message, "config", Some("mode")).noting(&json!({"refused_by": "dont_ask"}));
+                return Some(denial.announced(json!({"decision_reason_type": "mode"})));
             }
+            _ if self.output.prompts_are_off => {
+                let denial = Denial::new("Permission for this tool use was denied.", "config", Some("asyncAgent"));
+                let reason = "no approval surface in this session; permission request denied automatically";
+                return Some(
+                    denial.announced(json!({"decision_reason_type": "asyncAgent", "decision_reason": reason})),
+                );
+            }
+            _ if self.output.permission_prompts => return None,
+            (Action::Edit(change), "plan") => (
+                format!("Cannot write to {} while in plan mode.", change.file.path.display()),
+                json!({"decision_reason_type": "mode"}),
+            ),
             (Action::Edit(change), _) => {
                 let path = change.file.path.display();
-                (format!("Claude requested permissions to write to {path}, but you haven't granted it yet."), false)
+                (format!("Claude requested permissions to write to {path}, but you haven't granted it yet."), json!({}))
             }
-            _ => return None,
-        };
-        let notice = json!({"type": "system", "subtype": "permission_denied", "tool_name": name,
-                            "tool_use_id": tools::use_id(tool), "message": message});
-        Some(if by_mode { with(notice, json!({"decision_reason_type": "mode"})) } else { notice })
-    }
-
-    /// The body of `can_use_tool`. A host allows a tool for good by sending the suggestions back.
-    pub(super) fn permission_request(&self, tool: &Tool) -> Value {
-        let name = tools::name(&tool.action);
-        let rule = |rule: Value| {
-            json!([{"type": "addRules", "rules": [rule], "behavior": "allow",
-                                         "destination": "localSettings"}])
-        };
-        let fields = match &tool.action {
-            Action::Shell(shell) => json!({
-                "description": shell.label(), "permission_suggestions": rule(json!({"toolName": name,
-                "ruleContent": shell.run})),
-                "decision_reason": "This command requires approval", "decision_reason_type": "other",
-            }),
-            Action::Edit(change) if self.state().permission_mode == "plan" => {
-                json!({"description": change.file.name, "decision_reason_type": "mode"})
+            (Action::Shell(_), _) => {
+                (NEEDS_APPROVAL.to_owned(), json!({"decision_reason_type": "other", "decision_reason": NEEDS_APPROVAL}))
             }
-            Action::Edit(change) => json!({"description": change.file.name,
-                "permission_suggestions": [{"type": "setMode", "mode": "acceptEdits", "destination": "session"}]}),
-            Action::Question(_) => json!({"requires_user_interaction": true}),
-            Action::Plan(_) => json!({"auto_mode_offered": true, "requires_user_interaction": true}),
-            Action::Call { server, call } => json!({
-                "display_name": message::title(&call.tool), "mcp_server": {"name": server, "source": "dynamic"},
-                "permission_suggestions": rule(json!({"toolName": name})), "server_policy_ask_only": true,
-            }),
-            _ => json!({}),
+            _ => (format!("Claude requested permissions to use {name}, but you haven't granted it yet."), json!({})),
         };
-        let request = json!({"subtype": "can_use_tool", "tool_name": name, "display_name": name,
-                             "input": tools::input(tool), "tool_use_id": tools::use_id(tool)});
-        with(request, fields)
+        Some(
+            Denial::new(message, "config", None)
+                .noting(&json!({"non_execution_kind": "user-rejected"}))
+                .announced(notice),
+        )
     }
 
     pub(super) fn set_mode(&self, mode: &str) {
         mode.clone_into(&mut self.state().permission_mode);
         self.emit(json!({"type": "system", "subtype": "status", "status": null, "permissionMode": mode}));
     }
-
-    /// Applies an answer's `updatedPermissions`.
-    pub(super) fn update_permissions(&self, updates: &Value) {
-        for update in updates.as_array().into_iter().flatten() {
-            match Update::deserialize(update) {
-                Ok(Update::SetMode { mode }) => self.set_mode(&mode),
-                Ok(Update::AddRules { rules, behavior, destination }) if behavior == "allow" => {
-                    let text = |Rule { tool_name, rule_content }| match rule_content {
-                        Some(content) => format!("{tool_name}({content})"),
-                        None => tool_name,
-                    };
-                    let rules: Vec<_> = rules.into_iter().map(text).collect();
-                    if destination != "localSettings" {
-                        self.state().allowed.extend(rules);
-                        continue;
-                    }
-                    if let Err(error) = keep_locally(&self.cwd, &rules) {
-                        eprintln!("understudy: cannot update {}: {error}", local_settings(&self.cwd).display());
-                    }
-                    self.state().kept.extend(rules);
-                }
-                _ => self.host.note_unknown(format!("updatedPermissions: {update}")),
-            }
-        }
-    }
 }
+
+pub const NEEDS_APPROVAL: &str = "This command requires approval";

@@ -1,6 +1,7 @@
 //! The `result` frame that ends a turn. No model runs, so it costs nothing, and only a `usage` step counts tokens.
 
 use contracts::{fault::Failure, time, work::Usage};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
     frames::{self, with},
     tools,
 };
-use crate::engine::{Ending, Tool, ToolEnd};
+use crate::engine::{Action, Ending, Tool, ToolEnd};
 
 /// What a turn's result reports.
 #[derive(Default)]
@@ -16,8 +17,8 @@ pub struct Account {
     pub started_at: u64,
     /// The uuids of its prompt and of the steers that joined it.
     pub prompts: Vec<String>,
-    /// The run id of the background shell that caused it.
-    pub woken_by: Option<String>,
+    /// Who or what caused it.
+    pub origin: Option<Value>,
     pub messages: Vec<String>,
     pub last_text: String,
     /// Whether a tool has ended since the model last spoke.
@@ -25,10 +26,41 @@ pub struct Account {
     pub tools_ended: usize,
     /// The tools that were asked about and never ran.
     pub unpermitted: Vec<Tool>,
-    /// How many of them the host refused.
-    pub refusals: usize,
+    pub refused: Calls,
+    pub not_refused: Calls,
+    /// How often a `Stop` hook has kept it going.
+    pub feedback: usize,
+    pub halt: Option<Halt>,
     pub compactions: usize,
     pub tokens: Tokens,
+}
+
+/// Why Claude Code has ended a turn before the model did.
+pub enum Halt {
+    /// A hook did not let the prompt through.
+    Prompt {
+        ending: String,
+        text: String,
+    },
+    AfterTool,
+    AtStop,
+    MaxTurns(usize),
+}
+
+#[derive(Default, Serialize)]
+pub struct Calls {
+    read_only: usize,
+    sent: usize,
+    may_change: usize,
+}
+
+impl Calls {
+    pub fn count(&mut self, action: &Action) {
+        match action {
+            Action::Read(_) | Action::Search { .. } => self.read_only += 1,
+            _ => self.may_change += 1,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -85,8 +117,10 @@ impl Account {
                    "tool_input": tools::input(tool)})
         };
         let state = conversation.state();
+        let is_blocked = matches!(self.halt, Some(Halt::Prompt { .. }));
         let models = |tokens: Tokens| match ending {
             Ending::Failed(_) if self.messages.is_empty() => json!({}),
+            _ if is_blocked => json!({}),
             _ => model_usage(&state.model, tokens),
         };
         let mut result = with(
@@ -94,7 +128,8 @@ impl Account {
             json!({
                 "duration_ms": time::now_ms().saturating_sub(self.started_at), "queued_turn_count": 0,
                 // Claude Code counts the messages sent to the model, and the note of an interrupt is one.
-                "num_turns": 1 + self.tools_ended + self.compactions + usize::from(matches!(ending, Ending::Interrupted)),
+                "num_turns": 1 + self.tools_ended + self.compactions + self.feedback
+                    + usize::from(matches!(ending, Ending::Interrupted)),
                 "permission_denials": self.unpermitted.iter().map(denial).collect::<Vec<_>>(),
                 "modelUsage": models(state.tokens), "model_usage_since_last_result": models(self.tokens),
                 "safety_stops": 0, "subagent_stats": state.subagents.stats(),
@@ -103,16 +138,14 @@ impl Account {
         );
         result = with(with(result, frames::fast_mode()), self.outcome(ending));
         frames::name_prompts(&mut result, &self.prompts);
-        if conversation.output.partial_messages {
+        if conversation.output.partial_messages && !is_blocked {
             result["begun_message_ids"] = json!(self.messages);
         }
-        if let Some(run) = &self.woken_by {
-            result["origin"] = json!({"kind": "task-notification", "producer": "session-task", "runId": run});
+        if let Some(origin) = &self.origin {
+            result["origin"] = origin.clone();
         }
-        if self.refusals > 0 {
-            let count = |calls: usize| json!({"read_only": 0, "sent": 0, "may_change": calls});
-            let others = self.tools_ended.saturating_sub(self.refusals);
-            result["tool_calls"] = json!({"refused": count(self.refusals), "not_refused": count(others)});
+        if self.refused.read_only + self.refused.may_change > 0 {
+            result["tool_calls"] = json!({"refused": self.refused, "not_refused": self.not_refused});
         }
         result
     }
@@ -121,7 +154,18 @@ impl Account {
         let (aborted, stop_reason) =
             if self.after_tool { ("aborted_tools", Some("tool_use")) } else { ("aborted_streaming", None) };
         match ending {
-            Ending::Completed => self.success(&self.last_text, Some("end_turn"), "completed"),
+            Ending::Completed => match &self.halt {
+                None => self.success(&self.last_text, Some("end_turn"), "completed"),
+                Some(Halt::Prompt { ending, text }) => {
+                    json!({"num_turns": 0, "result": text, "prompt_ending": {"kind": ending}})
+                }
+                Some(Halt::AfterTool) => self.success("", stop_reason, "hook_stopped"),
+                Some(Halt::AtStop) => self.success(&self.last_text, Some("end_turn"), "stop_hook_prevented"),
+                Some(Halt::MaxTurns(limit)) => with(
+                    error(&format!("Reached maximum number of turns ({limit})")),
+                    json!({"subtype": "error_max_turns", "stop_reason": stop_reason, "terminal_reason": "max_turns"}),
+                ),
+            },
             Ending::Steered => self.success(if self.after_tool { "" } else { &self.last_text }, stop_reason, aborted),
             Ending::Interrupted => {
                 let reason = stop_reason.unwrap_or("null");

@@ -4,12 +4,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Conversation, frames::with, result, transcript};
-use crate::args::Args;
+use crate::{args::Args, host::Host};
 
 /// A session on disk. Claude replays no history on resume, so that it exists is all that matters.
 #[derive(Serialize, Deserialize)]
 pub struct Stored {
     pub cwd: String,
+    /// The id that it had before a `new_id`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_id: Option<String>,
 }
 
 /// Why the process ends at its start.
@@ -18,17 +21,38 @@ pub struct Refusal {
     pub result: Option<Value>,
 }
 
+/// The session that `--resume` names, or for `--continue` the folder's latest that a fake has stored.
+pub fn wanted(host: &Host, args: &Args, cwd: &str) -> Option<String> {
+    let latest = || transcript::newest_first(cwd).find(|id| host.store.path(id).exists());
+    args.value("--resume").map(str::to_owned).or_else(|| args.has("--continue").then(latest)?)
+}
+
 impl Conversation {
-    pub(super) fn resume(&self, args: &Args) -> Result<(), Refusal> {
+    pub(super) fn store(&self) {
+        let id = self.id();
+        let first_id = Some(self.key.clone()).filter(|first| *first != id);
+        self.host.store.save(&id, &Stored { cwd: self.cwd.clone(), first_id });
+    }
+
+    /// Moves the session, with its transcript, to an id that the host has not seen.
+    pub(super) fn take_new_id(&self) {
+        let old = std::mem::replace(&mut self.state().id, crate::uuid());
+        if self.host.store.path(&old).exists() {
+            self.host.store.forget(&old);
+            self.store();
+        }
+        self.move_transcript(&old);
+    }
+
+    pub(super) fn resume(&self, args: &Args, resumed: Option<&str>) -> Result<(), Refusal> {
+        let own = self.id();
         let refusal = |message: String, fields: Value| {
-            let result = with(result::refusal(&message), json!({"session_id": self.id, "uuid": crate::uuid()}));
+            let result = with(result::refusal(&message), json!({"session_id": own, "uuid": crate::uuid()}));
             Refusal { message, result: Some(with(result, fields)) }
         };
-        let Some(id) = args.value("--resume") else {
-            return match transcript::place(&self.cwd, &self.id).is_some_and(|path| path.exists()) {
-                true => {
-                    Err(Refusal { message: format!("Error: Session ID {} is already in use.", self.id), result: None })
-                }
+        let Some(id) = resumed else {
+            return match transcript::place(&self.cwd, &own).is_some_and(|path| path.exists()) {
+                true => Err(Refusal { message: format!("Error: Session ID {} is already in use.", own), result: None }),
                 false => Ok(()),
             };
         };
@@ -47,7 +71,7 @@ impl Conversation {
             let missing = || refusal(format!("No message found with message.uuid of: {uuid}"), json!({}));
             branch.truncate(position.ok_or_else(missing)? + 1);
         }
-        if id == self.id {
+        if id == own {
             if let Some(title) = others.iter().rev().find_map(|entry| entry.get("customTitle")) {
                 self.emit(json!({"type": "system", "subtype": "session_title_changed", "title": title}));
             }

@@ -32,8 +32,11 @@ impl Subagent {
                             "spawn_depth": 1,
                             "task_type": "local_agent", "prompt": task});
         conversation.emit(this.task("task_started", fields));
-        this.forward(conversation, frames::user(json!({"type": "text", "text": task})));
         this
+    }
+
+    pub fn take_task(&self, conversation: &Conversation) {
+        self.forward(conversation, frames::user(json!({"type": "text", "text": self.tool.action.command()})));
     }
 
     fn task(&self, subtype: &str, fields: Value) -> Value {
@@ -91,7 +94,7 @@ impl Subagent {
     }
 
     /// Reports the task's end, and returns the result of the call that started it.
-    pub fn end(self, conversation: &Conversation, end: &ToolEnd, permission: &Permission) -> Outcome {
+    pub fn end(self, conversation: &Conversation, end: &ToolEnd, permission: Option<&Permission>) -> Outcome {
         let task = self.tool.action.command();
         let (patch, notice, outcome) = match end {
             ToolEnd::Text(report) => (

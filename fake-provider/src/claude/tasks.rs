@@ -16,6 +16,12 @@ pub fn started(job: &Job, background: bool) -> Value {
     task(job, "task_started", fields)
 }
 
+/// A task as a `Stop` hook is shown it.
+pub fn summary(job: &Job) -> Value {
+    json!({"id": job.shell.id, "type": "shell", "status": "running", "description": tools::label(&job.tool),
+           "command": job.tool.action.command()})
+}
+
 fn updated(job: &Job, status: &str) -> Value {
     task(job, "task_updated", json!({"patch": {"status": status, "end_time": time::now_ms()}}))
 }
@@ -29,8 +35,12 @@ pub fn notification(job: &Job, status: &str) -> Value {
 }
 
 impl Conversation {
-    pub(super) fn add_task(&self, job: Job) {
-        let frame = started(&job, true);
+    /// `was_moved` says that the host knows it already, as a task in the foreground.
+    pub(super) fn add_task(&self, job: Job, was_moved: bool) {
+        let frame = match was_moved {
+            true => task(&job, "task_updated", json!({"patch": {"is_backgrounded": true}})),
+            false => started(&job, true),
+        };
         self.state().jobs.push(job);
         self.list_tasks();
         self.emit(frame);

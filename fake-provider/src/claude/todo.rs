@@ -33,6 +33,19 @@ impl TodoList {
         calls.extend(old.iter().map(|(id, task)| update(id, task.status, json!("deleted"))));
         calls
     }
+
+    /// The event for hooks that one of those calls brings about, with its fields.
+    pub fn news_of(&self, call: &Use) -> Option<(&'static str, Value)> {
+        let is_its_task =
+            |(id, task): &&(String, Todo)| call.input["taskId"] == *id || call.input["subject"] == task.text;
+        let (id, task) = self.tasks.iter().find(is_its_task)?;
+        let event = match &*call.name {
+            "TaskCreate" => "TaskCreated",
+            _ if call.input["status"] == "completed" => "TaskCompleted",
+            _ => return None,
+        };
+        Some((event, json!({"task_id": id, "task_subject": task.text, "task_description": task.text})))
+    }
 }
 
 fn create(id: usize, text: &str) -> (Use, Outcome) {

@@ -36,6 +36,11 @@ impl Use {
 
 pub const AGENT_TYPE: &str = "general-purpose";
 
+/// A tool's name, given one that it may once have had.
+pub fn current_name(name: &str) -> &str {
+    if name == "Task" { "Agent" } else { name }
+}
+
 pub fn use_id(tool: &Tool) -> String {
     format!("toolu_{}", tool.id)
 }

@@ -2,24 +2,22 @@
 
 use std::sync::Arc;
 
-use contracts::{script::Step, time};
+use contracts::time;
+use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Value, json};
 
 use super::{
     Conversation, frames,
     message::{self, Block, Message},
     result::{self, Account},
-    resume::Stored,
     subagent::Subagent,
     tasks,
     todo::TodoList,
 };
-use crate::engine::{Cause, Ending, Event, Finished, Job, Lack, Prompt, Voice};
+use crate::engine::{Cause, Ending, Event, Finished, Job, Prompt, Ruling, Voice};
 
 pub struct ClaudeVoice {
     pub conversation: Arc<Conversation>,
-    /// The schema of `--json-schema`.
-    schema: Option<Value>,
     running: bool,
     stored: bool,
     results: u32,
@@ -38,6 +36,28 @@ pub struct ClaudeVoice {
 }
 
 impl Voice for ClaudeVoice {
+    fn submit<'a>(&'a mut self, event: Event<'a>) -> BoxFuture<'a, Ruling> {
+        let ruling = async move {
+            match event {
+                Event::TurnStarted(cause) => self.start(cause).await,
+                Event::Joined(prompt) => {
+                    self.finish_message("end_turn");
+                    self.replay(prompt);
+                    self.take_up(prompt);
+                    self.submit_steer(prompt).await
+                }
+                Event::ToolStarted(tool) => self.start_tool(tool).await,
+                Event::ToolEnded { tool, end } => self.end_tool(tool, end).await,
+                Event::SubagentStarted(tool) => self.start_subagent(tool).await,
+                Event::Compacted => self.compact().await,
+                Event::Finished => self.finish().await,
+                Event::TurnEnded(ending) => self.end(ending).map(|()| Ruling::Proceed).await,
+                _ => unreachable!("the engine only tells of the rest"),
+            }
+        };
+        ruling.boxed()
+    }
+
     fn tell(&mut self, event: Event<'_>) {
         match event {
             Event::Accepted(prompt) => {
@@ -46,12 +66,6 @@ impl Voice for ClaudeVoice {
                 self.lifecycle(prompt.id.as_deref(), "queued", false);
             }
             Event::Refused(_) | Event::ShellStarted { .. } => {}
-            Event::TurnStarted(cause) => self.start(cause),
-            Event::Joined(prompt) => {
-                self.finish_message("end_turn");
-                self.replay(prompt);
-                self.take_up(prompt);
-            }
             Event::Said(text) if let Some(subagent) = &self.subagent => {
                 subagent.speak(&self.conversation, json!({"type": "text", "text": text}));
             }
@@ -63,20 +77,22 @@ impl Voice for ClaudeVoice {
                 self.add(&Block::Text(text));
             }
             Event::Thought(text) => self.add(&Block::Thinking(text)),
-            Event::ToolStarted(tool) => self.start_tool(tool),
-            Event::Asked { tool, answer } | Event::Questioned { tool, answer } => self.ask(tool, answer),
-            Event::SubagentStarted(tool) => self.subagent = Some(Subagent::start(&self.conversation, tool)),
-            Event::Compacted => self.compact(),
+            Event::Asked { tool, answer } | Event::Questioned { tool, answer } => {
+                self.conversation.ask(tool, answer, self.subagent.as_ref().map(|subagent| &*subagent.id));
+            }
             Event::Used(usage) => self.conversation.state().reply_usage = usage,
+            Event::NearLimit(100) => self.conversation.emit(frames::rate_limit(100)),
             Event::NearLimit(percent) => self.near_limit = Some(percent),
-            Event::Forgot => self.conversation.delete_transcript(),
+            Event::Forgot => {
+                self.conversation.host.store.forget(&self.conversation.id());
+                self.conversation.delete_transcript();
+            }
+            Event::NewId => self.conversation.take_new_id(),
             Event::ShellIsSlow { tool, shell } => {
                 let job = Job { tool: tool.clone(), shell: shell.clone() };
                 self.conversation.emit(tasks::started(&job, false));
                 self.slow_shell = Some(job);
             }
-            Event::ToolEnded { tool, end } => self.end_tool(tool, end),
-            Event::TurnEnded(ending) => self.end(ending),
             // The host was told when it asked for the stop.
             Event::BackgroundEnded(finished) if finished.end.stopped => {
                 if !self.running {
@@ -91,23 +107,26 @@ impl Voice for ClaudeVoice {
                 self.running = false;
                 self.conversation.announce("idle");
             }
+            Event::TurnStarted(_)
+            | Event::Joined(_)
+            | Event::ToolStarted(_)
+            | Event::ToolEnded { .. }
+            | Event::SubagentStarted(_)
+            | Event::Compacted
+            | Event::Finished
+            | Event::TurnEnded(_) => unreachable!("the engine submits these"),
         }
     }
 
     fn wakes_for(&self, finished: &Finished) -> bool {
         self.unheard.contains(&finished.job.shell.id)
     }
-
-    fn lacks(&self, step: &Step) -> Option<Lack> {
-        self.missing_tool(step)
-    }
 }
 
 impl ClaudeVoice {
-    pub fn new(conversation: Arc<Conversation>, schema: Option<Value>) -> Self {
+    pub fn new(conversation: Arc<Conversation>) -> Self {
         Self {
             conversation,
-            schema,
             running: false,
             stored: false,
             results: 0,
@@ -142,6 +161,7 @@ impl ClaudeVoice {
         self.turn.prompts.extend(prompt.id.clone());
         let message = frames::user(json!({"type": "text", "text": prompt.text}));
         self.conversation.transcribe(&frames::with(message, json!({"uuid": prompt.id})));
+        self.conversation.note_last_prompt(&prompt.text);
         self.lifecycle(prompt.id.as_deref(), "started", false);
     }
 
@@ -158,27 +178,39 @@ impl ClaudeVoice {
         self.conversation.emit(frame);
     }
 
-    fn start(&mut self, cause: &Cause) {
+    async fn start(&mut self, cause: &Cause) -> Ruling {
         self.wake_up();
         self.turn = Account { started_at: time::now_ms(), ..Account::default() };
+        self.conversation.state().prompt_id = crate::uuid();
         if self.conversation.output.persist && !std::mem::replace(&mut self.stored, true) {
-            self.conversation.host.store.save(&self.conversation.id, &Stored { cwd: self.conversation.cwd.clone() });
+            self.conversation.store();
         }
-        match cause {
-            Cause::Prompt(prompt) => self.take_up(prompt),
+        let connected = self.conversation.state().mcp.connected();
+        connected.await;
+        let prompt = match cause {
+            Cause::Prompt(prompt) => prompt,
             Cause::Wake(shells) => {
                 self.unheard.clear();
-                self.turn.woken_by = shells.first().map(|finished| finished.job.tool.id.clone());
+                let run = shells.first().map(|finished| &finished.job.tool.id);
+                self.turn.origin = Some(json!({"kind": "task-notification", "producer": "session-task", "runId": run}));
+                self.emit_naming_prompts(frames::init(&self.conversation));
+                self.requesting();
+                return Ruling::Proceed;
             }
-        }
+        };
+        self.turn.origin = prompt.id.as_ref().and_then(|id| self.conversation.state().origins.remove(id));
+        self.take_up(prompt);
+        let said = self.hooks("UserPromptSubmit", json!({"prompt": prompt.text})).await;
         self.emit_naming_prompts(frames::init(&self.conversation));
-        self.requesting();
-        if let Cause::Prompt(prompt) = cause {
+        let ruling = self.rule_on_prompt(prompt, said);
+        if self.turn.halt.is_none() {
+            self.requesting();
             self.replay(prompt);
         }
+        ruling
     }
 
-    fn requesting(&self) {
+    pub fn requesting(&self) {
         if self.conversation.output.partial_messages {
             self.emit_naming_prompts(json!({"type": "system", "subtype": "status", "status": "requesting"}));
         }
@@ -208,17 +240,7 @@ impl ClaudeVoice {
         }
     }
 
-    fn compact(&mut self) {
-        let tokens_before = self.conversation.state().reply_usage.input.max(self.turn.tokens.last_input);
-        self.finish_message("end_turn");
-        if std::mem::take(&mut self.turn.after_tool) {
-            self.requesting();
-        }
-        self.turn.compactions += 1;
-        frames::compaction(tokens_before).into_iter().for_each(|frame| self.conversation.emit(frame));
-    }
-
-    fn end(&mut self, ending: &Ending) {
+    async fn end(&mut self, ending: &Ending) {
         let completed = matches!(ending, Ending::Completed);
         if let Some(message) = self.message.take_if(|_| !completed) {
             message.abandon(&self.conversation);
@@ -229,9 +251,12 @@ impl ClaudeVoice {
                 let what = if self.turn.after_tool { " for tool use" } else { "" };
                 let text = format!("[Request interrupted by user{what}]");
                 self.conversation.emit(frames::user(json!({"type": "text", "text": text})));
+                self.hooks("Interrupt", json!({"source": "user", "reason": "stop", "via": "client"})).await;
             }
             Ending::Failed(failure) => {
-                self.emit_naming_prompts(message::api_error(&self.conversation, &result::api_error(*failure)));
+                let error = result::api_error(*failure);
+                self.emit_naming_prompts(message::api_error(&self.conversation, &error));
+                self.hooks("StopFailure", json!({"error": error.error, "last_assistant_message": error.text})).await;
             }
             _ => {}
         }
@@ -239,7 +264,10 @@ impl ClaudeVoice {
         let mut result = self.turn.result(&self.conversation, ending);
         result["result_index"] = self.results.into();
         self.results += 1;
-        if let Some(schema) = self.schema.as_ref().filter(|_| completed) {
+        self.conversation.state().attempts.clear();
+        if let Some(schema) =
+            self.conversation.state().schema.as_ref().filter(|_| completed && self.turn.halt.is_none())
+        {
             result["structured_output"] = crate::oneshot::structured(schema, &self.turn.last_text);
         }
 

@@ -1,19 +1,21 @@
 //! What Codex says about itself: the replies to a host's probes.
 
-use std::{env, path::PathBuf};
+use std::env;
 
 use contracts::{Provider, t3};
 use serde_json::{Value, json};
 
-use super::{VERSION, params::ClientInfo};
+use super::{
+    VERSION, config,
+    params::{ClientInfo, PROFILES},
+};
 
 /// Codex keeps its own from one process to the next. All fakes share one.
 const INSTALLATION: &str = "3d5e7a10-6c0d-4e8b-9a41-0f2b7c5d1e66";
 
 pub fn initialized(ClientInfo { name, version }: &ClientInfo) -> Value {
     let (os, arch) = (env::consts::OS, env::consts::ARCH);
-    let home =
-        env::var_os("CODEX_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".codex"), PathBuf::from);
+    let home = config::home();
     json!({
         // Hosts read the release from after the first slash.
         "userAgent": format!("{name}/{VERSION} ({os}; {arch}) understudy ({name}; {version})"),
@@ -57,4 +59,32 @@ pub fn models() -> Value {
         "isDefault": true,
     });
     json!({"data": [model], "nextCursor": null})
+}
+
+fn whole(data: Value) -> Value {
+    json!({"data": data, "nextCursor": null})
+}
+
+pub fn permission_profiles() -> Value {
+    whole(PROFILES.iter().map(|(id, _)| json!({"id": id, "description": null, "allowed": true})).collect())
+}
+
+pub fn collaboration_modes() -> Value {
+    json!({"data": [{"name": "Plan", "mode": "plan", "model": null, "reasoning_effort": "medium"},
+                    {"name": "Default", "mode": "default", "model": null, "reasoning_effort": null}]})
+}
+
+pub fn hooks(folders: &[String]) -> Value {
+    json!({"data": folders.iter().map(|cwd| json!({"cwd": cwd, "hooks": [], "warnings": [], "errors": []})).collect::<Value>()})
+}
+
+pub fn features() -> Value {
+    whole(json!([]))
+}
+
+/// A server is connected at its first call, so its tools are not known.
+pub fn mcp_servers(names: impl Iterator<Item = String>) -> Value {
+    let status =
+        |name| json!({"name": name, "authStatus": "unknown", "tools": {}, "resources": [], "resourceTemplates": []});
+    whole(names.map(status).collect())
 }

@@ -1,13 +1,13 @@
-//! Codex's settings, from `-c key=value` and from a thread's `config`. The fake acts on the MCP servers and
-//! on the switch for to-do lists.
+//! Codex's settings, from `config.toml`, the command line and a thread's `config`. The fake acts on the model, the
+//! sandbox, approvals, the MCP servers and the switch for to-do lists.
 
-use std::{collections::BTreeMap, env};
+use std::{collections::BTreeMap, env, fs, io, path::PathBuf};
 
 use contracts::limits::DEPTH;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use crate::{args::Args, engine::McpServer};
+use crate::{args::Args, engine::McpServer, surface::lacks};
 
 const NAMED: &str = "analytics approval_policy approvals_reviewer apps browser_use compact_prompt computer_use desktop \
     developer_instructions forced_chatgpt_workspace_id forced_login_method instructions model \
@@ -32,17 +32,59 @@ struct Server {
     env: BTreeMap<String, String>,
 }
 
+pub fn home() -> PathBuf {
+    env::var_os("CODEX_HOME").map_or_else(|| env::home_dir().unwrap_or_default().join(".codex"), PathBuf::from)
+}
+
 impl Config {
-    pub fn from_args(args: &Args) -> Result<Self, String> {
+    pub fn load(args: &Args) -> Result<Self, String> {
+        let own = Some("config.toml".to_owned()).filter(|_| !args.has("--ignore-user-config"));
+        let mut settings = json!({});
+        for name in own.into_iter().chain(args.value("--profile").map(|name| format!("{name}.config.toml"))) {
+            let path = home().join(name);
+            let text = match fs::read_to_string(&path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                text => text.map_err(|error| format!("cannot read {}: {error}", path.display()))?,
+            };
+            let layer = toml::from_str(&text).map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+            json_patch::merge(&mut settings, &layer);
+        }
+        Self(settings).with_args(args)
+    }
+
+    fn with_args(&self, args: &Args) -> Result<Self, String> {
         let mut overrides = Map::new();
-        for setting in args.values("-c").chain(args.values("--config")) {
+        for setting in args.values("--config") {
             let (key, text) = setting.split_once('=').ok_or("a setting after -c must have the form key=value")?;
             // As in Codex, a value that is not TOML is a string.
             let parsed = toml::from_str::<Value>(&format!("value = {text}"));
             let value = parsed.map_or_else(|_| text.trim().into(), |mut table| table["value"].take());
             overrides.insert(key.trim().to_owned(), value);
         }
-        Ok(Self::default().with(overrides))
+        let bypasses = args.has("--dangerously-bypass-approvals-and-sandbox");
+        let sandbox = args.value("--sandbox").or(args.has("--full-auto").then_some("workspace-write"));
+        let flags = [
+            ("model", args.value("--model")),
+            ("sandbox_mode", if bypasses { Some("danger-full-access") } else { sandbox }),
+            ("approval_policy", if bypasses { Some("never") } else { args.value("--ask-for-approval") }),
+        ];
+        overrides.extend(flags.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value?.into()))));
+        Ok(self.with(overrides))
+    }
+
+    /// What they choose for a thread, as the parameters of `thread/start` would say it.
+    pub fn choices(&self) -> Value {
+        let settings = &self.0;
+        json!({"model": settings["model"], "sandbox": settings["sandbox_mode"], "approvalPolicy": settings["approval_policy"],
+               "effort": settings["model_reasoning_effort"], "approvalsReviewer": settings["approvals_reviewer"],
+               "permissions": settings.get("default_permissions").filter(|_| settings["sandbox_mode"].is_null())})
+    }
+
+    /// Says what they ask for that the fake will not do.
+    pub fn warn(&self) {
+        if self.0.get("hooks").is_some() || home().join("hooks.json").exists() {
+            eprintln!("understudy: {}", lacks("Codex's hooks, and runs none"));
+        }
     }
 
     /// These settings with others laid over them. A key may be a dotted path.
@@ -59,7 +101,13 @@ impl Config {
         self.0["tools"]["update_plan"]["enabled"] == true
     }
 
-    /// The reply to `config/read`: the command line's settings, and null for each other one that the schema names.
+    /// Whether the model has this tool of an MCP server.
+    pub fn offers(&self, server: &str, tool: &str) -> bool {
+        let lists = |name: &str| Some(self.0["mcp_servers"][server][name].as_array()?.iter().any(|it| it == tool));
+        lists("enabled_tools") != Some(false) && lists("disabled_tools") != Some(true)
+    }
+
+    /// The reply to `config/read`: these settings, and null for each other one that the schema names.
     pub fn read(&self) -> Value {
         let mut config: Map<_, _> = NAMED.split_whitespace().map(|name| (name.to_owned(), Value::Null)).collect();
         config.insert("mcp_servers".into(), json!({}));
@@ -102,7 +150,7 @@ mod tests {
 
     fn config(settings: &[&str]) -> Config {
         let args = settings.iter().flat_map(|setting| ["-c".to_owned(), (*setting).to_owned()]);
-        Config::from_args(&Args::new(args.collect())).unwrap()
+        Config::default().with_args(&Args::parse(crate::codex::SURFACE, args.collect()).unwrap()).unwrap()
     }
 
     #[test]

@@ -24,7 +24,9 @@ pub struct History {
     /// The name of the client that started it.
     originator: String,
     pub ephemeral: bool,
-    created_at: u64,
+    pub created_at: u64,
+    #[serde(default)]
+    pub is_from_exec: bool,
     pub cwd: PathBuf,
     #[serde(flatten)]
     pub settings: Settings,
@@ -56,6 +58,7 @@ impl History {
             originator: originator.to_owned(),
             ephemeral: false,
             created_at: time::now_ms(),
+            is_from_exec: false,
             cwd: cwd.to_owned(),
             settings: Settings::default(),
             replies: 0,
@@ -125,12 +128,27 @@ impl History {
         Ok(json!({"data": data, "nextCursor": cursor(limit), "backwardsCursor": cursor(0)}))
     }
 
+    pub fn preview(&self) -> &str {
+        let first_item = self.turns.first().and_then(|turn| turn.items.first());
+        first_item.and_then(|item| item["content"][0]["text"].as_str()).unwrap_or_default()
+    }
+
+    pub fn updated_ms(&self) -> u64 {
+        self.turns.last().and_then(|turn| turn.completed_ms.or(turn.started_ms)).unwrap_or(self.created_at)
+    }
+
+    pub fn source(&self) -> &'static str {
+        if self.is_from_exec { "exec" } else { "vscode" }
+    }
+
+    pub fn read_state(&self) -> Value {
+        let first = self.first_unread.as_ref().map(|turn| json!({"type": "turn", "turnId": turn}));
+        json!({"firstUnread": first, "revision": crate::uuid()})
+    }
+
     pub fn view(&self, store: &Store, status: Value, with_turns: bool) -> Value {
         let cwd = self.cwd.to_string_lossy();
-        let first_item = self.turns.first().and_then(|turn| turn.items.first());
-        let preview = first_item.and_then(|item| item["content"][0]["text"].as_str()).unwrap_or_default();
-        let updated = self.turns.last().and_then(|turn| turn.completed_ms.or(turn.started_ms));
-        let updated = seconds(updated.unwrap_or(self.created_at));
+        let (preview, updated) = (self.preview(), seconds(self.updated_ms()));
         let path = (!self.ephemeral).then(|| store.path(&self.id).to_string_lossy().into_owned());
         let turns: Value = self.turns.iter().filter(|_| with_turns).map(Turn::full).collect();
         let is_loaded = status["type"] != "notLoaded";
@@ -144,7 +162,7 @@ impl History {
             "model": self.settings.model, "reasoningEffort": self.settings.effort,
             "createdAt": seconds(self.created_at), "updatedAt": updated,
             "recencyAt": updated, "status": status, "path": path, "cwd": cwd, "cliVersion": VERSION,
-            "originator": self.originator, "source": "vscode", "canAcceptDirectInput": if_loaded(json!(true)),
+            "originator": self.originator, "source": self.source(), "canAcceptDirectInput": if_loaded(json!(true)),
             "threadSource": null,
             "agentNickname": null, "agentRole": null, "gitInfo": null, "name": self.name, "daybreakEnabled": null,
             "daybreakProgramPropagationEnrolled": if_loaded(json!(false)), "turns": turns,
@@ -157,9 +175,9 @@ impl History {
         json!({
             "thread": thread, "model": self.settings.model, "modelProvider": MODEL_PROVIDER, "serviceTier": null,
             "disabledPluginIds": [], "cwd": cwd, "runtimeWorkspaceRoots": [cwd], "instructionSources": [],
-            "approvalPolicy": self.settings.approval_policy, "approvalsReviewer": "user",
+            "approvalPolicy": self.settings.approval_policy, "approvalsReviewer": self.settings.reviewer(),
             "sandbox": self.settings.sandbox.policy(),
-            "activePermissionProfile": null, "reasoningEffort": self.settings.effort,
+            "activePermissionProfile": self.settings.profile(), "reasoningEffort": self.settings.effort,
             "multiAgentMode": "explicitRequestOnly",
         })
     }
@@ -170,9 +188,9 @@ impl History {
         json!({"threadSettings": {
             "disabledPluginIds": [], "cwd": cwd, "environments": [{"environmentId": "local", "cwd": cwd,
             "runtimeWorkspaceRoots": [cwd]}],
-            "approvalPolicy": settings.approval_policy, "approvalsReviewer": "user",
+            "approvalPolicy": settings.approval_policy, "approvalsReviewer": settings.reviewer(),
             "sandboxPolicy": settings.sandbox.policy(),
-            "activePermissionProfile": null, "model": settings.model, "modelProvider": MODEL_PROVIDER,
+            "activePermissionProfile": settings.profile(), "model": settings.model, "modelProvider": MODEL_PROVIDER,
             "serviceTier": null,
             "effort": settings.effort, "summary": null, "collaborationMode": settings.collaboration(),
             "multiAgentMode": "explicitRequestOnly", "personality": null,
@@ -182,11 +200,14 @@ impl History {
     /// The reply to `thread/resume`.
     pub fn resumed(&self, thread: Value) -> Value {
         let mut reply = self.opened(thread);
-        let cursor = json!(self.turns.last().map(|turn| &turn.id));
         reply["collaborationMode"] = self.settings.collaboration();
-        reply["initialTurnsPage"] = Value::Null;
-        reply["turnsBackwardsCursor"] = cursor.clone();
-        reply["itemsBackwardsCursor"] = cursor;
+        self.with_cursors(reply)
+    }
+
+    /// A reply with the cursors from which a host pages back through the turns and the items.
+    pub fn with_cursors(&self, mut reply: Value) -> Value {
+        reply["turnsBackwardsCursor"] = json!(self.turns.last().map(|turn| &turn.id));
+        reply["itemsBackwardsCursor"] = json!(self.turns.iter().rev().find_map(|turn| Some(&turn.items.last()?["id"])));
         reply
     }
 }

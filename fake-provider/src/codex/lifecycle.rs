@@ -21,9 +21,13 @@ impl Server {
         let servers = config.mcp_servers()?;
         history.ephemeral = open.ephemeral.unwrap_or(false);
         let is_fork = history.forked_from.is_some();
+        if !is_fork {
+            history.settings.apply(parse(&config.choices())?)?;
+        }
+        config.warn();
         let thread = Thread::open(&self.wire, history, false);
-        thread.state().has_todo_tool = config.has_todo_tool();
-        thread.apply(open.changes);
+        thread.state().config = config;
+        thread.apply(open.changes)?;
         // A new thread is stored with its first turn, and cannot be resumed before.
         if is_fork {
             thread.save();
@@ -60,6 +64,9 @@ impl Server {
         if let Some(last) = &open.last_turn_id {
             history.turns.truncate(history.position(last)? + 1);
         }
+        if let Some(first_dropped) = &open.before_turn_id {
+            history.turns.truncate(history.position(first_dropped)?);
+        }
         history.forked_from = Some(std::mem::replace(&mut history.id, crate::uuid()));
         (history.goal, history.first_unread) = (None, None);
         self.start(id, history, open)
@@ -72,18 +79,21 @@ impl Server {
         if !is_loaded && self.loaded(&thread_id).is_some_and(|subagent| subagent.state().active.is_some()) {
             return Err("the fake cannot resume a subagent's thread while that is at work".into());
         }
+        open.changes.chosen_sandbox()?;
         let keeps_config = is_loaded && open.config.is_none();
         let config = self.config.with(open.config.unwrap_or_default());
         let servers = config.mcp_servers()?;
         let thread = self.threads.entry(thread_id).or_insert_with(|| Thread::open(&self.wire, history, true)).clone();
         thread.state().subscribed = true;
-        thread.apply(open.changes);
+        thread.apply(open.changes)?;
         self.warn_of_hydration(!open.exclude_turns);
         if !is_loaded {
             thread.announce(thread.status());
         }
         let view = thread.view(!open.exclude_turns);
-        let result = thread.state().history.resumed(view);
+        let mut result = thread.state().history.resumed(view);
+        result["initialTurnsPage"] =
+            json!(open.initial_turns_page.map(|query| thread.state().history.page(&query)).transpose()?);
         thread.reply(id, result);
         if !open.exclude_turns {
             recall_usage(&thread);
@@ -91,7 +101,7 @@ impl Server {
         let goal = thread.state().history.goal.clone();
         self.announce_goal(&thread.id, goal);
         if !keeps_config {
-            thread.state().has_todo_tool = config.has_todo_tool();
+            thread.state().config = config;
             connect(&thread, servers);
         }
         Ok(())
@@ -109,9 +119,9 @@ impl Server {
         let kept = thread.state().history.position(&before_turn_id)?;
         thread.state().history.turns.truncate(kept);
         thread.save();
-        let cursor = thread.state().history.turns.last().map(|turn| turn.id.clone());
         let view = thread.view(false);
-        thread.reply(id, json!({"thread": view, "turnsBackwardsCursor": cursor, "itemsBackwardsCursor": cursor}));
+        let result = thread.state().history.with_cursors(json!({"thread": view}));
+        thread.reply(id, result);
         thread.notify("thread/reverted", json!({}));
         Ok(())
     }
@@ -138,6 +148,19 @@ impl Server {
         self.wire.host.store.update(&thread_id, &history);
         self.wire.reply(Some(&thread_id), id, Ok(json!({})));
         self.wire.notify(Some(&thread_id), "thread/archived", json!({"threadId": thread_id}));
+        Ok(())
+    }
+
+    pub fn delete(&mut self, id: &Value, Target { thread_id }: Target) -> Result<(), String> {
+        History::load(&self.wire.host.store, &thread_id)?;
+        if let Some(thread) = self.threads.remove(&thread_id) {
+            thread.stop();
+            thread.terminate(None);
+            thread.announce(json!({"type": "notLoaded"}));
+        }
+        self.wire.host.store.forget(&thread_id);
+        self.wire.reply(Some(&thread_id), id, Ok(json!({})));
+        self.wire.notify(Some(&thread_id), "thread/deleted", json!({"threadId": thread_id}));
         Ok(())
     }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::surface::lacks;
+
 pub fn parse<'a, T: Deserialize<'a>>(params: &'a Value) -> Result<T, String> {
     T::deserialize(params).map_err(|error| format!("Invalid request: {error}"))
 }
@@ -13,6 +15,13 @@ pub fn parse<'a, T: Deserialize<'a>>(params: &'a Value) -> Result<T, String> {
 #[serde(rename_all = "camelCase")]
 pub struct Initialize {
     pub client_info: ClientInfo,
+    pub capabilities: Option<Capabilities>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Capabilities {
+    pub opt_out_notification_methods: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -39,6 +48,9 @@ pub struct Open {
     pub exclude_turns: bool,
     /// The last turn that a fork keeps.
     pub last_turn_id: Option<String>,
+    /// The first that it does not.
+    pub before_turn_id: Option<String>,
+    pub initial_turns_page: Option<ListTurns>,
 }
 
 /// Settings that hold for the thread from this request on.
@@ -50,8 +62,31 @@ pub struct Changes {
     pub approval_policy: Option<ApprovalPolicy>,
     pub sandbox: Option<Sandbox>,
     pub sandbox_policy: Option<SandboxPolicy>,
+    /// The id of a permission profile.
+    pub permissions: Option<String>,
+    pub approvals_reviewer: Option<String>,
     pub effort: Option<String>,
     pub collaboration_mode: Option<Collaboration>,
+}
+
+/// The permission profiles that Codex brings.
+pub const PROFILES: [(&str, Sandbox); 3] = [
+    (":read-only", Sandbox::ReadOnly),
+    (":workspace", Sandbox::WorkspaceWrite),
+    (":danger-full-access", Sandbox::DangerFullAccess),
+];
+
+impl Changes {
+    /// The sandbox that they choose, in whichever way.
+    pub fn chosen_sandbox(&self) -> Result<Option<Sandbox>, String> {
+        let own = self.sandbox_policy.map(Sandbox::from).or(self.sandbox);
+        let Some(id) = &self.permissions else { return Ok(own) };
+        match PROFILES.iter().find(|(known, _)| known == id) {
+            _ if own.is_some() => Err("`permissions` cannot be combined with `sandbox`".into()),
+            Some((_, sandbox)) => Ok(Some(*sandbox)),
+            None => Err(lacks(format_args!("the permission profile `{id}`"))),
+        }
+    }
 }
 
 #[derive(Deserialize)]
@@ -76,7 +111,7 @@ pub struct ModeSettings {
 }
 
 /// A sandbox as `turn/start` names it.
-#[derive(Deserialize)]
+#[derive(Clone, Copy, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum SandboxPolicy {
     ReadOnly,
@@ -134,6 +169,8 @@ impl Sandbox {
 pub struct UserMessage {
     pub input: Vec<Map<String, Value>>,
     pub client_user_message_id: Option<String>,
+    /// What the replies of the turn that it starts must conform to.
+    pub output_schema: Option<Value>,
 }
 
 impl UserMessage {
@@ -184,7 +221,7 @@ pub struct Terminate {
 }
 
 #[derive(Deserialize)]
-pub struct ListSkills {
+pub struct Folders {
     #[serde(default)]
     pub cwds: Vec<String>,
 }

@@ -6,7 +6,7 @@ use contracts::lock;
 use serde_json::{Value, json};
 
 use super::{
-    Wire, catalogue,
+    SURFACE, Wire, catalogue,
     config::Config,
     history::History,
     params::{self, Target, parse},
@@ -16,12 +16,13 @@ use crate::{
     host::{Request, RequestKind},
     jsonrpc::Message,
     stdio::LineProtocol,
+    surface::lacks,
 };
 
 pub struct Server {
     pub wire: Arc<Wire>,
     pub config: Config,
-    cwd: PathBuf,
+    pub cwd: PathBuf,
     /// The client's name, once it has given it.
     client: Option<String>,
     pub threads: BTreeMap<String, Arc<Thread>>,
@@ -32,8 +33,12 @@ impl Server {
         Ok(Self { wire, config, cwd: env::current_dir()?, client: None, threads: BTreeMap::new() })
     }
 
+    pub fn for_exec(wire: Arc<Wire>, config: Config, cwd: PathBuf) -> Self {
+        Self { wire, config, cwd, client: Some("codex_exec".into()), threads: BTreeMap::new() }
+    }
+
     /// Sends the result, now or later. An error is left for the caller to send.
-    fn serve(&mut self, id: &Value, method: &str, params: &Value) -> Result<(), String> {
+    pub fn serve(&mut self, id: &Value, method: &str, params: &Value) -> Result<(), String> {
         let Some(client) = &self.client else {
             return if method == "initialize" {
                 self.initialize(id, parse(params)?)
@@ -41,6 +46,7 @@ impl Server {
                 Err("Not initialized".into())
             };
         };
+        self.check(method, params)?;
         let result = match method {
             "initialize" => return Err("Already initialized".into()),
             "account/read" => catalogue::account(),
@@ -48,17 +54,37 @@ impl Server {
                 catalogue::rate_limits(self.threads.values().filter_map(|thread| thread.state().limit_used).max())
             }
             "model/list" => catalogue::models(),
-            "skills/list" => match parse::<params::ListSkills>(params)?.cwds {
-                folders if folders.is_empty() => catalogue::skills(&[self.cwd.to_string_lossy().into_owned()]),
-                folders => catalogue::skills(&folders),
+            "skills/list" => catalogue::skills(&self.folders(params)?),
+            "skills/extraRoots/set" => {
+                self.wire.notify(None, "skills/changed", json!({}));
+                json!({})
+            }
+            "hooks/list" => catalogue::hooks(&self.folders(params)?),
+            "permissionProfile/list" => catalogue::permission_profiles(),
+            "collaborationMode/list" => catalogue::collaboration_modes(),
+            "experimentalFeature/list" => catalogue::features(),
+            "mcpServerStatus/list" => match params["threadId"].as_str().and_then(|id| self.loaded(id)) {
+                Some(thread) => catalogue::mcp_servers(thread.session.setup().mcp.names()),
+                None => catalogue::mcp_servers(self.config.mcp_servers()?.into_keys()),
             },
+            "configRequirements/read" => json!({"supportsIndependentSpeedModes": true, "requirements": null}),
             "config/read" => self.config.read(),
             "config/mcpServer/reload" => json!({}),
 
-            "thread/start" => return self.start(id, History::new(client, &self.cwd), parse(params)?),
+            "thread/start" => {
+                let mut history = History::new(client, &self.cwd);
+                history.is_from_exec = self.wire.is_unattended;
+                return self.start(id, history, parse(params)?);
+            }
             "thread/fork" => return self.fork(id, parse(params)?, parse(params)?),
             "thread/resume" => return self.resume(id, parse(params)?, parse(params)?),
-            "thread/read" => json!({"thread": self.read(parse(params)?, parse(params)?)?}),
+            "thread/read" => self.read(parse(params)?, parse(params)?)?,
+            "thread/list" => self.list_threads(&parse(params)?, &parse(params)?)?,
+            "thread/loaded/list" => json!({"data": self.threads.keys().collect::<Vec<_>>(), "nextCursor": null}),
+            "thread/items/list" => {
+                self.history(&parse(params)?)?.list_items(params["turnId"].as_str(), &parse(params)?)?
+            }
+            "thread/delete" => return self.delete(id, parse(params)?),
             "thread/turns/list" => self.history(&parse(params)?)?.page(&parse(params)?)?,
             "thread/revert" => return self.revert(id, params),
             "thread/unsubscribe" => self.unsubscribe(parse(params)?),
@@ -73,7 +99,7 @@ impl Server {
 
             "turn/start" => {
                 let (thread, message) = (self.own_thread(params)?, parse(params)?);
-                if thread.apply(parse(params)?) {
+                if thread.apply(parse(params)?)? {
                     thread.announce_settings();
                 }
                 thread.prompt(id, message);
@@ -108,7 +134,29 @@ impl Server {
         Ok(())
     }
 
-    fn initialize(&mut self, id: &Value, params::Initialize { client_info }: params::Initialize) -> Result<(), String> {
+    /// Refuses a method, or a parameter of it, that the fake lacks.
+    fn check(&self, method: &str, params: &Value) -> Result<(), String> {
+        let is_given = |value: &Value| !matches!(value, Value::Null | Value::Bool(false)) && *value != json!([]);
+        let mut given = params.as_object().into_iter().flatten().filter(|(_, value)| is_given(value));
+        let lacked = match given.find(|(name, _)| SURFACE.refuses("Parameters", name)) {
+            _ if SURFACE.refuses("Methods", method) => format!("the method {method}"),
+            Some((name, _)) => format!("the parameter `{name}` of {method}"),
+            None => return Ok(()),
+        };
+        self.wire.host.note_unknown(method);
+        Err(lacks(lacked))
+    }
+
+    fn folders(&self, params: &Value) -> Result<Vec<String>, String> {
+        let params::Folders { cwds } = parse(params)?;
+        Ok(if cwds.is_empty() { vec![self.cwd.to_string_lossy().into_owned()] } else { cwds })
+    }
+
+    fn initialize(&mut self, id: &Value, request: params::Initialize) -> Result<(), String> {
+        let params::Initialize { client_info, capabilities } = request;
+        self.wire
+            .unwanted
+            .get_or_init(|| capabilities.and_then(|it| it.opt_out_notification_methods).unwrap_or_default());
         self.wire.reply(None, id, Ok(catalogue::initialized(&client_info)));
         self.wire.notify(None, "remoteControl/status/changed", catalogue::remote_control());
         self.client = Some(client_info.name);
@@ -143,8 +191,12 @@ impl Server {
 
     fn read(&self, target: Target, params::Read { include_turns }: params::Read) -> Result<Value, String> {
         let history = self.history(&target).map_err(|_| format!("thread not loaded: {}", target.thread_id))?;
+        Ok(json!({"thread": self.view(&history, include_turns), "readState": history.read_state()}))
+    }
+
+    pub fn view(&self, history: &History, with_turns: bool) -> Value {
         let status = self.loaded(&history.id).map_or(json!({"type": "notLoaded"}), |thread| thread.status());
-        Ok(history.view(&self.wire.host.store, status, include_turns))
+        history.view(&self.wire.host.store, status, with_turns)
     }
 }
 

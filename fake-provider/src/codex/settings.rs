@@ -17,6 +17,12 @@ pub struct Settings {
     pub effort: Option<String>,
     #[serde(default)]
     instructions: Option<String>,
+    /// The permission profile that chose the sandbox, if one did.
+    #[serde(default)]
+    profile: Option<String>,
+    /// Who approves, if the host has said.
+    #[serde(default)]
+    reviewer: Option<String>,
 }
 
 impl Default for Settings {
@@ -28,13 +34,18 @@ impl Default for Settings {
             mode: Mode::default(),
             effort: None,
             instructions: None,
+            profile: None,
+            reviewer: None,
         }
     }
 }
 
 impl Settings {
-    pub fn apply(&mut self, changes: Changes) {
-        self.sandbox = changes.sandbox_policy.map(Sandbox::from).or(changes.sandbox).unwrap_or(self.sandbox);
+    pub fn apply(&mut self, changes: Changes) -> Result<(), String> {
+        if let Some(sandbox) = changes.chosen_sandbox()? {
+            (self.sandbox, self.profile) = (sandbox, changes.permissions);
+        }
+        self.reviewer = changes.approvals_reviewer.filter(|it| it != self.reviewer()).or(self.reviewer.take());
         self.effort = changes.effort.or(self.effort.take());
         if let Some(model) = changes.model {
             self.model = model;
@@ -46,6 +57,20 @@ impl Settings {
             (self.mode, self.model) = (mode, settings.model);
             (self.effort, self.instructions) = (settings.reasoning_effort, settings.developer_instructions);
         }
+        Ok(())
+    }
+
+    /// Whether an edit, or else a command, needs approval.
+    pub fn asks(&self, for_an_edit: bool) -> bool {
+        self.approval_policy == ApprovalPolicy::Untrusted || for_an_edit && self.sandbox == Sandbox::ReadOnly
+    }
+
+    pub fn reviewer(&self) -> &str {
+        self.reviewer.as_deref().unwrap_or("user")
+    }
+
+    pub fn profile(&self) -> Value {
+        json!(self.profile.as_ref().map(|id| json!({"id": id, "extends": null})))
     }
 
     pub fn collaboration(&self) -> Value {

@@ -31,7 +31,10 @@ impl Speaker<'_> {
 
         let turn = crate::uuid();
         let text = Map::from_iter([("type".to_owned(), json!("text")), ("text".to_owned(), json!(task))]);
-        child.state().messages.insert(turn.clone(), UserMessage { input: vec![text], client_user_message_id: None });
+        child
+            .state()
+            .messages
+            .insert(turn.clone(), UserMessage { input: vec![text], client_user_message_id: None, output_schema: None });
         child.state().active = Some(turn.clone());
         Speaker { thread: &child, turn }.turn_started();
     }

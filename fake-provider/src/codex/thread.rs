@@ -11,12 +11,16 @@ use serde_json::{Value, json};
 
 use super::{
     HABITS, Wire,
+    config::Config,
     history::History,
     params::{Changes, UserMessage},
     turn::{Turn, TurnStatus},
     voice::CodexVoice,
 };
-use crate::engine::{Action, Arrival, Change, Prompt, Session, Setup};
+use crate::{
+    engine::{Action, Arrival, Change, Prompt, Session, Setup},
+    surface::lacks,
+};
 
 pub const NO_TURN_TO_STEER: &str = "no active turn to steer";
 
@@ -47,12 +51,12 @@ pub struct State {
     pub open: BTreeMap<String, OpenItem>,
     /// The commands and the edits that the host has allowed for good.
     pub trusted: BTreeSet<String>,
-    /// Whether the host has switched on the tool for to-do lists.
-    pub has_todo_tool: bool,
+    pub config: Config,
     /// Whether the host wants its notifications.
     pub subscribed: bool,
     /// Each file that the running turn has edited, from how the turn found it.
     pub changes: BTreeMap<PathBuf, Change>,
+    pub output_schema: Option<Value>,
     pub reply_usage: Option<Usage>,
     pub limit_used: Option<u8>,
     pub subagents: Vec<Arc<Thread>>,
@@ -71,9 +75,10 @@ impl State {
             interrupts: BTreeMap::new(),
             open: BTreeMap::new(),
             trusted: BTreeSet::new(),
-            has_todo_tool: false,
+            config: Config::default(),
             subscribed: true,
             changes: BTreeMap::new(),
+            output_schema: None,
             reply_usage: None,
             limit_used: None,
             subagents: Vec::new(),
@@ -139,13 +144,13 @@ impl Thread {
     }
 
     /// Returns whether anything changed.
-    pub fn apply(&self, mut changes: Changes) -> bool {
-        let history = &mut self.state().history;
+    pub fn apply(&self, mut changes: Changes) -> Result<bool, String> {
+        let (history, cwd) = (&mut self.state().history, changes.cwd.take());
         let before = (history.cwd.clone(), history.settings.clone());
-        history.cwd.extend(changes.cwd.take());
-        history.settings.apply(changes);
+        history.settings.apply(changes)?;
+        history.cwd.extend(cwd);
         self.session.setup().cwd.clone_from(&history.cwd);
-        before.0 != history.cwd || before.1 != history.settings
+        Ok(before.0 != history.cwd || before.1 != history.settings)
     }
 
     pub fn announce_settings(&self) {
@@ -204,6 +209,7 @@ impl Thread {
     pub fn start_turn(&self, request: &Value, message: UserMessage) {
         let turn = crate::uuid();
         self.state().active = Some(turn.clone());
+        self.state().output_schema.clone_from(&message.output_schema);
         self.reply(request, json!({"turn": Turn::new(&turn).brief()}));
         self.hand_over(turn, message, Arrival::Queue);
     }
@@ -211,7 +217,7 @@ impl Thread {
     /// `thread/compact/start`: a turn with no message.
     pub fn compact(&self, request: &Value) -> Result<(), String> {
         if self.state().active.is_some() {
-            return Err("the fake cannot compact a thread while a turn runs".into());
+            return Err(lacks("`thread/compact/start` while a turn runs"));
         }
         let turn = crate::uuid();
         self.state().active = Some(turn.clone());

@@ -31,7 +31,8 @@ impl Speaker<'_> {
 
     /// The rest are announced later: when they need approval, have a process, or are done.
     pub fn tool_started(&self, tool: &Tool) {
-        if let Action::Call { .. } = &tool.action {
+        if matches!(&tool.action, Action::Call { server, call } if self.thread.state().config.offers(server, &call.tool))
+        {
             self.keep_open(tool, self.start(self.item(tool)), None);
         }
     }
@@ -57,6 +58,9 @@ impl Speaker<'_> {
     }
 
     fn request(&self, method: &str, mut params: Value, flag: &str, question: Question) {
+        if self.thread.wire.is_unattended {
+            return;
+        }
         (params["threadId"], params["turnId"]) = (json!(self.thread.id), json!(self.turn));
         self.thread.announce(json!({"type": "active", "activeFlags": [flag]}));
         let id = lock(&self.thread.wire.approvals).add(question);

@@ -11,7 +11,10 @@ use super::{
     thread::{NO_TURN_TO_STEER, Thread},
     turn::{Turn, TurnStatus},
 };
-use crate::engine::{self, Cause, Ending, Event, Finished, Lack, Prompt, Voice};
+use crate::{
+    engine::{self, Cause, Ending, Event, Finished, Lack, Prompt, Voice},
+    oneshot,
+};
 
 pub struct CodexVoice(pub Weak<Thread>);
 
@@ -25,7 +28,10 @@ impl Voice for CodexVoice {
             Event::Refused(prompt) => Speaker::of(&root).refused(key(prompt)),
             Event::TurnStarted(Cause::Prompt(prompt)) => Speaker { turn: key(prompt).into(), ..speaker }.turn_started(),
             Event::Joined(prompt) => speaker.user_message(key(prompt)),
-            Event::Said(text) => speaker.said(text),
+            Event::Said(text) => {
+                let conforming = thread.state().output_schema.as_ref().map(|schema| oneshot::structured(schema, text));
+                speaker.said(&conforming.map_or(text.to_owned(), |value| value.to_string()));
+            }
             Event::Thought(text) => speaker.thought(text),
             Event::ToolStarted(tool) => speaker.tool_started(tool),
             Event::Asked { tool, answer } => speaker.ask(tool, answer),
@@ -46,12 +52,21 @@ impl Voice for CodexVoice {
                 }
             }
             Event::TurnEnded(ending) => speaker.turn_ended(ending),
-            Event::TurnStarted(Cause::Wake(_)) | Event::ShellIsSlow { .. } | Event::Forgot | Event::Idle => {}
+            Event::TurnStarted(Cause::Wake(_))
+            | Event::ShellIsSlow { .. }
+            | Event::Forgot
+            | Event::NewId
+            | Event::Finished
+            | Event::Idle => {}
         }
     }
 
     fn lacks(&self, step: &Step) -> Option<Lack> {
-        self.0.upgrade()?.missing_tool(step).map(|reason| Lack::Tool(reason.to_owned()))
+        let thread = self.0.upgrade()?;
+        thread
+            .missing_tool(step)
+            .map(|reason| Lack::Tool(reason.to_owned()))
+            .or(thread.lacked(step).map(Lack::Protocol))
     }
 }
 
@@ -196,8 +211,8 @@ impl<'a> Speaker<'a> {
         if self.thread.parent_turn.is_some() || self.record(is_only_a_plan) == Some(true) {
             return;
         }
-        let first = self.thread.state().history.first_unread.get_or_insert(self.turn.clone()).clone();
-        let state = json!({"firstUnread": {"type": "turn", "turnId": first}, "revision": crate::uuid()});
+        self.thread.state().history.first_unread.get_or_insert(self.turn.clone());
+        let state = self.thread.state().history.read_state();
         self.thread.notify("thread/readState/changed", json!({"readState": state}));
     }
 

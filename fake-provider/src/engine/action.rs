@@ -4,7 +4,7 @@ use std::{borrow::Cow, path::PathBuf};
 
 use contracts::{
     hub::ToolReply,
-    script::{Call, Shell},
+    script::{Call, Shell, Step},
     work::{Question, Todo},
 };
 use similar::{ChangeTag, TextDiff};
@@ -17,6 +17,8 @@ pub struct Tool {
     /// Hexadecimal and unique, for the protocol to build its own id from.
     pub id: String,
     pub action: Action,
+    /// It is an `ask`, which goes to the host whatever the rules say.
+    pub only_asks: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -102,11 +104,13 @@ pub fn grep_lines(matches: &[Match]) -> String {
 pub struct Answer {
     pub allowed: bool,
     pub choice: Option<String>,
+    /// What to do instead, if the host has rewritten the tool's input; or why that cannot be done.
+    pub instead: Option<Result<Step, String>>,
 }
 
 impl From<bool> for Answer {
     fn from(allowed: bool) -> Self {
-        Self { allowed, choice: None }
+        Self { allowed, ..Self::default() }
     }
 }
 
@@ -115,7 +119,7 @@ pub enum ToolEnd {
         shell: Started,
         end: ShellEnd,
     },
-    /// The shell runs on in the background.
+    /// The shell runs on in the background, as the script or a steer would have it.
     Detached(Started),
     Replied(ToolReply),
     /// The edit, the list or the plan has taken effect.

@@ -1,6 +1,7 @@
 //! What the engine tells a protocol module.
 
 use contracts::{fault::Failure, script::Step, work::Usage};
+use futures::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use super::{Answer, Prompt, Tool, ToolEnd};
@@ -10,6 +11,13 @@ use crate::host::{ShellEnd, Started};
 pub trait Voice: Send + 'static {
     fn tell(&mut self, event: Event<'_>);
 
+    /// Tells of an event at which a host may step in, as Claude's does with hooks. The engine waits for the ruling, and
+    /// takes no input meanwhile, so the wait must end when an interrupt comes.
+    fn submit<'a>(&'a mut self, event: Event<'a>) -> BoxFuture<'a, Ruling> {
+        self.tell(event);
+        Box::pin(std::future::ready(Ruling::Proceed))
+    }
+
     /// Whether the end of this background shell is still worth a turn, in a program that wakes.
     fn wakes_for(&self, _finished: &Finished) -> bool {
         true
@@ -18,6 +26,32 @@ pub trait Voice: Send + 'static {
     /// What stands in the way of a step, if anything does.
     fn lacks(&self, _step: &Step) -> Option<Lack> {
         None
+    }
+}
+
+/// What comes of an event that was submitted.
+#[derive(Default)]
+pub enum Ruling {
+    #[default]
+    Proceed,
+    /// The model is told this as well: with its prompt, or as a reason to go on when it has finished.
+    Add(String),
+    /// The tool that has started does what this step says instead.
+    Replace(Step),
+    /// The tool that has started may not run.
+    Deny,
+    /// The session lacks the tool that has started, for this reason.
+    Unavailable(String),
+    /// The program ends the turn here.
+    Halt,
+    /// The host wants what the fake cannot do, so the turn fails with this message.
+    Fail(String),
+}
+
+impl Ruling {
+    /// The first of the two that is not to proceed.
+    pub fn or(self, other: Self) -> Self {
+        if matches!(self, Self::Proceed) { other } else { self }
     }
 }
 
@@ -59,6 +93,8 @@ pub enum Event<'a> {
     NearLimit(u8),
     /// The stored session was deleted.
     Forgot,
+    /// The session is to have another id from now on.
+    NewId,
     ShellStarted {
         tool: &'a Tool,
         shell: &'a Started,
@@ -72,6 +108,8 @@ pub enum Event<'a> {
         tool: &'a Tool,
         end: &'a ToolEnd,
     },
+    /// The script has no more steps.
+    Finished,
     TurnEnded(&'a Ending),
     /// A shell that was left running has ended, in a turn or between two.
     BackgroundEnded(&'a Finished),

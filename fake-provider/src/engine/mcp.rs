@@ -7,6 +7,7 @@ use contracts::{
     script::Call,
     t3, yaml,
 };
+use futures::future::BoxFuture;
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::{
     RoleClient, ServiceError, ServiceExt,
@@ -25,14 +26,41 @@ type Failure = Box<dyn Error + Send + Sync>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum McpServer {
-    Http { url: String, headers: BTreeMap<String, String> },
-    Stdio { command: String, args: Vec<String>, env: BTreeMap<String, String> },
+    Http {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
+    Stdio {
+        command: String,
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    /// It lives in the host's process.
+    Hosted(Relay),
+}
+
+/// Makes a call through the protocol's own connection to the host.
+#[derive(Clone)]
+pub struct Relay(pub Arc<MakeCall>);
+
+type MakeCall = dyn Fn(&Call) -> BoxFuture<'static, ToolReply> + Send + Sync;
+
+impl PartialEq for Relay {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl std::fmt::Debug for Relay {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Relay")
+    }
 }
 
 impl McpServer {
     /// Has its credentials masked from now on.
     pub fn keep_secrets(&self, host: &Host) {
-        let (McpServer::Http { headers: values, .. } | McpServer::Stdio { env: values, .. }) = self;
+        let (McpServer::Http { headers: values, .. } | McpServer::Stdio { env: values, .. }) = self else { return };
         let is_secret = |name: &str| ["auth", "token", "key", "secret", "password"].iter().any(|w| name.contains(w));
         for (_, value) in values.iter().filter(|(name, _)| is_secret(&name.to_lowercase())) {
             host.link.keep_secret(value);
@@ -57,6 +85,15 @@ impl McpServers {
             let kept = old.remove(&name).filter(|client| client.server == server);
             self.0.insert(name, kept.unwrap_or_else(|| Arc::new(Client { server, connection: Mutex::default() })));
         }
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.0.keys().cloned()
+    }
+
+    /// The name of the server that a call goes to.
+    pub fn name_for(&self, call: &Call) -> Option<String> {
+        self.choose(call.server.as_deref()).ok().map(|(name, _)| name)
     }
 
     /// The server of this name, or else the only one, or else T3's.
@@ -94,6 +131,9 @@ impl Client {
     }
 
     async fn try_call(&self, call: &Call) -> Result<ToolReply, Failure> {
+        if let McpServer::Hosted(Relay(relay)) = &self.server {
+            return Ok(relay(call).await);
+        }
         let connection = match &mut *self.connection.lock().await {
             Some(connection) => connection.clone(),
             absent => absent.insert(Arc::new(self.connect().await?)).clone(),
@@ -125,6 +165,7 @@ impl Client {
         let client =
             ClientConfig::new(Default::default(), identity).with_protocol_version(ProtocolVersion::V_2025_06_18);
         Ok(match &self.server {
+            McpServer::Hosted(_) => unreachable!("a relay needs no connection"),
             McpServer::Http { url, headers } => {
                 let headers = headers
                     .iter()

@@ -7,8 +7,10 @@ mod action;
 mod event;
 mod files;
 mod mcp;
+mod shell;
 mod source;
 mod steps;
+mod tools;
 mod turn;
 mod work;
 
@@ -23,8 +25,9 @@ use tokio::sync::{mpsc, oneshot};
 
 pub use self::{
     action::{Action, Answer, Change, File, Match, Tool, ToolEnd, grep_lines},
-    event::{Cause, Ending, Event, Finished, Job, Lack, Voice},
-    mcp::{McpServer, McpServers},
+    event::{Cause, Ending, Event, Finished, Job, Lack, Ruling, Voice},
+    mcp::{McpServer, McpServers, Relay},
+    source::script_at_start,
 };
 use crate::host::Host;
 
@@ -39,6 +42,8 @@ pub struct Habits {
     pub goes_on_after_interrupt: bool,
     /// Shells die when the provider is killed.
     pub shells_die_with_provider: bool,
+    /// The protocol lets a session's id change.
+    pub can_change_id: bool,
 }
 
 type Asks = Box<dyn Fn(&Action) -> bool + Send>;
@@ -48,6 +53,8 @@ type FindMcp = Box<dyn Fn() -> BTreeMap<String, McpServer> + Send>;
 #[derive(Default)]
 pub struct Setup {
     pub cwd: PathBuf,
+    /// Further variables for its shells.
+    pub env: BTreeMap<String, String>,
     /// Whether the real program would ask before it does this.
     pub asks: Option<Asks>,
     pub mcp: McpServers,
@@ -70,6 +77,8 @@ pub enum Arrival {
     Queue,
     /// It ends the turn after the running tool, and starts the next.
     Cut,
+    /// The same, but a slow shell is moved to the background, and then it joins the turn.
+    Overtake,
     /// It joins the turn after the running tool.
     Join,
     /// The same, but with no turn to join it is refused.
@@ -79,6 +88,10 @@ pub enum Arrival {
 }
 
 impl Arrival {
+    fn cuts(self) -> bool {
+        matches!(self, Self::Cut | Self::Overtake)
+    }
+
     fn is_steer(self) -> bool {
         !matches!(self, Self::Queue | Self::JoinAfterTool)
     }

@@ -28,3 +28,9 @@ fn rules(path: &Path) -> Result<Rules, String> {
     let text = yaml::read(path).map_err(|error| format!("understudy rules {}: {error}", path.display()))?;
     Rules::parse(&text).map_err(|mistake| format!("understudy rules {}, {mistake}", path.display()))
 }
+
+/// What the rules have for a process with these arguments. Their mistakes are left for the first prompt to report.
+pub fn script_at_start(arguments: &str) -> Vec<Step> {
+    let rules = ambient_path().and_then(|path| rules(&path).ok());
+    rules.map(|rules| rules.script_at_start(arguments)).unwrap_or_default()
+}

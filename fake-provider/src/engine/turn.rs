@@ -11,7 +11,9 @@ use contracts::{
 };
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Arrival, Cause, Ending, Event, Finished, Habits, Input, Prompt, Session, Setup, Voice, source};
+use super::{
+    Arrival, Cause, Ending, Event, Finished, Habits, Input, Job, Prompt, Ruling, Session, Setup, Voice, source,
+};
 use crate::host::{Host, Instructions};
 
 pub(super) struct Player {
@@ -22,9 +24,15 @@ pub(super) struct Player {
     pub voice: Box<dyn Voice>,
     /// Weak, so that the session ends once its handles and its shells have gone.
     pub inbox: mpsc::WeakUnboundedSender<Input>,
-    pub background_shells: usize,
+    /// The shells that were left running.
+    pub jobs: Vec<Job>,
+    /// The steps for when the turn has ended.
+    pub after_turn: Vec<Step>,
     /// A subagent is a running tool, so a steer waits for all of its steps.
     pub in_subagent: bool,
+    /// How a ruling has ended the turn. That takes effect before the next step.
+    ruled_end: Option<Ending>,
+    in_turn: bool,
     inputs: mpsc::UnboundedReceiver<Input>,
     waiting: VecDeque<Prompt>,
     /// Waiting prompts stay put until another arrives.
@@ -35,7 +43,7 @@ pub(super) struct Player {
 
 /// Why a script stopped before its end.
 pub(super) enum Stop {
-    /// A steer is waiting.
+    /// A steer is waiting or, between turns, the next turn.
     Steer,
     End(Ending),
 }
@@ -44,7 +52,16 @@ pub(super) enum Stop {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Steers {
     Cut,
+    /// Only one that overtakes.
+    Overtake,
     Wait,
+}
+
+fn with_addition(prompt: String, ruling: Ruling) -> String {
+    match ruling {
+        Ruling::Add(context) => format!("{prompt}\n\n{context}"),
+        _ => prompt,
+    }
 }
 
 impl Player {
@@ -62,8 +79,11 @@ impl Player {
             setup: session.setup.clone(),
             voice,
             inbox: session.inbox.downgrade(),
-            background_shells: 0,
+            jobs: Vec::new(),
+            after_turn: Vec::new(),
             in_subagent: false,
+            ruled_end: None,
+            in_turn: false,
             inputs,
             waiting: VecDeque::new(),
             paused: false,
@@ -74,20 +94,42 @@ impl Player {
 
     pub async fn run(mut self) {
         while let Some(input) = self.inputs.recv().await {
-            // With no turn to stop, an interrupt does nothing.
-            let _ = self.take(input, false);
-            let mut played = false;
-            while let Some(cause) = self.next_cause() {
-                self.turn(cause).await;
-                played = true;
-            }
-            if played {
+            let _ = self.take(input);
+            while self.play_turns().await {
                 self.voice.tell(Event::Idle);
+                self.interlude().await;
             }
-            let shells = self.background_shells > 0;
-            for (_, done) in self.settlers.extract_if(.., |(and_shells, _)| !(*and_shells && shells)) {
-                let _ = done.send(());
-            }
+            self.settle();
+        }
+    }
+
+    /// Returns whether there was a turn to play.
+    async fn play_turns(&mut self) -> bool {
+        let mut played = false;
+        while let Some(cause) = self.next_cause() {
+            self.after_turn.clear();
+            self.in_turn = true;
+            self.turn(cause).await;
+            self.in_turn = false;
+            played = true;
+        }
+        played
+    }
+
+    /// Plays the steps of `after_turn`, until a turn is due.
+    async fn interlude(&mut self) {
+        let steps = std::mem::take(&mut self.after_turn);
+        let played = self.play(steps, &Default::default(), &mut Vec::new()).await;
+        if let Err(stop @ Stop::End(Ending::Error(cause))) = &played {
+            eprintln!("understudy: `after_turn`: {cause}");
+            self.note_if_unplayable(stop);
+        }
+    }
+
+    fn settle(&mut self) {
+        let shells = !self.jobs.is_empty();
+        for (_, done) in self.settlers.extract_if(.., |(and_shells, _)| !(*and_shells && shells)) {
+            let _ = done.send(());
         }
     }
 
@@ -101,7 +143,7 @@ impl Player {
         }
         self.waiting.retain(|prompt| prompt.arrival != Arrival::JoinOnly);
         if !self.paused {
-            let urgent = self.waiting.iter().position(|prompt| prompt.arrival == Arrival::Cut);
+            let urgent = self.waiting.iter().position(|prompt| prompt.arrival.cuts());
             if let Some(prompt) = self.waiting.remove(urgent.unwrap_or(0)) {
                 return Some(Cause::Prompt(prompt));
             }
@@ -111,7 +153,7 @@ impl Player {
     }
 
     async fn turn(&mut self, cause: Cause) {
-        self.voice.tell(Event::TurnStarted(&cause));
+        let ruling = self.submit(Event::TurnStarted(&cause)).await;
         let (prompt, text) = match &cause {
             Cause::Prompt(prompt) => (Some(prompt.text.clone()), prompt.text.clone()),
             Cause::Wake(_) => (None, "A background shell has ended.".to_owned()),
@@ -122,7 +164,7 @@ impl Player {
             // A host learns of a wake from the model's first words, so a silent one could never be seen held.
             self.voice.tell(Event::Said("Woken."));
         }
-        let ending = self.perform(vec![text], instructions).await;
+        let ending = self.perform(vec![with_addition(text, ruling)], instructions).await;
         let (outcome, error) = match &ending {
             Ending::Completed => (TurnEnd::Completed, None),
             Ending::Steered => (TurnEnd::Steered, None),
@@ -132,7 +174,8 @@ impl Player {
         };
         self.paused = outcome == TurnEnd::Interrupted && !self.habits.goes_on_after_interrupt;
         self.note(journal::Event::TurnEnded { outcome, error });
-        self.voice.tell(Event::TurnEnded(&ending));
+        self.voice.submit(Event::TurnEnded(&ending)).await;
+        self.ruled_end = None;
         self.host.faults.split(&self.id, None);
     }
 
@@ -140,17 +183,23 @@ impl Player {
     async fn perform(&mut self, mut prompts: Vec<String>, mut instructions: Option<Instructions>) -> Ending {
         loop {
             match self.answer(&prompts, &mut instructions).await {
-                Ok(()) => return Ending::Completed,
+                Ok(None) => return Ending::Completed,
+                Ok(Some(feedback)) => prompts = vec![feedback],
                 Err(Stop::End(ending)) => return ending,
-                Err(Stop::Steer) if self.waiting.iter().any(|prompt| prompt.arrival == Arrival::Cut) => {
+                Err(Stop::Steer) if self.waiting.iter().any(|prompt| prompt.arrival.cuts()) => {
                     return Ending::Steered;
                 }
-                Err(Stop::Steer) => prompts = self.join_steers(),
+                Err(Stop::Steer) => prompts = self.join_steers().await,
             }
         }
     }
 
-    async fn answer(&mut self, prompts: &[String], instructions: &mut Option<Instructions>) -> Result<(), Stop> {
+    /// Returns the host's reason to go on, if it gives one.
+    async fn answer(
+        &mut self,
+        prompts: &[String],
+        instructions: &mut Option<Instructions>,
+    ) -> Result<Option<String>, Stop> {
         if let Some(held) = instructions {
             while let Some(play) = self.attend(held.next(), Steers::Cut).await? {
                 let mut results = Vec::new();
@@ -171,30 +220,62 @@ impl Player {
         }
     }
 
-    async fn play_prompts(&mut self, prompts: &[String]) -> Result<(), Stop> {
+    async fn play_prompts(&mut self, prompts: &[String]) -> Result<Option<String>, Stop> {
+        self.stop_for_ruling()?;
         let scripts: Result<Vec<Vec<Step>>, String> = prompts.iter().map(|text| source::script_for(text)).collect();
         let steps = scripts.map_err(|message| Stop::End(Ending::Error(message)))?.concat();
         self.play(steps, &Default::default(), &mut Vec::new()).await?;
-        self.check()
+        self.check()?;
+        let ruling = self.submit(Event::Finished).await;
+        self.check()?;
+        Ok(if let Ruling::Add(feedback) = ruling { Some(feedback) } else { None })
     }
 
-    fn join_steers(&mut self) -> Vec<String> {
+    /// Lets the host step in. A ruling that ends the turn is kept for the next [`Self::check`].
+    pub async fn submit(&mut self, event: Event<'_>) -> Ruling {
+        let ruling = self.voice.submit(event).await;
+        match &ruling {
+            Ruling::Halt => drop(self.ruled_end.get_or_insert(Ending::Completed)),
+            Ruling::Fail(message) => self.ruled_end = Some(Ending::Error(message.clone())),
+            _ => {}
+        }
+        ruling
+    }
+
+    fn stop_for_ruling(&mut self) -> Result<(), Stop> {
+        self.ruled_end.take().map_or(Ok(()), |ending| Err(Stop::End(ending)))
+    }
+
+    async fn join_steers(&mut self) -> Vec<String> {
         let (queued, steers): (VecDeque<_>, _) = self.waiting.drain(..).partition(|prompt| !prompt.arrival.is_steer());
         self.waiting = queued;
-        let join = |steer: Prompt| {
+        let mut texts = Vec::new();
+        for steer in steers {
             self.note(journal::Event::Steered { prompt: steer.text.clone() });
-            self.voice.tell(Event::Joined(&steer));
-            steer.text
-        };
-        steers.into_iter().map(join).collect()
+            let ruling = self.submit(Event::Joined(&steer)).await;
+            texts.push(with_addition(steer.text, ruling));
+        }
+        texts
     }
 
     /// Takes what has arrived meanwhile, and stops the script for a steer or an interrupt.
     pub fn check(&mut self) -> Result<(), Stop> {
-        while let Ok(input) = self.inputs.try_recv() {
-            self.take(input, true)?;
-        }
+        self.take_arrived()?;
         self.stop_for_steer()
+    }
+
+    /// The same, but a steer waits.
+    pub fn take_arrived(&mut self) -> Result<(), Stop> {
+        while let Ok(input) = self.inputs.try_recv() {
+            self.take(input)?;
+        }
+        self.stop_for_ruling()
+    }
+
+    /// Has each steer that overtakes join the turn. Returns whether there was one.
+    fn let_overtake(&mut self) -> bool {
+        let steers = self.waiting.iter_mut().filter(|prompt| !self.in_subagent && prompt.arrival == Arrival::Overtake);
+        steers.map(|steer| steer.arrival = Arrival::Join).count() > 0
     }
 
     /// A tool has ended, which lets in the prompts that were waiting for one to.
@@ -205,29 +286,35 @@ impl Player {
     }
 
     fn stop_for_steer(&self) -> Result<(), Stop> {
-        if !self.in_subagent && self.waiting.iter().any(|prompt| prompt.arrival.is_steer()) {
-            Err(Stop::Steer)
-        } else {
-            Ok(())
-        }
+        let is_cut = match self.in_turn {
+            true => !self.in_subagent && self.waiting.iter().any(|prompt| prompt.arrival.is_steer()),
+            false => {
+                !self.paused && !self.waiting.is_empty()
+                    || self.unreported.iter().any(|finished| self.voice.wakes_for(finished))
+            }
+        };
+        if is_cut { Err(Stop::Steer) } else { Ok(()) }
     }
 
     /// Awaits `work` while listening to the host.
     pub async fn attend<T>(&mut self, work: impl Future<Output = T>, steers: Steers) -> Result<T, Stop> {
         tokio::pin!(work);
         loop {
-            if steers == Steers::Cut {
-                self.stop_for_steer()?;
+            match steers {
+                Steers::Cut => self.stop_for_ruling().and_then(|()| self.stop_for_steer())?,
+                Steers::Overtake if self.let_overtake() => return Err(Stop::Steer),
+                Steers::Overtake | Steers::Wait => {}
             }
             tokio::select! {
                 biased;
-                Some(input) = self.inputs.recv() => self.take(input, true)?,
+                Some(input) = self.inputs.recv() => self.take(input)?,
                 value = &mut work => return Ok(value),
             }
         }
     }
 
-    fn take(&mut self, input: Input, in_turn: bool) -> Result<(), Stop> {
+    fn take(&mut self, input: Input) -> Result<(), Stop> {
+        let in_turn = self.in_turn;
         match input {
             Input::Prompt(mut prompt) => {
                 let late = in_turn && prompt.arrival.is_steer() && self.host.faults.steers_come_late();
@@ -246,11 +333,15 @@ impl Player {
                 }
             }
             Input::Withdraw(id) => self.waiting.retain(|prompt| prompt.id.as_ref() != Some(&id)),
-            Input::Interrupt => return Err(Stop::End(Ending::Interrupted)),
+            Input::Interrupt if in_turn => return Err(Stop::End(Ending::Interrupted)),
+            Input::Interrupt => {}
             Input::BackgroundEnded(finished) => {
-                self.background_shells -= 1;
                 let (id, exit_code) = (finished.job.shell.id.clone(), finished.end.exit_code);
+                let was_disowned = self.jobs.extract_if(.., |job| job.shell.id == id).count() == 0;
                 self.note(journal::Event::ShellEnded { id, exit_code });
+                if was_disowned {
+                    return Ok(());
+                }
                 self.voice.tell(Event::BackgroundEnded(&finished));
                 if self.habits.wakes {
                     self.unreported.push(*finished);

@@ -11,30 +11,14 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Action, Answer, Change, Ending, Event, File, Tool, ToolEnd, files, grep_lines,
+    Action, Answer, Change, Event, File, Tool, ToolEnd, files, grep_lines,
     steps::unplayable,
     turn::{Player, Stop},
 };
 
 impl Player {
-    /// Plays a step that is one use of a tool. `unavailable` says why the session lacks that tool, if it does.
-    pub async fn work(
-        &mut self,
-        step: &Step,
-        unavailable: Option<String>,
-        abandoned: &CancellationToken,
-    ) -> Result<StepResult, Stop> {
+    pub async fn work(&mut self, tool: Tool, step: &Step, abandoned: &CancellationToken) -> Result<StepResult, Stop> {
         let refusal = |cause: String| format!("`{}`: {cause}", step.name());
-        let action = self.action(step).map_err(|cause| unplayable(refusal(cause)))?;
-        let tool = self.start_tool(action);
-        if let Some(reason) = unavailable {
-            self.note(journal::Event::Unavailable { step: step.name(), reason: reason.clone() });
-            self.end_tool(&tool, ToolEnd::Unavailable(reason.clone()));
-            return Ok(StepResult::Unavailable { reason });
-        }
-        if !self.may_use(&tool).await? {
-            return Ok(StepResult::Permission { allowed: false });
-        }
         let end = match step {
             Step::Question(_) => self.question(&tool).await?,
             Step::Subagent(subagent) => self.subagent(&tool, subagent, abandoned).await?,
@@ -49,7 +33,7 @@ impl Player {
             ToolEnd::Broken(cause) => Err(unplayable(cause)),
             _ => Ok(StepResult::Done),
         };
-        self.end_tool(&tool, end);
+        self.end_tool(&tool, end).await;
         result
     }
 
@@ -57,7 +41,7 @@ impl Player {
         files::locate(&lock(&self.setup).cwd, name)
     }
 
-    fn action(&self, step: &Step) -> Result<Action, String> {
+    pub fn action(&self, step: &Step) -> Result<Action, String> {
         Ok(match step {
             Step::Edit(edit) => {
                 let file = self.locate(edit.path.as_str())?;
@@ -65,6 +49,8 @@ impl Player {
                     files::read(&file.path).map_err(|error| format!("cannot write `{}`: {error}", file.name))?;
                 Action::Edit(Change { file, before, after: edit.text.clone() })
             }
+            Step::Shell(shell) => Action::Shell(shell.0.clone()),
+            Step::Call(call) => Action::Call { server: self.mcp_client(call)?.0, call: call.clone() },
             Step::Read(path) => Action::Read(self.locate(path.as_str())?),
             Step::Search(search) => {
                 let within = self.locate(search.path.as_ref().map_or(".", InnerPath::as_str))?;
@@ -104,7 +90,7 @@ impl Player {
         let (answer, answered) = oneshot::channel();
         self.note(journal::Event::Asked { command: tool.action.command().into_owned() });
         self.voice.tell(Event::Questioned { tool, answer });
-        let Answer { allowed, choice } = self.await_answer(tool, answered).await?;
+        let Answer { allowed, choice, .. } = self.await_answer(tool, answered).await?;
         Ok(if allowed { ToolEnd::Chosen(choice) } else { ToolEnd::Denied })
     }
 
@@ -114,19 +100,14 @@ impl Player {
         subagent: &Subagent,
         abandoned: &CancellationToken,
     ) -> Result<ToolEnd, Stop> {
-        self.voice.tell(Event::SubagentStarted(tool));
+        self.submit(Event::SubagentStarted(tool)).await;
         self.in_subagent = true;
         let played = Box::pin(self.play(subagent.steps.clone(), abandoned, &mut Vec::new())).await;
         // A denial in its last step may have brought an interrupt, which is the subagent's end too.
         let played = played.and_then(|()| self.check());
         self.in_subagent = false;
         if let Err(stop) = played {
-            let end = match &stop {
-                Stop::End(Ending::Error(cause)) => ToolEnd::Broken(cause.clone()),
-                _ => ToolEnd::Interrupted,
-            };
-            self.end_tool(tool, end);
-            return Err(stop);
+            return Err(self.give_up(tool, stop).await);
         }
         let report = subagent.steps.iter().rev().find_map(|step| match step {
             Step::Say(text) => Some(text.clone()),

@@ -44,8 +44,9 @@ pub struct Faults(Mutex<State>);
 struct State {
     hung: bool,
     policy: Policy,
-    replies: Vec<(String, Reply)>,
-    patches: Vec<(String, Patch)>,
+    /// Each with the session whose script asked for it. One with none is for any session.
+    replies: Vec<(Option<String>, Reply)>,
+    patches: Vec<(Option<String>, Patch)>,
     pieces: BTreeMap<String, usize>,
 }
 
@@ -81,8 +82,8 @@ impl Faults {
         lock(&self.0).policy.steer == Some(SteerPolicy::Late)
     }
 
-    pub fn add_reply(&self, session: &str, reply: Reply) {
-        lock(&self.0).replies.push((session.to_owned(), reply));
+    pub fn add_reply(&self, session: Option<&str>, reply: Reply) {
+        lock(&self.0).replies.push((session.map(str::to_owned), reply));
     }
 
     /// What is to become of `request` instead of an answer, and the session whose script asked for that.
@@ -97,20 +98,21 @@ impl Faults {
             return Some((None, Reply { to: request.name.clone(), gate: None, error: None }));
         }
         let index = state.replies.iter().position(|(session, reply)| {
-            request.is_named(&reply.to) && request.session.as_ref().is_none_or(|asked| asked == session)
+            request.is_named(&reply.to)
+                && (session.is_none() || request.session.is_none() || request.session == *session)
         })?;
-        let (session, reply) = state.replies.remove(index);
-        Some((Some(session), reply))
+        Some(state.replies.remove(index))
     }
 
-    pub fn add_patch(&self, session: &str, patch: Patch) {
-        lock(&self.0).patches.push((session.to_owned(), patch));
+    pub fn add_patch(&self, session: Option<&str>, patch: Patch) {
+        lock(&self.0).patches.push((session.map(str::to_owned), patch));
     }
 
-    pub(super) fn patch(&self, session: &str, frame: &mut Value) {
+    pub(super) fn patch(&self, session: Option<&str>, frame: &mut Value) {
         let patches = &mut lock(&self.0).patches;
-        let applies = |(owner, patch): &(String, Patch)| {
-            owner == session && patch.when.iter().all(|(name, value)| frame.get(name) == Some(value))
+        let applies = |(owner, patch): &(Option<String>, Patch)| {
+            (owner.is_none() || owner.as_deref() == session)
+                && patch.when.iter().all(|(name, value)| frame.get(name) == Some(value))
         };
         if let Some(index) = patches.iter().position(applies) {
             json_patch::merge(frame, &patches.remove(index).1.set.into());

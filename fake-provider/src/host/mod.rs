@@ -1,14 +1,25 @@
 //! What all the sessions of one provider process share.
 
 mod faults;
+mod ids;
+mod legacy;
 mod link;
 mod shells;
+mod steps;
 mod store;
 
-use std::{io, sync::Arc};
+use std::{
+    io::{self, Write},
+    sync::Arc,
+};
 
-use contracts::{Provider, fault::StreamFault, journal::Event, secrets};
-use futures::future::BoxFuture;
+use contracts::{
+    Provider,
+    fault::{Reply, StreamFault},
+    journal::Event,
+    secrets,
+};
+use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -19,12 +30,23 @@ pub use self::{
     store::Store,
 };
 
-/// Where a protocol's frames go.
+/// Where a protocol's frames go: by default to standard output, a line each.
 pub trait Outlet: Send + Sync {
-    /// A line as it travels.
-    fn wrap(&self, line: &str) -> String;
+    /// What the host is sent for a frame, where a command is a front for its program's server.
+    fn translate(&self, frame: Value) -> Vec<Value> {
+        vec![frame]
+    }
 
-    fn write(&self, bytes: &[u8]);
+    /// A line as it travels.
+    fn wrap(&self, line: &str) -> String {
+        format!("{line}\n")
+    }
+
+    fn write(&self, bytes: &[u8]) {
+        let mut out = io::stdout().lock();
+        // A host that has gone also closes the input, and that is what ends the process.
+        let _ = out.write_all(bytes).and_then(|()| out.flush());
+    }
 
     /// Breaks the event stream, where there is one.
     fn break_stream(&self, _fault: StreamFault) -> Result<(), String> {
@@ -43,6 +65,8 @@ pub struct Host {
     pub shells: shells::Shells,
     pub store: Store,
     pub outlet: Box<dyn Outlet>,
+    sent_ids: ids::SentIds,
+    legacy: legacy::Legacy,
 }
 
 impl Host {
@@ -52,19 +76,23 @@ impl Host {
             faults: faults::Faults::default(),
             link: link::Link::new(provider),
             shells: shells::Shells::new(store.folder().join("shells")),
+            sent_ids: ids::SentIds::default(),
+            legacy: legacy::Legacy::new(store.folder()),
             store,
             outlet: Box::new(outlet),
         })
     }
 
     /// Sends a frame to the host, as the scripted faults of its session would have it.
-    pub fn send(&self, session: Option<&str>, mut frame: Value) {
-        if let Some(session) = session {
+    pub fn send(&self, session: Option<&str>, frame: Value) {
+        for mut frame in self.outlet.translate(frame) {
+            if let Some(session) = session {
+                self.sent_ids.note(session, &frame);
+            }
             self.faults.patch(session, &mut frame);
+            self.write(session, &frame.to_string());
+            self.note_frame(session, frame, |frame| Event::FrameOut { frame });
         }
-        let line = frame.to_string();
-        self.write(session, &line);
-        self.note_frame(session, frame, |frame| Event::FrameOut { frame });
     }
 
     /// Sends a line that need not be a frame.
@@ -98,21 +126,38 @@ impl Host {
     }
 
     /// If a scripted fault catches `request`: whether, in the end, to handle it or to refuse it. That may be never.
-    pub fn intercept(self: &Arc<Self>, request: &Request) -> Option<impl Future<Output = Result<(), String>> + use<>> {
+    pub fn intercept(self: &Arc<Self>, request: Request) -> Option<BoxFuture<'static, Result<(), String>>> {
+        let host = self.clone();
+        let left = request.session.as_deref().map(|session| self.legacy.for_session(session)).unwrap_or_default();
+        if left.is_empty() {
+            return self.catch(&request).map(|(session, reply)| host.delay(session, reply).boxed());
+        }
+        let verdict = async move {
+            host.play(request.session.as_deref(), left).await?;
+            match host.catch(&request) {
+                Some((session, reply)) => host.delay(session, reply).await,
+                None => Ok(()),
+            }
+        };
+        Some(verdict.boxed())
+    }
+
+    fn catch(&self, request: &Request) -> Option<(Option<String>, Reply)> {
         let (session, reply) = self.faults.catch(request)?;
         if reply.gate.is_none() && reply.error.is_none() && !self.faults.is_hung() {
             let session = session.as_deref().or(request.session.as_deref());
             self.link.note(session, Event::Withheld { request: request.name.clone() });
         }
-        let host = self.clone();
-        Some(async move {
-            match &reply.gate {
-                Some(gate) => host.link.gate(session.as_deref(), gate).await?,
-                None if reply.error.is_none() => std::future::pending().await,
-                None => {}
-            }
-            reply.error.map_or(Ok(()), Err)
-        })
+        Some((session, reply))
+    }
+
+    async fn delay(self: Arc<Self>, session: Option<String>, reply: Reply) -> Result<(), String> {
+        match &reply.gate {
+            Some(gate) => self.link.gate(session.as_deref(), gate).await?,
+            None if reply.error.is_none() => std::future::pending().await,
+            None => {}
+        }
+        reply.error.map_or(Ok(()), Err)
     }
 
     /// Resolves on a SIGTERM or SIGINT that the policy lets through.

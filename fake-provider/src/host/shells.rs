@@ -64,7 +64,13 @@ impl Shells {
         Self { folder, live: Live::default(), files: Mutex::default(), swept: Once::new() }
     }
 
-    pub fn start(&self, command: &str, cwd: &Path, dies_with_us: bool) -> io::Result<Running> {
+    pub fn start(
+        &self,
+        command: &str,
+        cwd: &Path,
+        env: &BTreeMap<String, String>,
+        dies_with_us: bool,
+    ) -> io::Result<Running> {
         let id = format!("sh_{}", &crate::hex_id()[..12]);
         fs::create_dir_all(&self.folder)?;
         self.swept.call_once(|| self.remove_stale_output());
@@ -73,7 +79,7 @@ impl Shells {
         lock(&self.files).insert(output_file.clone());
         let mut shell = Command::new("bash");
         shell.arg("-c").arg(command).current_dir(cwd).stdin(Stdio::null()).stderr(output.try_clone()?).stdout(output);
-        detach(&mut shell, dies_with_us);
+        detach(shell.envs(env), dies_with_us);
         let child = shell.spawn()?;
         let pid = child.id().ok_or_else(|| io::Error::other("the shell has no pid"))?;
         lock(&self.live).insert(id.clone(), Pid::from_raw(pid as i32));

@@ -21,6 +21,15 @@ pub struct Store {
     folder: PathBuf,
 }
 
+/// An id comes from the host, so it is escaped and can never name another folder.
+pub(super) fn file_name(id: &str) -> String {
+    let escape = |byte: u8| match byte {
+        b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("%{byte:02x}"),
+    };
+    id.bytes().map(escape).collect::<String>() + ".json"
+}
+
 impl Store {
     pub fn new(provider: Provider) -> Self {
         let state = env::var_os("XDG_STATE_HOME")
@@ -32,13 +41,8 @@ impl Store {
         &self.folder
     }
 
-    /// An id comes from the host, so it is escaped and can never name another folder.
     pub fn path(&self, id: &str) -> PathBuf {
-        let escape = |byte: u8| match byte {
-            b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
-            _ => format!("%{byte:02x}"),
-        };
-        self.folder.join(id.bytes().map(escape).collect::<String>() + ".json")
+        self.folder.join(file_name(id))
     }
 
     /// Stores what the protocol needs to resume a session. It must hold no credential.
@@ -73,6 +77,12 @@ impl Store {
         };
         eprintln!("understudy: cannot read {}: {problem}", path.display());
         None
+    }
+
+    /// The ids of the stored sessions, but for those that had to be escaped.
+    pub fn ids(&self) -> impl Iterator<Item = String> {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
     }
 
     pub fn forget(&self, id: &str) {

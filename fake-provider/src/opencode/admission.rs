@@ -72,7 +72,7 @@ pub async fn intercept(
         "session.interrupt" => RequestKind::Interrupt,
         _ => RequestKind::Other,
     };
-    if let Some(verdict) = server.host.intercept(&host::Request { name: name.to_owned(), kind, session }) {
+    if let Some(verdict) = server.host.intercept(host::Request { name: name.to_owned(), kind, session }) {
         verdict.await.map_err(Refusal::invalid)?;
     }
     Ok(next.run(request).await)

@@ -14,7 +14,7 @@ use super::{
     form::Form,
     record::{Record, Settings, Tokens},
     rules::{Effect, Rule},
-    server::{self, Server},
+    server::{self, Attendant, Server},
     step::Step,
     tools::{OpenTool, Question},
 };
@@ -55,7 +55,9 @@ impl Voice for OpenCodeVoice {
     }
 
     fn lacks(&self, step: &ScriptStep) -> Option<Lack> {
+        let takes_questions = || self.0.upgrade().is_none_or(|it| lock(&it).server.attendant == Attendant::Answers);
         let reason = match step {
+            ScriptStep::Question(_) if !takes_questions() => "the fake has questions only under `serve`",
             ScriptStep::Todo(_) => "it has no tool for to-do lists",
             ScriptStep::Plan(_) => "its plans are plain replies",
             ScriptStep::RateLimit(_) => "it does not report how much of a limit is used",

@@ -47,6 +47,8 @@ impl Conversation {
             | Event::Refused(_)
             | Event::ShellIsSlow { .. }
             | Event::NearLimit(_)
+            | Event::Finished
+            | Event::NewId
             | Event::Forgot => {}
         }
     }

@@ -53,7 +53,7 @@ impl Conversation {
         };
         self.server.publish(Some(self.id()), self.directory(), kind, data);
         let choice = fields.as_ref().and_then(|fields| fields.get(FIELD)?.as_str()).map(str::to_owned);
-        let _ = answer.send(Answer { allowed: fields.is_some(), choice });
+        let _ = answer.send(Answer { allowed: fields.is_some(), choice, instead: None });
         true
     }
 

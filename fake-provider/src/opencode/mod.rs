@@ -1,11 +1,13 @@
-//! OpenCode 2's HTTP server: requests in, and one stream of events out.
+//! OpenCode 2's HTTP server: requests in, and one stream of events out. `run` and `acp` are fronts for it.
 //!
 //! ```text
 //! request ─► admission ─► routes ─► Conversation ─► engine ─► voice ─► Streams ─► every subscriber
 //! ```
 
+mod acp;
 mod admission;
 mod attachment;
+mod config;
 mod conversation;
 mod error;
 mod execution;
@@ -15,6 +17,7 @@ mod mcp;
 mod record;
 mod routes;
 mod rules;
+mod run;
 mod server;
 mod shells;
 mod step;
@@ -31,9 +34,17 @@ use std::{
 };
 
 use axum::serve::ListenerExt;
+use contracts::{Provider, t3};
 use tokio::net::TcpListener;
 
-use crate::{args::Args, engine::Habits};
+use crate::{
+    args::{Args, Misuse},
+    engine::Habits,
+    host::Host,
+    surface::{Surface, lacks},
+};
+
+const SURFACE: Surface = Surface(include_str!("../../surface/opencode.txt"));
 
 /// The release whose behaviour the fake follows.
 const VERSION: &str = "2.2.5";
@@ -46,17 +57,36 @@ const HABITS: Habits = Habits {
     interrupt_kills_shell: true,
     goes_on_after_interrupt: false,
     shells_die_with_provider: false,
+    can_change_id: false,
 };
 
-pub async fn main(args: Args) -> io::Result<ExitCode> {
-    if args.has("--version") || args.has("-v") {
-        println!("opencode v{VERSION}");
-        return Ok(ExitCode::SUCCESS);
-    }
-    if !args.has("serve") {
-        return Err(io::Error::other("the fake has only `serve` and `--version`"));
-    }
-    let address = address(&args)?;
+pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
+    let args = Args::parse(SURFACE, arguments.clone()).map_err(|misuse| {
+        io::Error::other(match misuse {
+            Misuse::Unknown(flag) => format!("Unrecognized flag: {flag} ({})", lacks("it too")),
+            Misuse::NoValue(flag) => format!("Missing value for flag {flag}"),
+            Misuse::Lacked(message) => message,
+        })
+    })?;
+    let text = match args.word(0) {
+        _ if args.has("--version") => format!("opencode v{VERSION}"),
+        _ if args.has("--help") => SURFACE.help("opencode"),
+        Some("serve") => return serve(&arguments, &args).await,
+        Some("run") => return run::main(&arguments, &args).await,
+        Some("acp") => return acp::main(&arguments).await,
+        Some("models") => t3::model_slug(Provider::Opencode).to_owned(),
+        Some(command) if SURFACE.refuses("Commands", command) => {
+            return Err(io::Error::other(lacks(format_args!("the command `{command}`"))));
+        }
+        _ => return Err(io::Error::other(lacks("an interactive mode; use `serve`, `run` or `acp`"))),
+    };
+    Host::new(Provider::Opencode, crate::stdio::Stdout).begin(&arguments).await?;
+    println!("{text}");
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn serve(arguments: &[String], args: &Args) -> io::Result<ExitCode> {
+    let address = address(args)?;
     let bound = TcpListener::bind(address).await;
     let listener = bound.map_err(|error| io::Error::other(format!("cannot listen on {address}: {error}")))?;
     let given = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
@@ -64,6 +94,7 @@ pub async fn main(args: Args) -> io::Result<ExitCode> {
         .find_map(|name| env::var(name).ok().filter(|password| !password.is_empty()));
     let password = given.clone().unwrap_or_else(crate::uuid);
     let server = server::Server::new(format!("http://{}", listener.local_addr()?), &password)?;
+    server.host.begin(arguments).await?;
     let terminated = server.host.terminated()?;
     println!("server listening on {}", server.url);
     if given.is_none() {
@@ -119,7 +150,7 @@ mod tests {
 
     #[test]
     fn only_a_loopback_address_with_a_real_port_is_taken() {
-        let chosen = |flag: &str| match address(&Args::new(vec![flag.to_owned()])) {
+        let chosen = |flag: &str| match address(&Args::parse(SURFACE, vec![flag.to_owned()]).unwrap()) {
             Ok(address) => address.to_string(),
             Err(error) => error.to_string(),
         };

@@ -43,7 +43,7 @@ pub struct Info {
 }
 
 /// What the host may choose.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Settings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
@@ -180,8 +180,14 @@ impl Record {
 impl Model {
     /// The one model that the fake lists.
     pub fn listed() -> Self {
-        let (provider, id) = t3::model_slug(Provider::Opencode).split_once('/').unwrap_or_default();
-        Self { id: id.to_owned(), provider_id: provider.to_owned(), variant: None }
+        Self::named(t3::model_slug(Provider::Opencode))
+    }
+
+    /// From `provider/model#variant`.
+    pub fn named(name: &str) -> Self {
+        let (name, variant) = name.split_once('#').map_or((name, None), |(name, variant)| (name, Some(variant.into())));
+        let (provider, id) = name.split_once('/').unwrap_or((name, ""));
+        Self { id: id.to_owned(), provider_id: provider.to_owned(), variant }
     }
 
     pub fn with_variant(mut self) -> Self {

@@ -14,7 +14,7 @@ use super::{
     conversation::{Conversation, Handle},
     error::{Answer, Refusal},
     mcp,
-    record::Record,
+    record::{Location, Record, Settings},
     rules::Rule,
     shells::ShellInfo,
     stream::Streams,
@@ -29,7 +29,20 @@ pub struct Server {
     pub cwd: String,
     /// What follows `Basic` in a request that may pass.
     pub credentials: String,
+    pub attendant: Attendant,
     state: Mutex<State>,
+}
+
+/// Who answers when the model needs the user.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attendant {
+    /// A client of the server.
+    Answers,
+    /// A client that can give permission, and take no question.
+    Permits,
+    /// `run --auto`.
+    Allows,
+    Nobody,
 }
 
 #[derive(Default)]
@@ -49,6 +62,8 @@ pub struct Folder {
     pub mcp: mcp::Servers,
     /// What the host has answered with `always`.
     pub grants: Vec<Rule>,
+    /// The rules in its configuration, once they have been needed.
+    pub configured: Option<Vec<Rule>>,
 }
 
 impl State {
@@ -65,7 +80,29 @@ impl Server {
         host.link.keep_secret(password);
         host.link.keep_secret(&credentials);
         let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
-        Ok(Arc::new(Self { host, streams, url, cwd, credentials, state: Mutex::default() }))
+        Ok(Arc::new(Self {
+            host,
+            streams,
+            url,
+            cwd,
+            credentials,
+            attendant: Attendant::Answers,
+            state: Mutex::default(),
+        }))
+    }
+
+    /// One that serves no HTTP, for a command in the same process.
+    pub fn inner(host: &Arc<Host>, attendant: Attendant) -> io::Result<Arc<Self>> {
+        let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
+        let (host, streams, state) = (host.clone(), Streams::default(), Mutex::default());
+        Ok(Arc::new(Self { host, streams, url: String::new(), cwd, credentials: String::new(), attendant, state }))
+    }
+
+    /// A new session with no settings of its own.
+    pub fn create(self: &Arc<Self>, id: String, directory: &str) -> Handle {
+        let handle = self.open(Record::new(id, Location { directory: directory.to_owned() }, Settings::default()));
+        lock(&handle).announce_creation(&Settings::default());
+        handle
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {

@@ -6,9 +6,11 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{
+    config,
     conversation::Conversation,
     files, form, new_id,
     rules::{self, Effect, Rule},
+    server::Attendant,
     subagent::AGENT,
     without_nulls,
 };
@@ -16,6 +18,8 @@ use crate::{
     engine::{Action, Answer, Ending, Tool, ToolEnd},
     host::{ShellEnd, Started},
 };
+
+const NOBODY_TO_ASK: &str = "This non-interactive run cannot ask the user for permission, so the request was rejected.";
 
 /// The tool call that the open step waits for.
 pub struct OpenTool {
@@ -97,11 +101,19 @@ fn call_result(reply: &ToolReply, inner_call: Option<Value>) -> Value {
 impl Conversation {
     pub fn effect(&self, action: &Action) -> Effect {
         let (action, resource) = subject(action);
-        match rules::decide(self.rules(), &action, resource).unwrap_or(Effect::Allow) {
-            Effect::Ask => rules::decide(&self.server.state().folder(self.directory()).grants, &action, resource)
-                .unwrap_or(Effect::Ask),
+        let mut state = self.server.state();
+        let folder = state.folder(self.directory());
+        let configured = folder.configured.get_or_insert_with(|| config::rules(self.directory()));
+        let by_agent = self.plans_only(&action).then_some(Effect::Deny);
+        let decided = rules::decide(self.rules(), &action, resource).or(by_agent);
+        match decided.or_else(|| rules::decide(configured, &action, resource)).unwrap_or(Effect::Allow) {
+            Effect::Ask => rules::decide(&folder.grants, &action, resource).unwrap_or(Effect::Ask),
             effect => effect,
         }
+    }
+
+    fn plans_only(&self, action: &str) -> bool {
+        action == "edit" && self.record.info.settings.agent.as_deref() == Some("plan")
     }
 
     pub fn start_tool(&mut self, tool: &Tool) {
@@ -139,10 +151,18 @@ impl Conversation {
 
     pub fn ask(&mut self, tool: &Tool, answer: oneshot::Sender<Answer>) {
         let is_denied = self.effect(&tool.action) == Effect::Deny;
-        let (Some(open), Some(step)) = (&mut self.tool, &self.step) else { return };
         let (action, resource) = subject(&tool.action);
-        if is_denied {
-            return open.objection = Some(format!("Permission denied: {action}"));
+        let plans_only = self.plans_only(&action);
+        let (Some(open), Some(step)) = (&mut self.tool, &self.step) else { return };
+        open.objection = match self.server.attendant {
+            _ if is_denied && plans_only => Some("Cannot use write to modify files outside the Plan directory".into()),
+            _ if is_denied => Some(format!("Permission denied: {action}")),
+            Attendant::Nobody => Some(NOBODY_TO_ASK.into()),
+            Attendant::Allows => return drop(answer.send(true.into())),
+            Attendant::Answers | Attendant::Permits => None,
+        };
+        if open.objection.is_some() {
+            return;
         }
         let save = match (&tool.action, resource.split_whitespace().next()) {
             (Action::Shell(_), Some(program)) if program != "*" => format!("{program} *"),

@@ -172,6 +172,40 @@ export const faults = {
     },
     expect: ["completed", ...NEXT, EXIT, /^error: (No conversation|no rollout|Session not|Resource not) found/],
   },
+  "after_turn plays its steps once the turn has ended": {
+    play: inTurn([{ after_turn: [{ sleep: "1ms" }, { raw: "late" }] }, { say: "first" }]),
+    expect: ["say: first", "completed", "raw: late"],
+  },
+  "a new turn drops what is left of after_turn": {
+    hub: true,
+    async play(agent) {
+      await agent.turn([{ after_turn: [{ gate: "g" }, { raw: "late" }] }]);
+      await agent.hub.wait("g");
+      await agent.turn("next");
+      await agent.hub.first("gate_left");
+      await agent.turn("next");
+    },
+    expect: ["completed", ...NEXT, ...NEXT],
+  },
+  "next_process reaches the process that takes up the session, and only that one": {
+    async play(agent) {
+      await inTurn([{ next_process: { steps: [{ stderr: "left behind" }] } }], [])(agent);
+      for (let process = 0; process < 2; process++) {
+        await agent.terminate();
+        agent.note(`heard ${agent.stage.stderr.split("left behind").length - 1}`);
+        await agent.wire.resume();
+        await agent.turn([]);
+      }
+      await agent.terminate();
+      agent.note(`heard ${agent.stage.stderr.split("left behind").length - 1}`);
+    },
+    expect: ["completed", ...["heard 0", "heard 1", "heard 1"].flatMap((heard) => ["completed", EXIT, heard])],
+  },
+  "disown needs a background shell": { play: inTurn(["disown"]), expect: [/^error: `disown` needs a background shell/] },
+  "an id that was never sent fails the turn": {
+    play: inTurn([{ say: "before" }, { raw: "{{sent.nothing_id}}" }]),
+    expect: ["say: before", /^error: unknown field of a sent id `nothing_id`/],
+  },
   "stream: drop closes the event stream, and the turn goes on": breaksStream("drop", "closed", (closed) => closed),
   "stream: stall silences the event stream, and the turn goes on": breaksStream("stall", "open", (closed) => !closed),
 };

@@ -23,12 +23,12 @@ export const accepted = [
   },
   {
     difference:
-      /^user:(tool_result|text) .*\.(content|text|tool_use_result): value differs \(real "(Command running in background with ID|The user doesn't want to proceed|File created successfully at|The file \S+ has been updated|User has approved your plan|Your questions have been answered|(<tool_use_error>)?Error: No such tool available|This session is being continued).*, fake "\3/,
-    reason: "The real text goes on with instructions to the model. The fake gives only its opening.",
+      /\.(content|text|message|tool_use_result|tool_response): value differs \(real "((?:Error: )?(?:Command running in background with ID|Command was moved to the background|The user doesn't want to proceed|File created successfully at|The file \S+ has been updated|User has approved your plan|Your questions have been answered|(?:<tool_use_error>Error: )?No such tool available|This session is being continued|Permission to use Bash has been denied because|Permission for this tool use was denied|PreToolUse hook did not respond|stop hook problem|A hook blocked the turn from ending|wrong)).*, fake "\2|\.denial_words: missing from the fake \(real \{"advice"/,
+    reason: "The real text goes on with advice to the model or the user. The fake gives only its opening.",
   },
   {
     difference:
-      /^(control_request:can_use_tool \.request\.((blocked_path|permission_suggestions\[[1-9]\]): missing|decision_reason\w*: only|.*\.ruleContent: value differs \(real "touch made \*")|user:tool_result .*\.noOutputExpected: value)/,
+      /^(control_request:can_use_tool \.request\.((blocked_path|permission_suggestions\[[1-9]\]): missing|decision_reason\w*: (only|value differs \(real "subcommandResults")|.*\.ruleContent: value differs \(real "(touch made \*|env true)")|user:tool_result .*\.noOutputExpected: value)/,
     reason: "These come from parsing the command to see what it touches, which the fake does not do.",
   },
   {
@@ -38,17 +38,29 @@ export const accepted = [
   },
   {
     difference:
-      /^user:tool_result .*\.(content\[0\]\.text: value differs \(real " *<tools-used-before-summary>|(parts|harness\w+|adviceNotes|toolsUsedLine): missing)/,
+      /^(user:tool_result|hook:PostTool\w+) .*\.((content|tool_response)\[0\]\.text: value differs \(real " *<tools-used-before-summary>|(parts|harness\w+|adviceNotes|toolsUsedLine): missing)/,
     reason:
       "Claude Code wraps a subagent's report and a user's answer in words for the model, and describes those. The fake does not.",
   },
   {
     difference:
-      /^(system:task_notification \.(output_file: value differs .*, fake ""|report_message_uuids: missing)|user:tool_result .*\.canContinueAgent: missing)/,
+      /^(system:task_notification \.(output_file: value differs .*, fake ""|report_message_uuids: missing)|(user:tool_result|hook:PostToolUse) .*\.canContinueAgent: missing)/,
     reason: "The fake keeps no transcript of a subagent, so there is nothing to point to or to continue.",
   },
   {
     difference: /^system:compact_boundary \.(logical_parent_uuid|compact_metadata\.preserved_\w+): missing/,
     reason: "The fake cuts nothing from its transcript when it compacts.",
+  },
+  {
+    difference: /^(hook|mcp):\S+ \.flush: missing/,
+    reason: "Claude Code marks some requests for a transport that batches frames. The SDK does not read the mark.",
+  },
+  {
+    difference: /^hook:SubagentStop: frame missing from the fake \(after system:status\)/,
+    reason: "Claude Code has a nameless subagent write a compaction's summary. The fake has no summary to write.",
+  },
+  {
+    difference: /^mcp:initialize .*\.clientInfo\.(description|websiteUrl): missing/,
+    reason: "The fake gives an MCP server the program's name and version, and no more.",
   },
 ];

@@ -7,14 +7,14 @@ export const accepted = [
       "The real Codex runs here on a stub provider with no account. The fake has an API key, so that hosts show it as signed in.",
   },
   {
-    difference: /^reply:skills\/list \.result\.data\[0\]\.skills: empty in the fake/,
-    reason: "Codex installs skills of its own. The fake could play none, so it offers none.",
+    difference: /^reply:(skills\/list \.result\.data\[0\]\.skills|experimentalFeature\/list \.result\.data): empty in the fake/,
+    reason: "Codex has skills and features of its own. The fake could play none, so it offers none.",
   },
   {
     difference:
       /^reply:config\/read \.result\.(origins\.|config\.(\w+: missing|(model|model_provider|analytics): type))/,
     reason:
-      "The fake reads no config.toml. It gives the settings that the schema names, and those of its command line.",
+      "Only the real one is given a config.toml here. The fake has null for each other setting that the schema names.",
   },
   {
     difference:
@@ -25,5 +25,9 @@ export const accepted = [
     difference: /^(thread\/settings\/updated .*\.serviceTier|reply:thread\/turns\/list .*\.metadata): type differs/,
     reason:
       "After a revert Codex names its default tier, and has null for a turn's empty metadata. Each means the same.",
+  },
+  {
+    difference: /^reply:thread\/start \.error\.message: .*fake "the understudy fake lacks the permission profile/,
+    reason: "Both refuse a profile that is not there. The fake has none but those built in, and says so.",
   },
 ];

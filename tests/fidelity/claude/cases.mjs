@@ -1,5 +1,8 @@
 import { Claude, clientUuid } from "./client.mjs";
+import { commandLine } from "./command-line.mjs";
 import { history } from "./history.mjs";
+import { hooks } from "./hooks.mjs";
+import { permissions } from "./permissions.mjs";
 import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
@@ -89,6 +92,9 @@ const permissionCase = (answer) => async (stage) => {
 export const cases = {
   ...work,
   ...history,
+  ...hooks,
+  ...permissions,
+  ...commandLine,
 
   version: (stage) => stage.version(),
 
@@ -148,6 +154,22 @@ export const cases = {
   },
 
   "steer now during a shell": steerCase("now"),
+
+  async "steer now from a person during a shell"(stage) {
+    const claude = await Claude.open(stage);
+    const shell = await inLongShell(stage, claude, { then: [] });
+    await claude.turn(AGAIN, { priority: "now", origin: { kind: "human" } });
+    await shell.release();
+    await claude.turnEnd();
+    await claude.quit();
+  },
+
+  async "steer now from a person during a pause"(stage) {
+    const claude = await inPause(stage);
+    await claude.turn(AGAIN, { priority: "now", origin: { kind: "human" } });
+    await claude.quit();
+  },
+
   "steer next during a shell": steerCase("next"),
   "steer next with replayed prompts": steerCase("next", ["--replay-user-messages"]),
   "steer with no priority during a shell": steerCase(),
@@ -194,6 +216,26 @@ export const cases = {
     await claude.control("mcp_set_servers", { servers });
     return claude;
   }),
+
+  async "MCP call, server in the host's process"(stage) {
+    const results = {
+      initialize: ({ protocolVersion }) => ({
+        protocolVersion,
+        capabilities: { tools: {} },
+        serverInfo: { name: "lab", version: "1" },
+      }),
+      "tools/list": () => ({ tools: [{ name: "echo", inputSchema: { type: "object" } }] }),
+      "tools/call": ({ arguments: { text } }) => ({ content: [{ type: "text", text }], isError: text === "wrong" }),
+    };
+    const serve = ({ message: { id = 0, method, params } }) => ({
+      mcp_response: { jsonrpc: "2.0", id, result: results[method]?.(params) ?? {} },
+    });
+    const claude = await Claude.open(stage, { serve, initialize: { sdkMcpServers: ["lab"] } });
+    const echo = (text) => ({ call: { server: "lab", tool: "echo", args: { text } } });
+    await claude.turn([echo("hello"), echo("wrong"), { say: "After the calls." }]);
+    await claude.control("mcp_status");
+    await claude.quit();
+  },
 
   "permission allowed": permissionCase(({ input }) => ({ behavior: "allow", updatedInput: input })),
   "permission denied": permissionCase(() => ({ behavior: "deny", message: "Not today." })),

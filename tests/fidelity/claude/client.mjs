@@ -19,10 +19,22 @@ export class Claude {
   #stage;
   #requests = new Map();
 
-  constructor(stage, { flags = [], ask = false, partial = true, env } = {}) {
+  /** `serve(request)` may return the answer to a request of the program's, or an error for it. */
+  constructor(stage, { flags = [], ask = false, partial = true, env, serve } = {}) {
     this.#stage = stage;
     const args = [...STREAM, ...(ask ? ASK : BYPASS), ...(partial ? ["--include-partial-messages"] : []), ...flags];
-    stage.startJsonLines(args, (frame) => this.#kindOf(frame), { ...SDK_ENV, ...env });
+    const take = (frame) => {
+      const answer = frame.type === "control_request" && serve?.(frame.request);
+      if (answer) this.#answer(frame.request_id, answer);
+      return this.#kindOf(frame);
+    };
+    stage.startJsonLines(args, take, { ...SDK_ENV, ...env });
+  }
+
+  #answer(request_id, response) {
+    const body =
+      response instanceof Error ? { subtype: "error", error: response.message } : { subtype: "success", response };
+    this.#stage.write({ type: "control_response", response: { request_id, ...body } });
   }
 
   /** Starts the program and initializes it. */
@@ -36,6 +48,8 @@ export class Claude {
     if (type === "control_response") return `reply:${this.#requests.get(response.request_id)}`;
     if (type === "stream_event") return `stream:${event.delta?.type ?? event.type}`;
     if (type === "result") return type;
+    if (request?.subtype === "hook_callback") return `hook:${request.input.hook_event_name}`;
+    if (request?.subtype === "mcp_message") return `mcp:${request.message.method}`;
     return [type, subtype ?? request?.subtype ?? message?.content?.[0]?.type, state].filter(Boolean).join(":");
   }
 
@@ -85,8 +99,7 @@ export class Claude {
 
   async permit(answer) {
     const { request_id, request } = await this.question();
-    const response = { ...answer(request), toolUseID: request.tool_use_id };
-    this.#stage.write({ type: "control_response", response: { subtype: "success", request_id, response } });
+    this.#answer(request_id, { ...answer(request), toolUseID: request.tool_use_id });
   }
 
   async quit() {

@@ -9,8 +9,9 @@ const SESSION = clientUuid(200);
 
 /** Calls a function of the SDK. That finds the transcripts by the environment, so it gets a process of its own. */
 function sdk({ home }, name, id, options) {
+  const given = [id, { dir: home.project, ...options }].filter(Boolean).map((each) => JSON.stringify(each));
   const module = pathToFileURL(join(PROGRAMS, "@anthropic-ai/claude-agent-sdk/sdk.mjs"));
-  const call = `(await import("${module}")).${name}("${id}", ${JSON.stringify({ dir: home.project, ...options })})`;
+  const call = `(await import("${module}")).${name}(${given.join()})`;
   const args = ["--input-type=module", "--eval", `console.log(JSON.stringify(await ${call}))`];
   const result = JSON.parse(execFileSync(process.execPath, args, { env: home.env }));
   // The real program may run as another user, and must be able to go on with a fork.
@@ -41,7 +42,29 @@ async function oneMoreTurn(stage, flags) {
   recordMessages(stage, session_id);
 }
 
+/** Records the sessions as the SDK lists them, with only the type of what depends on the clock or the disk. */
+function recordList(stage) {
+  const vague = (key, value) => (typeof value === "number" ? typeof value : value);
+  stage.fact("sessions", JSON.parse(JSON.stringify(sdk(stage, "listSessions"), vague)));
+}
+
 export const history = {
+  async "sessions listed, named and continued"(stage) {
+    execFileSync("git", ["init", "--quiet", "--initial-branch=trunk", stage.home.project], { env: stage.home.env });
+    await twoTurns(stage);
+    recordList(stage);
+    const claude = await Claude.open(stage, { flags: ["--session-id", clientUuid(201), "--name", "First name"] });
+    await claude.turn([{ shell: { run: "echo hello" } }, { say: "Other." }]);
+    recordList(stage);
+    await claude.control("rename_session", { title: "Second name" });
+    await claude.quit();
+    recordList(stage);
+    stage.record("read", "messages read", sdk(stage, "getSessionMessages", clientUuid(201)));
+    await oneMoreTurn(stage, ["--continue"]);
+  },
+
+  "continue with nothing to continue": (stage) => oneMoreTurn(stage, ["--continue"]),
+
   async "fork by the SDK"(stage) {
     const { sessionId } = sdk(stage, "forkSession", SESSION, { upToMessageId: await twoTurns(stage) });
     await oneMoreTurn(stage, ["--resume", sessionId]);

@@ -9,6 +9,19 @@ export const ignored = [
   },
 ];
 
+export const apart = [
+  {
+    frame: ["mcp:initialize", "mcp:notifications/initialized", "mcp:tools/list"],
+    lane: "handshake",
+    why: "The host's own servers connect while its requests are being served.",
+  },
+  {
+    frame: "assistant:tool_use",
+    cases: "hooks watch a subagent and a list",
+    why: "A subagent's messages are passed on while its hooks are being asked.",
+  },
+];
+
 export const races = [
   {
     frame: "command_lifecycle:queued",
@@ -25,6 +38,11 @@ export const races = [
       "user:tool_result",
       "user:text",
       "system:task_progress",
+      "system:permission_denied",
+      "system:informational",
+      "control_cancel_request",
+      "mcp:tools/call",
+      /^hook:(PreToolUse|PostTool|PermissionRequest|SubagentStart|Task)/,
     ],
     why: "A tool starts as soon as its block is whole, while the model's reply is still being read.",
   },
@@ -55,6 +73,9 @@ export const catalogues = [
   /^system:init \.(tools|slash_commands|terminal_slash_commands|agents|skills|plugins|capabilities)$/,
 ];
 
-/** A task's output file lies in the program's own temporary folder, and a plan's has a random name. */
+/** A task's output file lies in the program's own temporary folder. A plan's name is random, and so is the project's. */
 export const scrub = (text) =>
-  text.replaceAll(/<root>\S+\.out(put)?/g, "<output file>").replaceAll(/plans\/[\w-]+\.md/g, "<plan file>");
+  text
+    .replaceAll(/<root>\S+\.out(put)?/g, "<output file>")
+    .replaceAll(/plans\/[\w-]+\.md/g, "<plan file>")
+    .replaceAll(/projects\/[\w-]+/g, "<project>");

@@ -19,12 +19,12 @@ import { Claude } from "./client.mjs";
 
 const PLAN_MODE = ["--permission-mode=plan"];
 
-const allow = ({ input }) => ({ behavior: "allow", updatedInput: input });
+export const allow = ({ input }) => ({ behavior: "allow", updatedInput: input });
 const allowForGood = (request) => ({ ...allow(request), updatedPermissions: request.permission_suggestions });
 const deny = () => ({ behavior: "deny", message: "Not today." });
 
 /** Plays `steps` in a project with one file, gives the `answers` in turn, and records the `files`. */
-const workCase =
+export const workCase =
   (steps, { answers = [], files = [], ...options } = {}) =>
   async (stage) => {
     stage.putFile(...OLD);

@@ -1,5 +1,7 @@
 import { Codex } from "./client.mjs";
+import { exec } from "./exec.mjs";
 import { history } from "./history.mjs";
+import { lists } from "./lists.mjs";
 import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
@@ -45,6 +47,8 @@ const permissionCase = (decision) => async (stage) => {
 export const cases = {
   ...work,
   ...history,
+  ...lists,
+  ...exec,
 
   version: (stage) => stage.version(),
 

@@ -12,13 +12,13 @@ export class Codex {
   hasSubagents = false;
 
   /** Starts the program and shakes hands. */
-  static async connect(stage, { args = [], env } = {}) {
+  static async connect(stage, { args = [], env, capabilities } = {}) {
     const codex = new Codex();
     codex.#stage = stage;
     stage.startJsonLines(["app-server", ...args], (frame) => codex.#kindOf(frame), env);
     await codex.request("initialize", {
       clientInfo: { name: "fidelity", title: "Fidelity", version: "1" },
-      capabilities: { experimentalApi: true },
+      capabilities: { experimentalApi: true, ...capabilities },
     });
     stage.write({ method: "initialized" });
     return codex;

@@ -1,6 +1,8 @@
 // The real Codex, and the stub of the Responses API that it talks to.
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { freshHome } from "../../support/home.mjs";
 import { asked, grep, strings, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
@@ -21,6 +23,20 @@ export function launch({ home }, modelUrl) {
     path: join(PROGRAMS, "@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex"),
     env: { CODEX_HOME: folder, STUB_KEY: "dummy" },
   };
+}
+
+/** The schema of the app-server's protocol, as the program itself writes it. */
+export function generateSchema() {
+  const home = freshHome();
+  try {
+    // No model is called, so its address is never used.
+    const { path, env } = launch(home, "http://127.0.0.1");
+    const args = ["app-server", "generate-json-schema", "--experimental", "--out", home.project];
+    execFileSync(path, args, { env: { ...home.env, ...env }, stdio: "pipe" });
+    return JSON.parse(readFileSync(join(home.project, "codex_app_server_protocol.schemas.json"), "utf8"));
+  } finally {
+    home.remove();
+  }
 }
 
 function moves({ project }) {
@@ -85,6 +101,8 @@ export const api = {
     for (const step of steps) {
       if (step.sleep) return;
       if (step.say) {
+        // A model keeps to the schema that it is sent. The cases have one, and this is the fake's value for it.
+        if (request.text?.format?.schema && !step.say.startsWith("{")) step.say = '{"title":"understudy"}';
         const item = { type: "message", role: "assistant", id: id("msg"), content: [] };
         send({ type: "response.output_item.added", item });
         for (const delta of words(step.say)) send({ type: "response.output_text.delta", delta });

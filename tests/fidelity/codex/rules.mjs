@@ -24,20 +24,22 @@ export const deltas = [
   { frame: "item/reasoning/summaryTextDelta", path: "params.delta" },
   { frame: "item/commandExecution/outputDelta", path: "params.delta" },
   { frame: "error:retrying" },
+  // Now and then it is sent twice.
+  { frame: "thread/status/changed:notLoaded", cases: "archive" },
 ];
 
 export const free = [
   // The machine, and the provider that stands in for OpenAI.
-  /\.(userAgent|serverName|modelProvider|codexHome|thread\.path)$/,
+  /\.(userAgent|serverName|modelProvider|codexHome|(thread|data\[\d+\])\.path)$/,
   // Opaque tokens.
   /\.(revision|processId|\w*Cursor)$/,
   // These quote the model API's own words and address.
-  /^(error|turn\/completed).*\.error\.(message|additionalDetails)$/,
+  /^(error|turn\/completed|turn\.failed).*\.error\.(message|additionalDetails)$/,
 ];
 
-export const exact = [/ \.id$/, /\.(code|exitCode|usedPercent|requestId|httpStatusCode|summaryIndex)$/];
+export const exact = [/ \.id$/, /\.(code|exitCode|exit_code|input_tokens|output_tokens|usedPercent|requestId|httpStatusCode|summaryIndex)$/];
 export const literal = [/\.(environmentId|limitId)$/];
-export const catalogues = [/^reply:model\/list \.result\.data$/, /\.skills$/];
+export const catalogues = [/^reply:(model|experimentalFeature)\/list \.result\.data$/, /\.skills$/];
 
-/** Codex takes the shell's path from the user's account. */
-export const scrub = (text) => text.replace(/^(\/usr)?\/bin\/bash /, "bash ");
+/** Codex takes the shell's path from the user's account, and names the model API's address in its errors. */
+export const scrub = (text) => text.replace(/^(\/usr)?\/bin\/bash /, "bash ").replace(/, url: [^)]+/, "");

@@ -1,4 +1,5 @@
 import { ALLOW_ALL, OpenCode } from "./client.mjs";
+import { commands } from "./commands.mjs";
 import { work } from "./work.mjs";
 
 const HELLO = [{ say: "Hello from the script." }];
@@ -54,6 +55,7 @@ const permissionCase = (decision, outcome) => async (stage) => {
 
 export const cases = {
   ...work,
+  ...commands,
 
   version: (stage) => stage.version(),
 

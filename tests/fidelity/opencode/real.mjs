@@ -71,6 +71,7 @@ export const api = {
   },
   trailer: "data: [DONE]\n\n",
   moves,
+  wantsTitle: ({ tools, messages }) => !tools && /\btitle\b/.test(messages[0].content),
   reply({ steps, usage: { input, output }, request, send, id }) {
     const head = { id: id("chatcmpl"), object: "chat.completion.chunk", created: 0, model: request.model };
     const chunk = (delta) => send({ ...head, choices: [{ index: 0, delta, finish_reason: null }] });

@@ -19,6 +19,11 @@ export const apart = [
 
 export const races = [
   {
+    frame: "error",
+    with: "step_start",
+    why: "`run` hears of a failure at once, and reads the last step from the stored messages afterwards.",
+  },
+  {
     frame: "session.step.streamed",
     with: [
       "permission.asked",
@@ -39,6 +44,7 @@ export const races = [
 ];
 
 export const deltas = [
+  { frame: "agent_message_chunk", path: "params.update.content.text" },
   { frame: "session.text.delta", path: "data.delta" },
   { frame: "session.reasoning.delta", path: "data.delta" },
   { frame: "session.compaction.delta", path: "data.text" },
@@ -51,12 +57,13 @@ export const free = [
   /\.(hostname|slug|projectID|file|paths\.tmp|info\.shell|data\.shell|cursor\.\w+)$/,
   // The model is the first that the server lists.
   /\.model\.(id|providerID)$/,
+  /\.configOptions\[0\]\.(currentValue|options\[0\]\.(value|name))$/,
   // Hashes of the system prompt's parts.
   /^(subagent )?session\.instructions\.updated \.data\.delta\./,
 ];
 
 export const exact = [/\.(status|exit|ordinal|durable\.version)$/];
-export const catalogues = [/^GET \/api\/(model|provider|agent|skill|command) \.reply\.data$/];
+export const catalogues = [/^GET \/api\/(model|provider|agent|skill|command) \.reply\.data$/, /\.availableCommands$/];
 
 /** A shell's output file lies in the server's own data folder. */
 export const scrub = (text) => text.replaceAll(/<root>\S+\.out/g, "<output file>");

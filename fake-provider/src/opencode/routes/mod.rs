@@ -13,13 +13,14 @@ use axum::{
     extract::State,
     http::{Method, StatusCode, Uri, header},
     middleware::from_fn_with_state,
-    response::IntoResponse,
+    response::{IntoResponse, Response},
     routing::{delete, get, patch, post, put},
 };
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{admission, server::Server};
+use super::{SURFACE, admission, error::Refusal, server::Server};
+use crate::surface::lacks;
 
 type Shared = State<Arc<Server>>;
 
@@ -86,9 +87,21 @@ async fn subscribe(State(server): Shared) -> impl IntoResponse {
     (headers, server.streams.subscribe())
 }
 
-async fn unknown(State(server): Shared, method: Method, uri: Uri) -> StatusCode {
-    server.host.note_unknown(format!("{method} {}", uri.path()));
-    StatusCode::NOT_FOUND
+/// A route that OpenCode has is refused by name. Any other gets OpenCode's own empty 404.
+async fn unknown(State(server): Shared, method: Method, uri: Uri) -> Response {
+    let request = format!("{method} {}", uri.path());
+    server.host.note_unknown(&request);
+    let is_it = |route: &str| {
+        let mut parts = request.split('/');
+        let fits = |wanted: &str| parts.next().is_some_and(|part| part == wanted || wanted.starts_with(['{', '*']));
+        route.split('/').all(fits) && (route.ends_with('*') || parts.next().is_none())
+    };
+    match SURFACE.entries("Routes").find(|(route, _)| is_it(route)) {
+        Some((route, _)) => {
+            Refusal::new(StatusCode::NOT_FOUND, "NotFound", lacks(format_args!("the route {route}"))).into_response()
+        }
+        None => StatusCode::NOT_FOUND.into_response(),
+    }
 }
 
 fn data(data: impl Serialize) -> Json<Value> {
