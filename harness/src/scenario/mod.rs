@@ -104,8 +104,12 @@ impl Scenario {
     pub fn all_needs(&self, rules: Option<&Rules>) -> Needs {
         let of_operation = |operation: &Operation| {
             let steps = operation.script_steps(|prompt| rules?.script_for(prompt).ok()?).unwrap_or_default();
-            let disturbs = steps.iter().any(|step| step.disturbs_its_process());
-            operation.traits().needs.max(if disturbs { Needs::Provider } else { Needs::Nothing })
+            let of_steps = steps.iter().map(|step| match step {
+                _ if step.disturbs_other_processes() => Needs::Server,
+                _ if step.disturbs_its_process() => Needs::Provider,
+                _ => Needs::Nothing,
+            });
+            of_steps.fold(operation.traits().needs, Needs::max)
         };
         let own = if self.settings.is_empty() { self.needs } else { Needs::Server };
         self.operations().map(of_operation).fold(own, Needs::max)
