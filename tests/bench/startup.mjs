@@ -71,7 +71,8 @@ const speed = ([real, fake]) => ({
 
 /** @returns {Promise<import("./main.mjs").Ratio[]>} */
 export async function startup() {
-  const [model, homes] = [await startModel(api), [freshHome(), freshHome()]];
+  const homes = [freshHome(), freshHome()];
+  const model = await startModel(api, homes[0]);
   try {
     const programs = [
       { ...launch(homes[0], model.url), home: homes[0] },
