@@ -1,5 +1,7 @@
 //! The arguments of the script steps that make a provider misbehave.
 
+use std::num::NonZeroU8;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 use serde_json::{Map, Value};
@@ -86,7 +88,7 @@ pub enum SteerPolicy {
     Late,
 }
 
-/// What becomes of one request. With neither `gate` nor `error` it is never answered.
+/// What becomes of a request. With neither `gate` nor `error` it is never answered.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reply {
@@ -98,6 +100,9 @@ pub struct Reply {
     /// Refuse the request with this message.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    /// How many requests. The default is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<NonZeroU8>,
 }
 
 /// What happens to the event streams that are open now. One opened later is sound.
@@ -118,6 +123,9 @@ pub struct NextProcess {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub when: Option<Pattern>,
+    /// How many processes play them. The default is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<NonZeroU8>,
     /// What it plays.
     #[serde(deserialize_with = "at_the_start")]
     pub steps: Vec<Step>,

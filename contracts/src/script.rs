@@ -49,7 +49,7 @@ pub enum Step {
     Compact,
     /// Set the token count of the model's current reply.
     Usage(Usage),
-    /// Warn that this percentage of the rate limit is used. At 100 Claude says at once that it is reached.
+    /// Warn that this percentage of the rate limit is used.
     RateLimit(Percent),
     /// Write this line to standard error.
     Stderr(String),
@@ -59,10 +59,10 @@ pub enum Step {
     Fail(Failure),
     /// Fault: from now on write nothing and answer nothing, with the pipes open.
     Hang,
-    /// Fault: write this line in place of a frame. It need not be JSON. `{{sent.task_id}}` is the last id sent in a field
-    /// of that name.
+    /// Fault: write this line in place of a frame. It need not be JSON. Here and in `patch`, `{{sent.task_id}}` is
+    /// the last id sent in that field.
     Raw(String),
-    /// Fault: alter the next frame. It takes ids as `raw` does.
+    /// Fault: alter the next frame.
     Patch(Patch),
     /// Fault: reply with a text of this many bytes, in one piece.
     Fill(usize),
@@ -76,15 +76,15 @@ pub enum Step {
     Forget,
     /// Fault: close or stall the event stream while the turn goes on. OpenCode only.
     Stream(StreamFault),
-    /// Fault: go on under a new session id. The old one cannot be resumed. Claude only.
+    /// Fault: go on under a new session id. The old one is gone. Claude only.
     NewId,
     /// Fault: report that the background shells have ended, while they run on. No turn follows.
     Disown,
-    /// Fault: play these faults and pauses once the turn has ended. A new turn drops what is left.
+    /// Fault: play these faults and pauses once the turn has ended.
     #[serde(deserialize_with = "fault::between_turns")]
     #[schemars(with = "Vec<Step>")]
     AfterTurn(Vec<Step>),
-    /// Fault: leave faults and pauses for one later process, which plays them before it answers.
+    /// Fault: leave faults and pauses for a later process, which plays them before it answers.
     NextProcess(NextProcess),
 }
 

@@ -51,14 +51,18 @@ fn the_first_command_of_the_readme_shows_exactly_the_rows_that_the_two_changes_t
 
 #[test]
 fn every_shipped_row_passes_on_every_provider_that_the_reference_hosts() {
-    let (code, results) =
+    let (_, results) =
         Sandbox::new().results(&["run", "matrix", "restart", "faults", "races", "--provider", "all", "--strict"]);
-    let rows = results["rows"].as_array().unwrap();
+    // These need checkpoints, attachments or turn items, which the reference lacks.
+    let is_beyond =
+        |row: &&Value| ["limit-stalls-turn", "odd-attachment", "rollback-refused"].iter().any(|id| row["id"] == *id);
+    let (beyond, rows): (Vec<_>, Vec<_>) = results["rows"].as_array().unwrap().iter().partition(is_beyond);
     let others: Vec<_> =
         rows.iter().filter(|row| row["verdict"] != "pass").map(|row| (&row["rerun"], &row["reason"])).collect();
-    assert_eq!((code, others), (0, vec![]));
+    assert_eq!(others, vec![]);
+    assert!(beyond.len() == 9 && beyond.iter().all(|row| row["verdict"] == "unsupported"), "{beyond:#?}");
     let on = |provider: &str| rows.iter().filter(|row| row["provider"] == provider).count();
-    assert_eq!([on("claude"), on("codex"), on("opencode"), on("acp")], [37, 37, 37, 0]);
+    assert_eq!([on("claude"), on("codex"), on("opencode"), on("acp")], [44, 44, 44, 0]);
 }
 
 #[test]

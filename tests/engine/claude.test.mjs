@@ -41,6 +41,17 @@ test("a schema that is not JSON is refused by the flag's name", (t) => {
   assert.match(stderr, /invalid --json-schema: /);
 });
 
+test("an interrupt ends the wait for a server of the host's that does not answer", async (t) => {
+  const stage = new Stage();
+  t.after(() => stage.close());
+  await stage.prepare({ name: "claude" }, "fake");
+  const claude = await Claude.open(stage, { initialize: { sdkMcpServers: ["lab"] } });
+  await claude.prompt([{ say: "Never said." }]);
+  await claude.control("interrupt");
+  assert.equal((await stage.next("system:init")).mcp_servers[0].status, "pending");
+  assert.equal((await claude.turnEnd()).terminal_reason, "aborted_streaming");
+});
+
 test("servers from a file outlast mcp_set_servers, which replaces those from initialize", async (t) => {
   const stage = new Stage();
   t.after(() => stage.close());

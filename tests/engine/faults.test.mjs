@@ -33,16 +33,16 @@ for (const name of ["claude", "codex", "opencode", "acp"]) {
   });
 }
 
-test("next_process takes a field from one later process's first reply", async (t) => {
+test("next_process takes a field from the first reply of so many later processes", async (t) => {
   const stage = await prepare(t, "codex");
   const codex = await Codex.open(stage);
   const steps = [{ patch: { set: { result: { codexHome: null } } } }];
-  await codex.turn([{ next_process: { when: "^app-server", steps } }]);
+  await codex.turn([{ next_process: { when: "^app-server", times: 2, steps } }]);
   await codex.quit();
   await stage.version();
-  for (let process = 0; process < 2; process++) await (await Codex.connect(stage)).quit();
+  for (let process = 0; process < 3; process++) await (await Codex.connect(stage)).quit();
   const replies = stage.trace.filter(({ kind }) => kind === "reply:initialize");
-  assert.deepEqual(replies.map(({ body }) => "codexHome" in body.result), [true, false, true]);
+  assert.deepEqual(replies.map(({ body }) => "codexHome" in body.result), [true, false, false, true]);
 });
 
 test("next_process has the next process refuse to resume the thread, once", async (t) => {

@@ -186,7 +186,11 @@ impl ClaudeVoice {
             self.conversation.store();
         }
         let connected = self.conversation.state().mcp.connected();
-        connected.await;
+        tokio::select! {
+            biased;
+            () = connected => {}
+            () = self.conversation.interrupted.notified() => {}
+        }
         let prompt = match cause {
             Cause::Prompt(prompt) => prompt,
             Cause::Wake(shells) => {

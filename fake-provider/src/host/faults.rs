@@ -83,7 +83,8 @@ impl Faults {
     }
 
     pub fn add_reply(&self, session: Option<&str>, reply: Reply) {
-        lock(&self.0).replies.push((session.map(str::to_owned), reply));
+        let times = reply.times.map_or(1, |times| times.get().into());
+        lock(&self.0).replies.extend(std::iter::repeat_n((session.map(str::to_owned), reply), times));
     }
 
     /// What is to become of `request` instead of an answer, and the session whose script asked for that.
@@ -95,7 +96,7 @@ impl Faults {
             RequestKind::Prompt | RequestKind::Other => false,
         };
         if ignored || state.hung {
-            return Some((None, Reply { to: request.name.clone(), gate: None, error: None }));
+            return Some((None, Reply { to: request.name.clone(), gate: None, error: None, times: None }));
         }
         let index = state.replies.iter().position(|(session, reply)| {
             request.is_named(&reply.to)

@@ -1,10 +1,11 @@
-//! The steps that `next_process` leaves on disk. Each is played once, by the process that removes its file.
+//! The steps that `next_process` leaves on disk. Each file is played once, by the process that removes it.
 
 use std::{
     collections::BTreeSet,
     fs, io,
     path::{Path, PathBuf},
     sync::Mutex,
+    time::UNIX_EPOCH,
 };
 
 use contracts::{fault::NextProcess, lock, script::Step};
@@ -18,12 +19,14 @@ pub struct Legacy {
     known: Mutex<BTreeSet<String>>,
 }
 
-fn read(path: &Path) -> Option<NextProcess> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
-}
-
-fn claim(path: &Path, wanted: impl Fn(&NextProcess) -> bool) -> Vec<Step> {
-    read(path).filter(|next| wanted(next) && fs::remove_file(path).is_ok()).map(|next| next.steps).unwrap_or_default()
+/// The steps of the oldest file in `folder` that is wanted.
+fn claim(folder: &Path, wanted: impl Fn(&NextProcess) -> bool) -> Vec<Step> {
+    let files: BTreeSet<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+    let take = |path: &PathBuf| {
+        let next = serde_json::from_slice(&fs::read(path).ok()?).ok();
+        next.filter(|next| wanted(next) && fs::remove_file(path).is_ok())
+    };
+    files.iter().find_map(take).map(|next| next.steps).unwrap_or_default()
 }
 
 impl Legacy {
@@ -31,19 +34,21 @@ impl Legacy {
         Self { by_session: store.join("at-resume"), by_arguments: store.join("at-start"), known: Mutex::default() }
     }
 
-    pub fn leave(&self, session: Option<&str>, mut next: NextProcess) -> io::Result<()> {
-        let (folder, name) = match (&next.when, session) {
-            (Some(_), _) => (&self.by_arguments, format!("{}-{}", contracts::time::now_ms(), crate::hex_id())),
+    pub fn leave(&self, session: Option<&str>, next: &NextProcess) -> io::Result<()> {
+        let folder = match (&next.when, session) {
+            (Some(_), _) => self.by_arguments.clone(),
             (None, Some(session)) => {
                 lock(&self.known).insert(session.to_owned());
-                (&self.by_session, file_name(session))
+                self.by_session.join(file_name(session))
             }
             (None, None) => return Err(io::Error::other("with no session it needs `when`")),
         };
-        let path = folder.join(name);
-        next.steps.splice(..0, read(&path).into_iter().flat_map(|earlier| earlier.steps));
-        fs::create_dir_all(folder)?;
-        fs::write(path, serde_json::to_vec(&next)?)
+        fs::create_dir_all(&folder)?;
+        for _ in 0..next.times.map_or(1, u8::from) {
+            let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+            fs::write(folder.join(format!("{now}-{}", crate::hex_id())), serde_json::to_vec(next)?)?;
+        }
+        Ok(())
     }
 
     pub fn for_session(&self, session: &str) -> Vec<Step> {
@@ -52,9 +57,6 @@ impl Legacy {
     }
 
     pub fn for_arguments(&self, arguments: &str) -> Vec<Step> {
-        let files = fs::read_dir(&self.by_arguments).into_iter().flatten().flatten();
-        let oldest_first: BTreeSet<_> = files.map(|file| file.path()).collect();
-        let matches = |next: &NextProcess| next.when.as_ref().is_some_and(|when| when.0.is_match(arguments));
-        oldest_first.iter().flat_map(|path| claim(path, matches)).collect()
+        claim(&self.by_arguments, |next| next.when.as_ref().is_some_and(|when| when.0.is_match(arguments)))
     }
 }

@@ -49,7 +49,7 @@ impl Host {
                 Step::Reply(reply) => self.faults.add_reply(session, reply),
                 Step::Stream(fault) => self.outlet.break_stream(fault)?,
                 Step::NextProcess(next) => {
-                    self.legacy.leave(session, next).map_err(|error| format!("`next_process`: {error}"))?;
+                    self.legacy.leave(session, &next).map_err(|error| format!("`next_process`: {error}"))?;
                 }
                 other => return Err(format!("`{}` needs a turn", other.name())),
             }

@@ -154,6 +154,10 @@ export const faults = {
     play: inTurn([{ reply: { to: "prompt", error: "Not now" } }], "refused", "next"),
     expect: ["completed", "error: Not now", ...NEXT],
   },
+  "reply refuses so many prompts": {
+    play: inTurn([{ reply: { to: "prompt", error: "Not now", times: 2 } }], "refused", "refused", "next"),
+    expect: ["completed", "error: Not now", "error: Not now", ...NEXT],
+  },
   "reply never answers one prompt": {
     hub: true,
     async play(agent) {
