@@ -61,7 +61,7 @@ pub fn name(action: &Action) -> String {
 }
 
 pub fn plan_file(tool: &Tool) -> PathBuf {
-    transcript::config_folder().join(format!("plans/understudy-{}.md", &tool.id[..8]))
+    transcript::config_folder().join(format!("plans/{}.md", tool.id))
 }
 
 pub fn input(tool: &Tool) -> Value {

@@ -1,10 +1,13 @@
 //! How two views of one step differ.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use serde_json::{Value, json};
 
-use super::view::{ANSWERS, Node, Subject, View};
+use super::{
+    pairing,
+    view::{ANSWERS, Node, Subject, View},
+};
 
 /// In the order in which they explain a finding best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -94,6 +97,8 @@ struct Comparing<'a> {
     found: Vec<Difference>,
     /// For each side, each id that has appeared, with the other side's id in that place.
     ids: [HashMap<&'a str, (&'a str, Place<'a>)>; 2],
+    /// Lists with items that only their ids tell apart. They are paired last, when most ids are known.
+    ambiguous: VecDeque<([&'a [Node]; 2], Place<'a>)>,
 }
 
 /// `earlier` are the views of the step before, if there was one.
@@ -110,6 +115,9 @@ pub fn between(views: [&View; 2], earlier: Option<[&View; 2]>) -> Vec<Difference
         let earlier = earlier.filter(|_| matches!(subject, Subject::Thread(_)));
         let earlier = earlier.and_then(|[before, after]| Some([&**before.get(subject)?, &**after.get(subject)?]));
         comparing.compare([before, after], earlier, &Place { subject, path: root.to_owned(), what: what.to_owned() });
+    }
+    while let Some((lists, place)) = comparing.ambiguous.pop_front() {
+        comparing.items(lists, &place);
     }
     comparing.found
 }
@@ -159,8 +167,9 @@ impl<'a> Comparing<'a> {
                 if before.len() != after.len() {
                     self.found.push(place.differs(Aspect::Size, before.len(), after.len()));
                 }
-                for (old, new) in pairs(before, after) {
-                    self.compare([&before[old], &after[new]], None, &place.item(new));
+                match pairing::has_twins(after) {
+                    true => self.ambiguous.push_back(([before, after], place.clone())),
+                    false => self.items([before, after], place),
                 }
             }
             [Node::Id(before), Node::Id(after)] => self.link([before, after], place),
@@ -174,6 +183,16 @@ impl<'a> Comparing<'a> {
                 self.found.push(Difference { needs_mask: !matches!(after, Node::Plain(_)), ..difference });
             }
             _ => {}
+        }
+    }
+
+    fn items(&mut self, [before, after]: [&'a [Node]; 2], place: &Place<'a>) {
+        let agrees = |old: &str, new: &str| {
+            let twin = |side: usize, id: &str| self.ids[side].get(id).map(|(twin, _)| *twin);
+            twin(0, old).is_none_or(|twin| twin == new) && twin(1, new).is_none_or(|twin| twin == old)
+        };
+        for (old, new) in pairing::pairs(before, after, &agrees) {
+            self.compare([&before[old], &after[new]], None, &place.item(new));
         }
     }
 
@@ -191,24 +210,6 @@ impl<'a> Comparing<'a> {
             self.ids[side].entry(ids[side]).or_insert_with(|| (ids[1 - side], place.clone()));
         }
     }
-}
-
-/// Which item of one list is which of the other: the most alike first. T3 sorts some lists by time or by id, so their
-/// order means nothing unless a field says it.
-fn pairs(before: &[Node], after: &[Node]) -> Vec<(usize, usize)> {
-    if before.len() == after.len() && before.iter().zip(after).all(|(old, new)| old.distance(new) == 0) {
-        return (0..after.len()).map(|index| (index, index)).collect();
-    }
-    let mut all: Vec<_> = (0..before.len()).flat_map(|old| (0..after.len()).map(move |new| (old, new))).collect();
-    all.sort_by_cached_key(|&(old, new)| (before[old].distance(&after[new]), old.abs_diff(new), new));
-    let mut pairs = Vec::<(usize, usize)>::new();
-    for (old, new) in all {
-        if pairs.iter().all(|pair| pair.0 != old && pair.1 != new) {
-            pairs.push((old, new));
-        }
-    }
-    pairs.sort_by_key(|(_, new)| *new);
-    pairs
 }
 
 #[cfg(test)]
@@ -238,6 +239,16 @@ mod tests {
         let after =
             "{'at': '@3', 'runs': [{'id': '#1', 'n': 2}, {'id': '#3', 'n': 1}], 'last': '#1', 'text': 'see #2'}";
         assert_eq!(keys(before, after), [""; 0]);
+    }
+
+    #[test]
+    fn items_that_look_alike_are_told_apart_by_what_links_to_them() {
+        let with = |order: &str, first: &str| {
+            format!("{{'threads': [{order}], 'runs': [{{'n': 1, 'on': '{first}'}}, {{'n': 2, 'on': '#2'}}]}}")
+        };
+        let (sorted, turned) = ("{'id': '#1'}, {'id': '#2'}", "{'id': '#2'}, {'id': '#1'}");
+        assert_eq!(keys(&with(sorted, "#1"), &with(turned, "#1")), [""; 0]);
+        assert_eq!(keys(&with(sorted, "#1"), &with(turned, "#3")), ["threads[].id linked otherwise"]);
     }
 
     #[test]

@@ -12,8 +12,10 @@ mod case;
 mod choice;
 mod coverage;
 mod difference;
+mod ending;
 mod finding;
 mod moves;
+mod pairing;
 mod palette;
 mod rules;
 mod servers;
@@ -181,9 +183,8 @@ impl Explorer<'_> {
             for _ in 0..suspects.len() {
                 let Some(signs) = suspects.pop_front() else { break };
                 let Some(sign) = self.knowledge().suspect(&signs) else { continue };
-                let is_late = matches!(limit, Limit::Time(time) if began.elapsed() > time + time / 10);
                 match going.len() < jobs && !open.contains(&sign.key()) {
-                    _ if is_late => {}
+                    _ if self.is_late() => {}
                     false => suspects.push_back(signs),
                     true => {
                         let key = sign.key();
@@ -249,6 +250,11 @@ impl Explorer<'_> {
             traces.insert(0, trace);
         }
         Ok(Ended::Walk(number, Walked::of(&traces), Signs::of(&traces)))
+    }
+
+    /// Whether it is too late to begin looking into a sign.
+    fn is_late(&self) -> bool {
+        matches!(self.plan.limit, Limit::Time(time) if self.started.elapsed() > time.saturating_add(time / 10))
     }
 
     fn looking(&self) -> Looking<'_> {

@@ -45,8 +45,7 @@ pub const MOVES: &[Move] = &[
     of("task-cancel", &["delegate"], |it| about_task(it, "task_cancel")),
     of("read-thread", &[], |it| {
         let (from, read) = (it.actor()?.name, it.thread(is_live)?.name);
-        let args = json!({"threadId": format!("${read}")});
-        Some(json!({"call": {"from": from, "tool": "t3_thread_read", "args": args, "as": it.name("r")}}))
+        Some(thread_read(&from, &read, &it.name("r")))
     }),
     of("finish", &[], |it| Some(json!({"finish": it.actor()?.name}))),
     of("drain", &["queue"], |it| Some(json!({"drain": it.actor()?.name}))),
@@ -213,6 +212,13 @@ fn answer(it: &mut Choice, answer: Value) -> Option<Value> {
 
 fn about_task(it: &mut Choice, tool: &str) -> Option<Value> {
     let (child, parent) = it.offspring("delegate", |_| true, can_act)?;
-    let args = json!({"taskId": format!("${child}.task")});
-    Some(json!({"call": {"from": parent, "tool": tool, "args": args, "as": it.name("r")}}))
+    Some(task_call(tool, &parent, &child, &it.name("r")))
+}
+
+pub fn task_call(tool: &str, parent: &str, child: &str, result: &str) -> Value {
+    json!({"call": {"from": parent, "tool": tool, "args": {"taskId": format!("${child}.task")}, "as": result}})
+}
+
+pub fn thread_read(from: &str, thread: &str, result: &str) -> Value {
+    json!({"call": {"from": from, "tool": "t3_thread_read", "args": {"threadId": format!("${thread}")}, "as": result}})
 }

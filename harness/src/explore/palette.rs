@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use contracts::Provider;
 use fastrand::Rng;
-use serde_json::json;
 
 use super::{
     choice::{Choice, as_move},
     coverage::Tally,
+    ending::Ending,
     moves::{CORE, MOVES, Move, RESTART},
     step::Step,
 };
@@ -36,8 +36,7 @@ pub struct Palette {
     length: usize,
     /// Whether it has pairs in flight together.
     races: bool,
-    /// Whether it ends by draining each thread in turn, the oldest first.
-    winds_down: bool,
+    ending: Ending,
 }
 
 /// A walk in the making.
@@ -85,8 +84,9 @@ impl Palette {
         let options = options.map(|(option, _)| *option).collect();
         let (length, races) = (random.usize(8..=20), random.u8(..6) == 0);
         // The end of a turn costs T3 more than any other step.
-        let winds_down = random.u8(..8) < if weights.contains_key("delegate") { 4 } else { 1 };
-        Self { random, provider, providers: providers.to_vec(), options, weights, length, races, winds_down }
+        let drains = random.u8(..8) < if weights.contains_key("delegate") { 4 } else { 1 };
+        let ending = if drains { Ending::Drains } else { Ending::Reads };
+        Self { random, provider, providers: providers.to_vec(), options, weights, length, races, ending }
     }
 
     pub fn walker(&self) -> Walker<'_> {
@@ -110,11 +110,11 @@ impl Palette {
 impl Walker<'_> {
     /// The step that follows `steps`, or none if the walk is over. It takes no move that is `left_out`.
     pub fn next(&mut self, threads: &[Standing], steps: &[Step], left_out: &[&str]) -> Option<Step> {
-        let Palette { length, races, winds_down, .. } = *self.palette;
-        if steps.len() >= length {
-            let thread =
-                threads.iter().find(|thread| thread.can_act).filter(|_| winds_down && steps.len() < length + 10)?;
-            return Some(Step::of("drain", json!({"drain": thread.name})));
+        let Palette { length, races, ending, .. } = *self.palette;
+        if let Some((walk, ended)) = steps.split_at_checked(length) {
+            self.names += 1;
+            let step = ending.next(threads, walk, ended, &format!("r{}", self.names));
+            return step.filter(|step| !left_out.contains(&step.parts[0].0));
         }
         let mut step = self.choose(threads, steps, left_out)?;
         if races && !steps.is_empty() && self.random.u8(..4) == 0 {

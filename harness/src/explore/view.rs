@@ -89,20 +89,4 @@ impl Node {
     pub fn get(&self, key: &str) -> Option<&Self> {
         if let Self::Fields(fields) = self { fields.get(key) } else { None }
     }
-
-    /// How many values differ between two nodes once both are masked. A field that only one has counts for none, or a
-    /// new field would make every pair look unlike.
-    pub fn distance(&self, other: &Self) -> usize {
-        match (self, other) {
-            (Self::Id(_), Self::Id(_)) | (Self::Time(_), Self::Time(_)) => 0,
-            (Self::Fields(own), Self::Fields(_)) => {
-                own.iter().filter_map(|(name, field)| Some(field.distance(other.get(name)?))).sum()
-            }
-            (Self::List(own), Self::List(other)) => {
-                own.len().abs_diff(other.len())
-                    + own.iter().zip(other).map(|(one, other)| one.distance(other)).sum::<usize>()
-            }
-            _ => usize::from(self != other),
-        }
-    }
 }

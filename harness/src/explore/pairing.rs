@@ -1,0 +1,76 @@
+//! Which item of one side's list is which of the other's. T3 sorts some lists by time or by id, so their order means
+//! nothing unless a field says it.
+
+use super::view::Node;
+
+/// Whether two ids, one of each side, can stand for each other.
+pub type Agrees<'a> = &'a dyn Fn(&str, &str) -> bool;
+
+/// The places of each pair. The most alike go together, and among those the ones whose ids agree best.
+pub fn pairs(before: &[Node], after: &[Node], agrees: Agrees) -> Vec<(usize, usize)> {
+    let is_match = |(old, new): (&Node, &Node)| is_like(old, new) && conflicts(old, new, agrees) == 0;
+    if before.len() == after.len() && before.iter().zip(after).all(is_match) {
+        return (0..after.len()).map(|index| (index, index)).collect();
+    }
+    let mut all: Vec<_> = (0..before.len()).flat_map(|old| (0..after.len()).map(move |new| (old, new))).collect();
+    all.sort_by_cached_key(|&(old, new)| {
+        (distance(&before[old], &after[new]), conflicts(&before[old], &after[new], agrees), old.abs_diff(new), new)
+    });
+    let mut pairs = Vec::<(usize, usize)>::new();
+    for (old, new) in all {
+        if pairs.iter().all(|pair| pair.0 != old && pair.1 != new) {
+            pairs.push((old, new));
+        }
+    }
+    pairs.sort_by_key(|(_, new)| *new);
+    pairs
+}
+
+/// Whether two of the items differ in nothing but ids and times.
+pub fn has_twins(items: &[Node]) -> bool {
+    items.iter().enumerate().any(|(place, one)| items[..place].iter().any(|other| is_like(one, other)))
+}
+
+/// Whether `found` holds for any two values in the same place. A field that only one has counts for none, or a new field
+/// would make every pair look unlike.
+fn any_place(one: &Node, other: &Node, found: &mut dyn FnMut(&Node, &Node) -> bool) -> bool {
+    match (one, other) {
+        (Node::Fields(own), Node::Fields(_)) => {
+            own.iter().any(|(name, field)| other.get(name).is_some_and(|other| any_place(field, other, found)))
+        }
+        (Node::List(own), Node::List(others)) => {
+            found(one, other) || own.iter().zip(others).any(|(one, other)| any_place(one, other, found))
+        }
+        _ => found(one, other),
+    }
+}
+
+fn sum(one: &Node, other: &Node, count: impl Fn(&Node, &Node) -> usize) -> usize {
+    let mut total = 0;
+    any_place(one, other, &mut |one, other| {
+        total += count(one, other);
+        false
+    });
+    total
+}
+
+/// How much two values differ once both are masked, their parts aside.
+fn gap(one: &Node, other: &Node) -> usize {
+    match (one, other) {
+        (Node::Id(_), Node::Id(_)) | (Node::Time(_), Node::Time(_)) => 0,
+        (Node::List(own), Node::List(others)) => own.len().abs_diff(others.len()),
+        _ => usize::from(one != other),
+    }
+}
+
+fn is_like(one: &Node, other: &Node) -> bool {
+    !any_place(one, other, &mut |one, other| gap(one, other) > 0)
+}
+
+fn distance(one: &Node, other: &Node) -> usize {
+    sum(one, other, gap)
+}
+
+fn conflicts(old: &Node, new: &Node, agrees: Agrees) -> usize {
+    sum(old, new, |old, new| usize::from(matches!((old, new), (Node::Id(old), Node::Id(new)) if !agrees(old, new))))
+}
