@@ -17,7 +17,7 @@ use crate::{acting::act, keys::Caller, thread_tools};
 /// The arguments that are not T3's.
 #[derive(Deserialize, JsonSchema)]
 struct Ours {
-    /// The name or id of the thread that calls, with its own credential. It must be in a held turn.
+    /// The name or id of the thread that calls. It must be in a held turn.
     from: String,
     /// A new name for the message or the child, by which other tools know it.
     #[serde(default, rename = "as")]
