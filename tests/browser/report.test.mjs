@@ -16,7 +16,7 @@ let home, browser, url;
 before(async () => {
   home = freshHome();
   const hostile = join(import.meta.dirname, "../reports/hostile.yaml");
-  const sides = ["--before", "builtin:before", "--after", "builtin:after"];
+  const sides = ["--before", "builtin:before", "--after", "builtin:after", "--fixes", "R2"];
   const options = { cwd: home.project, env: home.env, encoding: "utf8" };
   const compared = spawnSync(binary(), ["compare", hostile, "R2", "send-race", ...sides, "--out", "out"], options);
   assert.equal(compared.status, 0, compared.stdout + compared.stderr);

@@ -69,6 +69,10 @@ fn generate<T: JsonSchema>(contract: Contract, trim: impl Transform + Clone + Se
 }
 
 fn drop_the_obvious(schema: &mut Schema) {
+    // The TypeScript SDK refuses the whole list if a field's schema is `true`, and not `{}`.
+    if schema.as_bool() == Some(true) {
+        schema.ensure_object();
+    }
     if schema.get("default").is_some_and(Value::is_null) {
         schema.remove("default");
     }
