@@ -25,11 +25,14 @@ const hookCase = (steps, hooks, options) => workCase(steps, { ...register(hooks)
 const specific = (fields) => (input) => ({ hookSpecificOutput: { hookEventName: input.hook_event_name, ...fields } });
 const decide = (permissionDecision, fields) => specific({ permissionDecision, ...fields });
 const command = (matcher, command) => ({ matcher, hooks: [{ type: "command", command }] });
-/** Gives each answer once, and then none. */
-const inTurn =
-  (...answers) =>
-  (input) =>
-    answers.shift()?.(input) ?? {};
+/** Gives each answer once to each program, and then none. */
+function inTurn(...answers) {
+  const left = new Map();
+  return (input) => {
+    if (!left.has(input.cwd)) left.set(input.cwd, [...answers]);
+    return left.get(input.cwd).shift()?.(input) ?? {};
+  };
+}
 
 // All but MessageDisplay, which the fake refuses.
 const EVENTS = `PreToolUse PostToolUse PostToolUseFailure PostToolBatch Notification UserPromptSubmit UserPromptExpansion
