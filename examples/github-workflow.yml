@@ -1,8 +1,8 @@
-# Compares a pull request's base and head, and shows the table as the job's summary.
+# Compares a pull request's base and head in two shards, and shows the merged table as a summary.
 #
 # Copy it to .github/workflows/, and set two repository variables:
-#   UNDERSTUDY_GIT   the git URL of understudy
-#   T3_INSTALL       the command that installs a checkout, as your other jobs run it
+#   UNDERSTUDY   what `npm install` takes for understudy, such as t3-understudy@0.1.0
+#   T3_INSTALL   the command that installs a checkout, as your other jobs run it
 name: understudy
 
 on: pull_request
@@ -10,13 +10,22 @@ on: pull_request
 permissions:
   contents: read
 
+env:
+  UNDERSTUDY: ${{ vars.UNDERSTUDY }}
+
 jobs:
   compare:
+    strategy:
+      fail-fast: false
+      matrix:
+        shard: [1, 2]
     runs-on: ubuntu-latest
     timeout-minutes: 30
     env:
       BEFORE: ./base
       AFTER: ./head
+      SHARD: ${{ matrix.shard }}
+      SHARDS: ${{ strategy.job-total }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -42,19 +51,42 @@ jobs:
           done
 
       - name: Install understudy
-        env:
-          UNDERSTUDY_GIT: ${{ vars.UNDERSTUDY_GIT }}
-        run: cargo install --locked --git "${UNDERSTUDY_GIT:?set this repository variable}" t3-understudy
+        run: npm install --global "${UNDERSTUDY:?set this repository variable}"
 
-      # It fails if a row or check that passed on the base does not pass on the head.
+      # It fails if a row does not pass on the head. Add `threads`, and rows of your own.
       - name: Compare
-        run: understudy compare matrix restart --before "$BEFORE" --after "$AFTER" --out proof
+        run: understudy compare matrix restart --before "$BEFORE" --after "$AFTER" --shard "$SHARD/$SHARDS" --out proof
+
+      # The result is made to be shared. The servers' homes beside it are not.
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: shard-${{ matrix.shard }}
+          path: proof/result.json
+
+  report:
+    needs: compare
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: shard-*
+          path: shards
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - name: Install understudy
+        run: npm install --global "${UNDERSTUDY:?set this repository variable}"
+
+      # It fails as one whole comparison would, and if a shard is missing.
+      - name: Merge
+        run: understudy report shards/* --out proof
 
       - name: Post the summary
         if: ${{ !cancelled() && hashFiles('proof/report.md') != '' }}
         run: cat proof/report.md >>"$GITHUB_STEP_SUMMARY"
 
-      # The reports are made to be shared. The servers' homes beside them are not.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

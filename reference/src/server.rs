@@ -31,8 +31,7 @@ pub async fn serve(rules: Rules, bootstrap_fd: u32) -> io::Result<()> {
     let bootstrap = read_bootstrap(bootstrap_fd).map_err(context("cannot read the bootstrap line"))?;
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Each Claude thread takes several descriptors, and the usual soft limit is 1024.
-    let (_, most) = getrlimit(Resource::RLIMIT_NOFILE)?;
-    setrlimit(Resource::RLIMIT_NOFILE, most, most)?;
+    let _ = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
 
     let home = Home::new(&bootstrap.t3_home);
     let _claim = home.claim()?;

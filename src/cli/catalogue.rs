@@ -100,9 +100,7 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
     let walk = walkdir::WalkDir::new(path).follow_links(true).sort_by_key(|entry| natural(entry.path()));
     for entry in walk.into_iter().filter_entry(is_visible) {
         let file = entry.map_err(|error| Problem::bad_input(error.to_string()))?.into_path();
-        let is_yaml =
-            file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"));
-        match (file.is_dir(), is_yaml && file.is_file()) {
+        match (file.is_dir(), is_yaml(&file) && file.is_file()) {
             (true, _) => {}
             (_, true) => files.push(file),
             _ => skip(&file, "it is no .yaml or .yml file"),
@@ -112,6 +110,10 @@ pub fn files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
         return Err(Problem::bad_input(format!("{} holds no .yaml or .yml file", path.display())));
     }
     Ok(files)
+}
+
+pub fn is_yaml(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml"))
 }
 
 pub fn read(path: &Path) -> Result<String, Problem> {

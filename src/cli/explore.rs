@@ -15,7 +15,7 @@ use harness::{
     Error,
     explore::{self, ATTACHMENT, Invariants, Limit, Plan, Progress},
     report::{self, explored, words::one_line},
-    results::Exploration,
+    results::{Exploration, Part},
     run::{FINDINGS, OutDir},
     stage::Target,
 };
@@ -47,6 +47,9 @@ pub struct ExploreArgs {
     /// Or make this many walks
     #[arg(long, value_name = "N", conflicts_with = "time")]
     walks: Option<NonZeroU64>,
+    /// Make only every Nth walk, from the Ith; `report` merges the results
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Part>,
     /// The fakes to walk on, with commas
     #[arg(long, value_name = "P", value_delimiter = ',', default_values_t = Plan::PROVIDERS)]
     provider: Vec<Provider>,
@@ -85,6 +88,7 @@ impl ExploreArgs {
             providers: self.provider.iter().enumerate().filter(is_first).map(|(_, provider)| *provider).collect(),
             seed: self.seed,
             limit: self.walks.map_or(Limit::Time(self.time), |walks| Limit::Walks(walks.get())),
+            shard: self.shard,
             invariants,
             jobs: self.jobs.get(),
             timeout: self.timeout,
@@ -113,11 +117,15 @@ pub async fn explore(args: ExploreArgs, cancel: &CancellationToken) -> Result<Ex
     bar.set_message("starting");
     let search = explore::explore(&plan, &show, cancel).await;
     bar.finish_and_clear();
+    publish(&search, out.path(), args.json)
+}
 
+/// Writes and prints what there is, and gives the exit code.
+pub fn publish(search: &Exploration, out: &Path, prints_json: bool) -> Result<Exit, Problem> {
     let breakdown = search.incomplete.clone().filter(|_| !search.interrupted);
     if breakdown.is_none() || search.walks > 0 {
-        let json = write(&search, out.path())?;
-        print(if args.json { json } else { text(&search, out.path()) });
+        let json = write(search, out)?;
+        print(if prints_json { json } else { text(search, out) });
     }
     match breakdown {
         Some(why) => Err(Error::Target(why).into()),
@@ -127,7 +135,7 @@ pub async fn explore(args: ExploreArgs, cancel: &CancellationToken) -> Result<Ex
 }
 
 /// Writes the result, its scenarios and its reports. Returns the result's text.
-pub fn write(search: &Exploration, folder: &Path) -> Result<String, Problem> {
+fn write(search: &Exploration, folder: &Path) -> Result<String, Problem> {
     let json = serde_json::to_string_pretty(search).map_err(std::io::Error::from)? + "\n";
     fs::write(folder.join(report::RESULT), &json)?;
     let findings = folder.join(FINDINGS);
@@ -142,7 +150,7 @@ pub fn write(search: &Exploration, folder: &Path) -> Result<String, Problem> {
     Ok(json)
 }
 
-pub fn text(search: &Exploration, folder: &Path) -> String {
+fn text(search: &Exploration, folder: &Path) -> String {
     let mut text = String::new();
     // Writing to a string cannot fail.
     let _ = write_text(&mut text, search, &format!("{}/", folder.display()));

@@ -2,9 +2,8 @@
 
 use std::{
     collections::BTreeSet,
-    fs,
     io::{self, BufRead, BufReader, ErrorKind, Write},
-    os::unix::{fs::FileTypeExt, net::UnixStream},
+    os::unix::net::UnixStream,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -68,26 +67,11 @@ pub fn hub(args: HubArgs) -> Result<Exit, Problem> {
 }
 
 async fn start(socket: &Path, cancel: &CancellationToken) -> Result<Exit, Problem> {
-    clear_stale(socket)
-        .map_err(|error| Problem::bad_input(format!("cannot listen on {}: {error}", socket.display())))?;
     let _hub = Hub::start(socket, None).map_err(|error| Problem::bad_input(error.to_string()))?;
     let line = json!({"socket": std::path::absolute(socket)?.to_string_lossy(), "pid": std::process::id()});
     print(format_args!("{line}\n"));
     cancel.cancelled().await;
     Ok(Exit::Success)
-}
-
-/// Removes the socket of a hub that was killed, and nothing else.
-fn clear_stale(socket: &Path) -> io::Result<()> {
-    let Ok(found) = socket.symlink_metadata() else { return Ok(()) };
-    if !found.file_type().is_socket() {
-        return Err(io::Error::other("it exists, and is not a socket"));
-    }
-    match UnixStream::connect(socket) {
-        Ok(_) => Err(io::Error::other("something is already listening there")),
-        Err(error) if error.kind() == ErrorKind::ConnectionRefused => fs::remove_file(socket),
-        Err(error) => Err(error),
-    }
 }
 
 fn wait(socket: &Path, hello: &Hello, at: &AtGate) -> Result<Exit, Problem> {

@@ -3,8 +3,12 @@
 mod arguments;
 mod catalogue;
 mod check;
+mod common;
+mod compare;
 mod explore;
 mod hub;
+mod job;
+mod pause;
 mod problem;
 mod register;
 mod report;
@@ -12,8 +16,9 @@ mod run;
 mod schema;
 mod serve;
 mod terminal;
+mod watch;
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use contracts::Provider;
@@ -22,6 +27,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::problem::{Exit, Problem};
+
+/// The pid of the npm package's script.
+const LAUNCHER_VAR: &str = "UNDERSTUDY_LAUNCHER";
 
 /// A scripted stand-in for coding agents, and an MCP server that sends as them.
 #[derive(Parser)]
@@ -36,15 +44,11 @@ enum Command {
     /// Drive a target through scenarios, and say what it did
     Run(run::RunArgs),
     /// Run scenarios on two targets, and show which rows changed
-    Compare(run::CompareArgs),
+    Compare(compare::CompareArgs),
     /// Walk at random, and find broken invariants on one target or differences between two
     Explore(explore::ExploreArgs),
-    /// Render a run's reports again from its result.json
-    Report {
-        /// The folder that a run or a comparison wrote
-        #[arg(value_name = "DIR")]
-        folder: PathBuf,
-    },
+    /// Render a run's reports again from its result.json, or merge its shards
+    Report(report::ReportArgs),
     /// Start a target, and let an MCP client send and delegate as any of its threads
     Serve(serve::ServeArgs),
     /// Check scenario, rules, script and invariants files without running them
@@ -74,10 +78,10 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
-        Command::Run(args) => until_signalled(async |cancel| run::run(args, &cancel).await),
-        Command::Compare(args) => until_signalled(async |cancel| run::compare(args, &cancel).await),
+        Command::Run(args) => until_signalled(async |cancel| job::carry_out(args, &cancel).await),
+        Command::Compare(args) => until_signalled(async |cancel| job::carry_out(args, &cancel).await),
         Command::Explore(args) => until_signalled(async |cancel| explore::explore(args, &cancel).await),
-        Command::Report { folder } => report::report(&folder),
+        Command::Report(args) => report::report(&args),
         Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
         Command::Check { files } => Ok(check::check(&files)),
         Command::List => catalogue::list(),
@@ -106,11 +110,23 @@ fn until_signalled(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit, 
             let (mut signals, cancel) = (signal(kind)?, cancel.clone());
             tokio::spawn(async move { signals.recv().await.inspect(|()| cancel.cancel()) });
         }
+        tokio::spawn(follow_launcher(cancel.clone()));
         command(cancel).await
     });
     // A read of standard input may still be pending.
     runtime.shutdown_background();
     done
+}
+
+/// The npm package starts us from a script, which cannot pass on that it was killed.
+async fn follow_launcher(cancel: CancellationToken) {
+    let is_launched = || std::env::var(LAUNCHER_VAR) == Ok(nix::unistd::getppid().to_string());
+    if is_launched() {
+        while is_launched() {
+            tokio::time::sleep(Duration::from_millis(250)).await;
+        }
+        cancel.cancel();
+    }
 }
 
 /// Prints to standard output. A reader that has gone, as `head` does, is no failure of ours.

@@ -37,8 +37,10 @@ pub fn spinner(template: &str) -> ProgressBar {
 }
 
 impl Bar {
-    pub fn new(target: &Target, passes: usize) -> Self {
-        let bar = spinner("{spinner} {prefix} {pos}/{len} {msg} ({elapsed})");
+    /// One that `moves` would draw over what a pause prints.
+    pub fn new(target: &Target, passes: usize, moves: bool) -> Self {
+        let bar =
+            if moves { spinner("{spinner} {prefix} {pos}/{len} {msg} ({elapsed})") } else { ProgressBar::hidden() };
         Self { bar, target: harmless(&target.to_string()), passes }
     }
 

@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { explore } from "./explore.mjs";
 import { linear } from "./linear.mjs";
+import { loop } from "./loop.mjs";
 import { matrix, threads } from "./matrix.mjs";
 import { scale } from "./scale.mjs";
 import { startup } from "./startup.mjs";
@@ -9,7 +10,7 @@ import { startup } from "./startup.mjs";
 /** @typedef {{what: string, ratio: number, atLeast?: number, atMost?: number, from: string}} Ratio */
 
 /** @type {Record<string, () => Promise<Ratio[]>>} */
-const parts = { startup, matrix, threads, scale, linear, explore };
+const parts = { startup, matrix, threads, scale, linear, explore, loop };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);

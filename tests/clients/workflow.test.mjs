@@ -1,14 +1,14 @@
 // The steps of the example workflow that use understudy, run as GitHub's runner would run them.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parse } from "yaml";
 import { binary } from "../support/binary.mjs";
 import { freshHome } from "../support/home.mjs";
 
-const { steps } = parse(readFileSync(join(import.meta.dirname, "../../examples/github-workflow.yml"), "utf8")).jobs.compare;
+const { compare, report } = parse(readFileSync(join(import.meta.dirname, "../../examples/github-workflow.yml"), "utf8")).jobs;
 
 function job(t, BEFORE, AFTER) {
   const home = freshHome();
@@ -16,10 +16,15 @@ function job(t, BEFORE, AFTER) {
   symlinkSync(binary(), join(home.bin, "understudy"));
   const summary = join(home.root, "summary.md");
   const env = { ...home.env, PATH: `${home.bin}:${process.env.PATH}`, BEFORE, AFTER, GITHUB_STEP_SUMMARY: summary };
-  const run = (name) =>
-    spawnSync("bash", ["-ec", steps.find((step) => step.name === name).run], { cwd: home.project, env }).status;
-  const codes = ["Compare", "Post the summary"].map(run);
-  const uploads = steps.at(-1).with.path.trim().split("\n");
+  const run = ({ steps }, name, more) =>
+    spawnSync("bash", ["-ec", steps.find((step) => step.name === name).run], { cwd: home.project, env: { ...env, ...more } }).status;
+  const { shard: shards } = compare.strategy.matrix;
+  for (const SHARD of shards) {
+    run(compare, "Compare", { SHARD, SHARDS: shards.length });
+    cpSync(join(home.project, compare.steps.at(-1).with.path), join(home.project, `shards/shard-${SHARD}/result.json`));
+  }
+  const codes = ["Merge", "Post the summary"].map((name) => run(report, name));
+  const uploads = report.steps.at(-1).with.path.trim().split("\n");
   return {
     codes,
     summary: readFileSync(summary, "utf8"),

@@ -11,7 +11,10 @@ use nix::{
 };
 use serde_json::Value;
 
-use crate::support::{BINARY, Finished, Sandbox, ids_with, wait_for};
+use crate::{
+    running::Running,
+    support::{BINARY, Finished, Sandbox, ids_with, wait_for},
+};
 
 /// Each provider ignores every polite end, and has a shell that does too and whose own child has left its session.
 const STUBBORN: &str = r#"
@@ -68,6 +71,29 @@ fn after_sigkill_of_the_runner_the_server_the_fakes_and_their_shells_all_go() {
     let mut run = stuck_run(&sandbox);
     run.kill().unwrap();
     run.wait().unwrap();
+    wait_for("the sweep", || sandbox.leftovers().is_empty());
+}
+
+#[test]
+fn the_portable_back_end_sees_processes_and_leaves_none() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "stubborn.yaml",
+        format!("{STUBBORN}- expect: {{thread: T, providers: [alive], shells: [alive, gone]}}"),
+    );
+    let mut run =
+        sandbox.command(&["run", "stubborn.yaml", "restart", "orphaned-provider", "--provider", "claude,codex"]);
+    let finished = Finished::of(run.env("UNDERSTUDY_PORTABLE", "1"));
+    assert_eq!((finished.code, sandbox.leftovers()), (Some(0), vec![]), "{finished:#?}");
+
+    // This shell has no variable, so it is known only from having been seen in the family.
+    let bare = "- play: {thread: T, steps: [shell: {run: exec env -i sleep 86401, background: true}]}\n- expect: {thread: T, quiet: 1s, active: true}";
+    sandbox.write("stubborn.yaml", format!("{STUBBORN}{bare}"));
+    let mut run = sandbox.command(&["run", "stubborn.yaml", "--pause-at", &(STUBBORN.lines().count() + 2).to_string()]);
+    let mut run = Running::start(&sandbox, run.env("UNDERSTUDY_PORTABLE", "1"));
+    run.until("Enter goes on");
+    assert!(sandbox.processes().contains(&"sleep 86401".to_owned()));
+    run.signal(Signal::SIGKILL);
     wait_for("the sweep", || sandbox.leftovers().is_empty());
 }
 

@@ -1,9 +1,11 @@
 //! Tests of the real binary, one module for each feature. They are one executable, so that they link once.
 
 mod api;
+mod attach;
 mod bad_input;
 mod broken_rules;
 mod cases;
+mod checkout;
 mod checks;
 mod claims;
 mod cleanup;
@@ -21,11 +23,17 @@ mod matrix;
 mod mcp;
 mod operations;
 mod orders;
+mod pause;
+mod quick;
 mod register;
 mod released;
 mod reports;
+mod reuse;
 mod robustness;
+mod running;
+mod shards;
 mod stored_formats;
 mod support;
 mod values;
 mod verdicts;
+mod watch;

@@ -102,7 +102,7 @@ fn a_regression_is_a_failure_in_every_report() {
     let suites = junit(&sandbox);
     assert_eq!([statuses(&suites[0]), statuses(&suites[1])], [["pass"], ["failure"]]);
     assert_has(suites[1]["cases"][0]["text"].as_str().unwrap(), &["rerun: understudy run R2 --t3 builtin:before"]);
-    assert_has(&sandbox.read("out/report.md"), &["1 regression", "not after:** `R2 on claude`", "### Failures"]);
+    assert_has(&sandbox.read("out/report.md"), &["1 regression", "not after:** `R2 on claude`", "### Regressions"]);
     assert_has(&sandbox.read("out/report.html"), &["<em>regressed</em>"]);
 }
 
@@ -148,6 +148,34 @@ fn long_values_are_cut_where_they_differ_and_an_interrupted_side_is_not_run() {
     comparison["after"]["interrupted"] = true.into();
     let markdown = rendered(&comparison).read("out/report.md");
     assert_has(&markdown, &["é-before` |", "é-after` |", "| **fail** | not run |", "> Interrupted"]);
+}
+
+#[test]
+fn the_markdown_opens_with_what_was_mended_then_regressions_and_its_command_repeats_it() {
+    let sandbox = Sandbox::new();
+    let r2 = std::fs::read_to_string(repository("fixtures/scenarios/matrix/R2.yaml")).unwrap();
+    sandbox.write("it's old.yaml", r2.replace("id: R2", "id: old").replace("continued", "reset"));
+    compare(&sandbox, &["R0", "it's old.yaml", "R2", "--fixes", "R2", "--quick"], "builtin:before", "builtin:after");
+    let markdown = sandbox.read("out/report.md");
+    let parts = [
+        "```text\nunderstudy compare",
+        "### Mended",
+        "| **R2 on",
+        "### Regressions",
+        "| **old on",
+        "<details>",
+        "| R0 on",
+    ];
+    let places = parts.map(|part| markdown.find(part).unwrap_or_else(|| panic!("no {part} in {markdown}")));
+    assert!(places.is_sorted(), "{markdown}");
+
+    let command = markdown[places[0]..].lines().nth(1).unwrap().replacen("understudy", crate::support::BINARY, 1);
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &format!("{command} --out again")]).current_dir(sandbox.path("")).env("HOME", sandbox.path(""));
+    assert_eq!(Finished::of(&mut shell).code, Some(1));
+    let lasting =
+        |text: &str| Vec::from_iter(text.lines().take(25).filter(|line| !line.ends_with(" s")).map(str::to_owned));
+    assert_eq!(lasting(&sandbox.read("again/report.md")), lasting(&markdown));
 }
 
 #[test]

@@ -116,6 +116,7 @@ impl Shells {
 }
 
 #[expect(unsafe_code, reason = "std has no safe way to start a child in a new session")]
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables, reason = "only Linux ends a child with its parent"))]
 fn detach(shell: &mut Command, dies_with_us: bool) {
     let in_child = move || {
         nix::unistd::setsid()?;

@@ -22,7 +22,7 @@ mod wait;
 
 use std::{
     collections::HashMap,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
         Arc, Mutex, MutexGuard,
         atomic::{AtomicUsize, Ordering},
@@ -138,6 +138,11 @@ impl Director {
 
     pub fn in_lane(self, lane: Option<usize>) -> Self {
         Self { lane, ..self }
+    }
+
+    /// Its project's folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     pub fn stage(&self) -> &Arc<Stage> {

@@ -43,7 +43,7 @@ impl Director {
             {
                 break judgement;
             }
-            // `/proc` announces no change.
+            // A process's end is not announced.
             sleep(pause).await;
             pause = (pause * 2).min(Duration::from_millis(250));
         };

@@ -1,6 +1,6 @@
 //! A signed-in connection to a server, from its start to its stop.
 
-use std::{num::NonZeroUsize, path::Path, sync::Mutex};
+use std::{net::SocketAddr, num::NonZeroUsize, path::Path, sync::Mutex};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use contracts::t3::{
@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     dispatch::Commands,
-    http::Http,
+    http::{Credential, Http},
     new_id,
     records::{Projection, read},
     rpc::Rpc,
@@ -28,8 +28,8 @@ pub struct Client {
 
 impl Client {
     /// Signs in. Each credential that this yields is given to `keep_secret`.
-    pub async fn connect(port: u16, bootstrap_token: &str, keep_secret: impl Fn(&str)) -> Result<Self> {
-        let http = Http::sign_in(port, bootstrap_token, &keep_secret).await?;
+    pub async fn connect(address: SocketAddr, credential: Credential<'_>, keep_secret: impl Fn(&str)) -> Result<Self> {
+        let http = Http::sign_in(address, credential, &keep_secret).await?;
         let rpc = Rpc::connect(&http.socket_url(&keep_secret).await?).await?;
         Ok(Self { rpc, version: http.environment.server_version.clone(), http, commands: Mutex::default() })
     }
@@ -61,6 +61,21 @@ impl Client {
         let command = json!({"type": "project.create", "commandId": new_id(), "projectId": id, "title": title,
                              "workspaceRoot": folder});
         self.http.post::<Value>("/api/projects/mutate", &command).await.map(|_| id)
+    }
+
+    /// Its threads go with it.
+    pub async fn delete_project(&self, id: &str) -> Result<()> {
+        let command = json!({"type": "project.delete", "commandId": new_id(), "projectId": id, "force": true});
+        self.http.post::<Value>("/api/projects/mutate", &command).await.map(drop)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.http.address
+    }
+
+    /// An address that signs one browser in to the server's own interface.
+    pub async fn pairing_link(&self, keep_secret: impl Fn(&str)) -> Result<String> {
+        self.http.pairing_link(&keep_secret).await
     }
 
     pub async fn projection(&self, thread: &ThreadId) -> Result<Projection> {

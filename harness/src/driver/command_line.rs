@@ -34,6 +34,14 @@ pub fn bootstrap(port: u16, home: PathBuf, token: &str) -> Result<String> {
     Ok(serde_json::to_string(&bootstrap).cannot("write the bootstrap line")? + "\n")
 }
 
+/// What gives a token for the server that runs on `home`, as the last line of its output.
+pub fn issue_session(home: &Path) -> Vec<String> {
+    let home = home.display().to_string();
+    let args =
+        ["auth", "session", "issue", "--base-dir", &home, "--label", "understudy", "--ttl", "12h", "--token-only"];
+    args.map(str::to_owned).into()
+}
+
 pub fn send(home: &Path, thread: &ThreadId, message: &str) -> Vec<String> {
     let home = home.display().to_string();
     let mut args = vec!["thread", "send", "--base-dir", &home, "--json", &thread.0];

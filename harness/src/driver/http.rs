@@ -1,5 +1,7 @@
 //! Signing in, and the few things that T3 does over plain HTTP.
 
+use std::net::SocketAddr;
+
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -7,7 +9,7 @@ use crate::{Error, Result, error::Context};
 
 pub struct Http {
     client: reqwest::Client,
-    port: u16,
+    pub address: SocketAddr,
     bearer: String,
     pub environment: Environment,
 }
@@ -22,26 +24,51 @@ pub struct Environment {
     pub lacks: contracts::t3::Lacks,
 }
 
+/// What lets a client in.
+pub enum Credential<'a> {
+    /// The token that the server was started with.
+    Bootstrap(&'a str),
+    /// That of a session.
+    Bearer(&'a str),
+}
+
 impl Http {
-    pub async fn sign_in(port: u16, bootstrap_token: &str, keep_secret: &impl Fn(&str)) -> Result<Self> {
+    pub async fn sign_in(address: SocketAddr, credential: Credential<'_>, keep_secret: &impl Fn(&str)) -> Result<Self> {
         #[derive(Deserialize)]
         struct Grant {
             access_token: String,
         }
 
         // An idle connection would keep a stopping server alive.
-        let client =
-            reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0).build().cannot("make an HTTP client")?;
-        let environment = read(client.get(url(port, "/.well-known/t3/environment"))).await?;
-        let form = [
-            ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
-            ("subject_token", bootstrap_token),
-            ("subject_token_type", "urn:t3:params:oauth:token-type:environment-bootstrap"),
-            ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
-        ];
-        let grant: Grant = read(client.post(url(port, "/oauth/token")).form(&form)).await?;
-        keep_secret(&grant.access_token);
-        Ok(Self { client, port, bearer: grant.access_token, environment })
+        let client = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
+        let client = client.redirect(reqwest::redirect::Policy::none()).build().cannot("make an HTTP client")?;
+        let environment = read(client.get(url(address, "/.well-known/t3/environment"))).await?;
+        let bearer = match credential {
+            Credential::Bearer(token) => token.to_owned(),
+            Credential::Bootstrap(token) => {
+                let form = [
+                    ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+                    ("subject_token", token),
+                    ("subject_token_type", "urn:t3:params:oauth:token-type:environment-bootstrap"),
+                    ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+                ];
+                read::<Grant>(client.post(url(address, "/oauth/token")).form(&form)).await?.access_token
+            }
+        };
+        keep_secret(&bearer);
+        Ok(Self { client, address, bearer, environment })
+    }
+
+    /// An address that signs one browser in.
+    pub async fn pairing_link(&self, keep_secret: &impl Fn(&str)) -> Result<String> {
+        #[derive(Deserialize)]
+        struct Pairing {
+            credential: String,
+        }
+
+        let Pairing { credential } = self.post("/api/auth/pairing-token", &json!({"label": "understudy"})).await?;
+        keep_secret(&credential);
+        Ok(url(self.address, &format!("/pair#token={credential}")))
     }
 
     fn protocol(&self) -> u32 {
@@ -49,7 +76,7 @@ impl Http {
     }
 
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
-        let request = self.client.post(url(self.port, path)).bearer_auth(&self.bearer);
+        let request = self.client.post(url(self.address, path)).bearer_auth(&self.bearer);
         read(request.header("x-t3-orchestration-protocol", self.protocol()).json(body)).await
     }
 
@@ -62,13 +89,13 @@ impl Http {
         let Ticket { ticket } = self.post("/api/auth/websocket-ticket", &json!({})).await?;
         keep_secret(&ticket);
         let query = [("wsTicket", ticket), ("orchestrationProtocol", self.protocol().to_string())];
-        let url = reqwest::Url::parse_with_params(&format!("ws://127.0.0.1:{}/ws", self.port), query);
+        let url = reqwest::Url::parse_with_params(&format!("ws://{}/ws", self.address), query);
         Ok(url.cannot("make the socket's address")?.into())
     }
 }
 
-fn url(port: u16, path: &str) -> String {
-    format!("http://127.0.0.1:{port}{path}")
+fn url(address: SocketAddr, path: &str) -> String {
+    format!("http://{address}{path}")
 }
 
 async fn read<T: DeserializeOwned>(request: reqwest::RequestBuilder) -> Result<T> {

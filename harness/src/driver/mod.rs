@@ -11,6 +11,7 @@ pub mod events;
 mod http;
 mod projection;
 mod providers;
+mod reach;
 pub mod records;
 mod resuming;
 mod rpc;
@@ -23,8 +24,10 @@ pub use self::{
     commands::{Command, Decision, NewThread},
     database::Database,
     dispatch::Dispatched,
+    http::Credential,
     projection::{Checkpoint, Planning},
     providers::Readiness,
+    reach::reaches_further,
     resuming::Resumed,
     rpc::DIED,
     streams::{Streamed, Streams},

@@ -51,9 +51,9 @@ pub use self::{
 };
 use crate::{
     Result,
-    results::{Exploration, FORMAT, Finding, Results, TargetInfo},
+    results::{Exploration, FORMAT, Finding, Part, Results, Shard, TargetInfo},
     run::FINDINGS,
-    stage::{Redactor, StageConfig, Target},
+    stage::{Fingerprint, Redactor, StageConfig, Target},
 };
 
 /// A walk is planned from the walks this many and more before it, so that a seed gives the same walks however fast
@@ -67,6 +67,8 @@ pub struct Plan {
     pub providers: Vec<Provider>,
     pub seed: u64,
     pub limit: Limit,
+    /// Which of the walks to make, if not all.
+    pub shard: Option<Part>,
     pub invariants: Invariants,
     /// How many walks and cases go on at once.
     pub jobs: usize,
@@ -80,10 +82,17 @@ impl Plan {
     pub const PROVIDERS: [Provider; 2] = [Provider::Claude, Provider::Codex];
     /// T3 has four workers for its effects, and this keeps them busy.
     pub const JOBS: usize = 8;
+
+    fn shard(&self) -> Option<Shard> {
+        let Self { targets, providers, seed, limit, invariants, timeout, .. } = self;
+        let plan = format!("{} {providers:?} {seed} {limit:?} {invariants:?} {timeout:?}", env!("CARGO_PKG_VERSION"));
+        let (part, plan) = (self.shard?, Fingerprint::of([plan]));
+        Some(Shard { part, rows: Vec::new(), plan, build: Fingerprint::of(targets.iter().map(Target::build)) })
+    }
 }
 
 /// When no more walks begin. What has been seen by then is still looked into.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub enum Limit {
     Time(Duration),
     Walks(u64),
@@ -135,7 +144,7 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
         let (settings, timeout) = (Map::new(), plan.timeout);
         Servers::new(StageConfig { target, binary, home: None, providers, lanes: 0, settings, timeout })
     };
-    let mut knowledge = Knowledge::default();
+    let (shard, mut knowledge) = (plan.shard(), Knowledge::default());
     plan.invariants.known.iter().for_each(|id| knowledge.learn_known(id));
     let (sides, knowledge) = (plan.targets.iter().map(servers).collect(), Mutex::new(knowledge));
     let explorer = Explorer { plan, sides, progress, started: Instant::now(), state: Mutex::default(), knowledge };
@@ -144,10 +153,7 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
 
     let (state, redactor) = (std::mem::take(&mut *lock(&explorer.state)), Redactor::for_user());
     let mut findings: Vec<_> = state.findings.into_values().collect();
-    findings.sort_by(|one, other| (one.steps, &one.id).cmp(&(other.steps, &other.id)));
-    for (finding, number) in findings.iter_mut().zip(1..) {
-        finding.number(number, FINDINGS);
-    }
+    Finding::number_all(&mut findings, FINDINGS);
     let target = |(target, side): (&Target, &Servers)| TargetInfo::of(target, lock(&side.learnt).version.clone());
     let is_listed = |id: &&str| plan.invariants.known.iter().any(|known| known == id);
     let known = explorer.knowledge().seen().filter(is_listed).map(str::to_owned).collect();
@@ -162,6 +168,7 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
         known,
         unrepeated: state.unrepeated,
         coverage: coverage.unwrap_or_default(),
+        shard,
         interrupted: searched.is_none(),
         incomplete: match searched {
             None => Some(Results::INTERRUPTED.to_owned()),
@@ -173,7 +180,10 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
 impl Explorer<'_> {
     async fn search(&self) -> Result<()> {
         let Plan { seed, limit, jobs, ref providers, .. } = *self.plan;
-        let palette = |number: u64| Palette::new(seed, number, providers, &lock(&self.state).tally);
+        let Part { index, count } = self.plan.shard.unwrap_or(Part::WHOLE);
+        // A walk's place among those of all shards.
+        let place = |number: u64| number * count + index - 1;
+        let palette = |number: u64| Palette::new(seed, place(number), providers, &lock(&self.state).tally);
         let mut planned: VecDeque<_> = (0..LAG).map(|number| (number, palette(number))).collect();
         let (mut tallied, mut untallied) = (0, BTreeMap::new());
         let (mut going, mut suspects, mut open) = (FuturesUnordered::new(), VecDeque::<Signs>::new(), HashSet::new());
@@ -198,7 +208,7 @@ impl Explorer<'_> {
             }
             let goes_on = |number: u64| match limit {
                 Limit::Time(time) => number == 0 || began.elapsed() < time,
-                Limit::Walks(walks) => number < walks,
+                Limit::Walks(walks) => place(number) < walks,
             };
             while going.len() < jobs
                 && let Some((number, palette)) = planned.pop_front_if(|(number, _)| goes_on(*number))
@@ -234,7 +244,7 @@ impl Explorer<'_> {
             let walks = lock(&self.state).walks;
             let part = match limit {
                 Limit::Time(time) => began.elapsed().as_secs_f64() / time.as_secs_f64(),
-                Limit::Walks(all) => walks as f64 / all as f64,
+                Limit::Walks(all) => walks as f64 / all.div_ceil(count) as f64,
             };
             (self.progress)(Progress::Walked { walks, part: part.min(1.0), cases: open.len() });
         }

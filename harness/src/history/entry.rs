@@ -201,7 +201,7 @@ pub struct Snapshot {
     pub shell: Option<ShellRow>,
     /// What the streams had said of each run.
     pub streamed: IndexMap<RunId, Streamed>,
-    /// From `/proc`, oldest first. One that has gone has no facts.
+    /// Oldest first. One that has gone has no facts.
     pub providers: Vec<Option<ProcessFacts>>,
     pub shells: Vec<ShellFacts>,
     /// The text of each file that was asked for. One that is not there has none.

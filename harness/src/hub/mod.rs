@@ -12,7 +12,11 @@ mod state;
 use std::{
     collections::HashMap,
     fs,
-    os::unix::fs::PermissionsExt,
+    io::{self, ErrorKind},
+    os::unix::{
+        fs::{FileTypeExt, PermissionsExt},
+        net::UnixStream,
+    },
     path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
@@ -69,6 +73,7 @@ impl Hub {
     /// Listens on `socket`, for its owner alone. The journal is also appended to `journal_file`.
     pub fn start(socket: &Path, journal_file: Option<&Path>) -> Result<Self> {
         let listen = format!("listen on {}", socket.display());
+        clear_stale(socket).cannot(&listen)?;
         let listener = UnixListener::bind(socket).cannot(&listen)?;
         fs::set_permissions(socket, fs::Permissions::from_mode(0o600)).cannot(&listen)?;
         let state = Arc::new(Mutex::new(State::new(journal::Journal::new(journal_file)?)));
@@ -168,6 +173,19 @@ impl Hub {
     /// Every credential that the hub has heard of.
     pub fn secrets(&self) -> Secrets {
         lock(&self.state).secrets.clone()
+    }
+}
+
+/// Removes the socket of a hub that was killed, and nothing else.
+fn clear_stale(socket: &Path) -> io::Result<()> {
+    let Ok(found) = socket.symlink_metadata() else { return Ok(()) };
+    if !found.file_type().is_socket() {
+        return Err(io::Error::other("it exists, and is not a socket"));
+    }
+    match UnixStream::connect(socket) {
+        Ok(_) => Err(io::Error::other("something is already listening there")),
+        Err(error) if error.kind() == ErrorKind::ConnectionRefused => fs::remove_file(socket),
+        Err(error) => Err(error),
     }
 }
 

@@ -165,7 +165,7 @@ pub enum Anchor {
     Moved,
 }
 
-/// Whether a process is in `/proc`. A zombie is gone.
+/// Whether a process exists. A zombie is gone.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Liveness {

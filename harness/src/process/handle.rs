@@ -18,7 +18,7 @@ use tokio::{
     sync::watch,
 };
 
-use super::{Ended, KEEPER_COMMAND, Launch, Request, linux};
+use super::{Ended, KEEPER_COMMAND, Launch, Notice, Request, system};
 use crate::{Error, Result, error::Context};
 
 /// Dropping it closes the pipe, so everything is swept then too; [`Keeper::sweep`] also waits for that.
@@ -26,19 +26,30 @@ pub struct Keeper {
     pid: Option<u32>,
     process: tokio::sync::Mutex<tokio::process::Child>,
     requests: tokio::sync::Mutex<Option<ChildStdin>>,
-    children: Arc<Mutex<BTreeMap<u64, watch::Sender<Option<Ended>>>>>,
+    children: Arc<Mutex<BTreeMap<u64, watch::Sender<Life>>>>,
     next: AtomicU64,
+}
+
+#[derive(Clone, Default)]
+struct Life {
+    pid: Option<u32>,
+    ended: Option<Ended>,
 }
 
 #[derive(Clone)]
 pub struct Child {
     id: u64,
-    ended: watch::Receiver<Option<Ended>>,
+    life: watch::Receiver<Life>,
 }
 
 impl Child {
+    pub fn pid(&self) -> Option<u32> {
+        self.life.borrow().pid
+    }
+
     pub async fn ended(&self) -> Ended {
-        let ended = self.ended.clone().wait_for(Option::is_some).await.ok().and_then(|ended| ended.clone());
+        let mut life = self.life.clone();
+        let ended = life.wait_for(|life| life.ended.is_some()).await.ok().and_then(|life| life.ended.clone());
         ended.unwrap_or_else(|| Ended { child: self.id, success: false, how: "was stopped".into() })
     }
 }
@@ -54,16 +65,21 @@ impl Keeper {
             .process_group(0)
             .spawn()
             .cannot(format_args!("start {}", binary.display()))?;
-        let children = Arc::new(Mutex::new(BTreeMap::<u64, watch::Sender<Option<Ended>>>::new()));
+        let children = Arc::new(Mutex::new(BTreeMap::<u64, watch::Sender<Life>>::new()));
         if let Some(output) = process.stdout.take() {
             let children = children.clone();
             tokio::spawn(async move {
                 let mut lines = BufReader::new(output).lines();
-                while let Some(ended) = lines.next_line().await.ok().flatten() {
-                    if let Ok(ended) = serde_json::from_str::<Ended>(&ended)
-                        && let Some(child) = lock(&children).remove(&ended.child)
-                    {
-                        child.send_replace(Some(ended));
+                while let Some(line) = lines.next_line().await.ok().flatten() {
+                    let mut children = lock(&children);
+                    match serde_json::from_str(&line) {
+                        Ok(Notice::Started(id, pid)) if let Some(child) = children.get(&id) => {
+                            child.send_modify(|life| life.pid = Some(pid));
+                        }
+                        Ok(Notice::Ended(ended)) if let Some(child) = children.remove(&ended.child) => {
+                            child.send_modify(|life| life.ended = Some(ended));
+                        }
+                        _ => {}
                     }
                 }
                 lock(&children).clear();
@@ -80,10 +96,10 @@ impl Keeper {
 
     pub async fn start(&self, launch: Launch) -> Result<Child> {
         let id = self.next.fetch_add(1, Ordering::Relaxed);
-        let (sender, ended) = watch::channel(None);
+        let (sender, life) = watch::channel(Life::default());
         lock(&self.children).insert(id, sender);
         self.send(&Request::Start(id, launch)).await?;
-        Ok(Child { id, ended })
+        Ok(Child { id, life })
     }
 
     pub async fn signal(&self, child: &Child, signal: Signal) -> Result<()> {
@@ -92,7 +108,7 @@ impl Keeper {
 
     /// The processes that it has started or adopted.
     pub fn children(&self) -> Vec<u32> {
-        self.pid.into_iter().flat_map(linux::children_of).map(|pid| pid.as_raw() as u32).collect()
+        self.pid.into_iter().flat_map(system::children_of).collect()
     }
 
     /// Returns once nothing that was started, directly or not, is alive.

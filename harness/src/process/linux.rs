@@ -1,92 +1,71 @@
-//! Everything about processes that only Linux offers.
+//! The back end for Linux: a subreaper, and `/proc`.
 
-use nix::{
-    sys::signal::{Signal, kill, killpg},
-    unistd::Pid,
-};
-use procfs::process::{LimitValue, Process, all_processes};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::ffi::OsStr;
 
-/// Makes this process the parent of its descendants' orphans.
-pub fn adopt_orphans() -> nix::Result<()> {
-    nix::sys::prctl::set_child_subreaper(true)
+use procfs::process::{LimitValue, Process, Stat, all_processes};
+
+use super::{ProcessFacts, ProcessId, system::System};
+
+pub struct Linux;
+
+fn living(process: &Process) -> Option<Stat> {
+    process.stat().ok().filter(|stat| !"ZX".contains(stat.state))
 }
 
-pub fn children_of(parent: u32) -> Vec<Pid> {
-    let stats = all_processes().into_iter().flatten().filter_map(|process| process.ok()?.stat().ok());
-    stats.filter(|stat| stat.ppid == parent as i32).map(|stat| Pid::from_raw(stat.pid)).collect()
+fn all() -> impl Iterator<Item = (Process, ProcessId, u32)> {
+    all_processes().into_iter().flatten().flatten().filter_map(|process| {
+        let stat = living(&process)?;
+        Some((process, ProcessId { pid: stat.pid as u32, started: Some(stat.starttime) }, stat.ppid as u32))
+    })
 }
 
-/// Whether a process is within a few file descriptors of its limit.
-pub fn is_short_of_descriptors(pid: u32) -> bool {
-    let short = || {
+impl System for Linux {
+    fn adopt_orphans(&self) -> nix::Result<bool> {
+        nix::sys::prctl::set_child_subreaper(true).map(|()| true)
+    }
+
+    fn processes(&self) -> Vec<(ProcessId, u32)> {
+        all().map(|(_, id, parent)| (id, parent)).collect()
+    }
+
+    fn with_variable(&self, variable: &str) -> Vec<ProcessId> {
+        let (name, value) = variable.split_once('=').unwrap_or_default();
+        let has =
+            |process: &Process| process.environ().is_ok_and(|all| all.get(OsStr::new(name)) == Some(&value.into()));
+        all().filter(|(process, ..)| has(process)).map(|(_, id, _)| id).collect()
+    }
+
+    fn started(&self, pid: u32) -> Option<u64> {
+        Some(Process::new(pid as i32).ok()?.stat().ok()?.starttime)
+    }
+
+    fn epoch(&self) -> Option<String> {
+        procfs::sys::kernel::random::boot_id().ok()
+    }
+
+    fn facts(&self, pid: u32) -> Option<(u64, ProcessFacts)> {
         let process = Process::new(pid as i32).ok()?;
-        let LimitValue::Value(limit) = process.limits().ok()?.max_open_files.soft_limit else { return None };
-        Some(process.fd_count().ok()? as u64 + 8 > limit)
-    };
-    short().unwrap_or(false)
-}
-
-/// A process, told apart from a later one with the same pid by when it started.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct ProcessId {
-    pub pid: u32,
-    started: Option<u64>,
-}
-
-/// What `/proc` says of a living process.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct ProcessFacts {
-    pub pid: u32,
-    pub ppid: u32,
-    pub state: char,
-    pub cwd: String,
-    pub command: String,
-}
-
-impl ProcessId {
-    /// The process that has this pid now.
-    pub fn of(pid: u32) -> Self {
-        Self {
+        let stat = living(&process)?;
+        let facts = ProcessFacts {
             pid,
-            started: Process::new(pid as i32).and_then(|process| process.stat()).ok().map(|stat| stat.starttime),
-        }
-    }
-
-    /// Signals it, if it is alive.
-    pub fn signal(self, signal: Signal) -> bool {
-        self.facts().is_some() && kill(Pid::from_raw(self.pid as i32), signal).is_ok()
-    }
-
-    /// Signals the group that it leads, if it is alive.
-    pub fn signal_group(self, signal: Signal) -> bool {
-        self.facts().is_some() && killpg(Pid::from_raw(self.pid as i32), signal).is_ok()
-    }
-
-    /// `None` once it has gone. A zombie has gone.
-    pub fn facts(self) -> Option<ProcessFacts> {
-        let process = Process::new(self.pid as i32).ok()?;
-        let stat =
-            process.stat().ok().filter(|stat| Some(stat.starttime) == self.started && !"ZX".contains(stat.state))?;
-        Some(ProcessFacts {
-            pid: self.pid,
             ppid: stat.ppid as u32,
             state: stat.state,
             cwd: process.cwd().unwrap_or_default().display().to_string(),
             command: process.cmdline().unwrap_or_default().join(" "),
-        })
+        };
+        Some((stat.starttime, facts))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+    fn is_short_of_descriptors(&self, pid: u32) -> bool {
+        let short = || {
+            let process = Process::new(pid as i32).ok()?;
+            let LimitValue::Value(limit) = process.limits().ok()?.max_open_files.soft_limit else { return None };
+            Some(process.fd_count().ok()? as u64 + 8 > limit)
+        };
+        short().unwrap_or(false)
+    }
 
-    #[test]
-    fn a_reused_pid_is_not_taken_for_the_process() {
-        let us = ProcessId::of(std::process::id());
-        assert_eq!(us.facts().map(|facts| facts.pid), Some(us.pid));
-        assert_eq!(ProcessId { started: us.started.map(|ticks| ticks - 1), ..us }.facts(), None);
+    fn shares_ports(&self) -> bool {
+        true
     }
 }

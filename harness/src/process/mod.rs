@@ -1,24 +1,32 @@
 //! Starting and ending processes.
 //!
 //! ```text
-//! runner ── pipe ──► keeper (a subreaper) ──► server ──► fake providers ──► shells
+//! runner ── pipe ──► keeper ──► server ──► fake providers ──► shells
 //! ```
 //!
 //! The fakes orphan their shells as the real programs do, and a row may be about a process that survives. So nothing
 //! is swept until the keeper's pipe closes, which it also does when the runner is killed.
 
 mod handle;
+mod id;
 mod keeper;
+#[cfg(target_os = "linux")]
 mod linux;
+mod portable;
+mod strays;
+mod system;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::handle::{Child, Keeper};
+pub(crate) use self::{
+    handle::{Child, Keeper},
+    system::{is_short_of_descriptors, shares_ports},
+};
 pub use self::{
+    id::{ProcessFacts, ProcessId},
     keeper::keep,
-    linux::{ProcessFacts, ProcessId, is_short_of_descriptors},
 };
 
 /// The hidden subcommand by which the binary calls [`keep`].
@@ -35,6 +43,13 @@ pub(crate) struct Launch {
     pub input: String,
     /// The file to which both of its output streams are appended.
     pub log: PathBuf,
+}
+
+/// What the keeper says of a child.
+#[derive(Serialize, Deserialize)]
+enum Notice {
+    Started(u64, u32),
+    Ended(Ended),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -53,6 +53,13 @@ impl Document {
         merge(&object, &instance);
     }
 
+    /// The hub that an instance names. The outer option is whether it is there at all.
+    pub fn hub(&self, id: &str) -> Option<Option<String>> {
+        let instance = self.root.to_serde_value()?[INSTANCES].get(id)?.clone();
+        let variable = instance["environment"].as_array().into_iter().flatten().rfind(|one| one["name"] == HUB_VAR);
+        Some(variable.and_then(|variable| variable["value"].as_str()).map(str::to_owned))
+    }
+
     pub fn remove(&self, id: &str) {
         let Some(list) = self.root.object_value().and_then(|root| root.get(INSTANCES)) else { return };
         let Some(instances) = list.object_value() else { return };

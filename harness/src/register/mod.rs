@@ -7,6 +7,7 @@
 mod document;
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, fchown, symlink},
@@ -78,6 +79,18 @@ pub fn remove(home: &Path, providers: &[Provider]) -> Result<Vec<PathBuf>, Error
     Ok(changed)
 }
 
+/// The socket of the one hub that the fakes in `home` name, if they do and each of them is `binary`.
+pub fn hub(home: &Path, binary: &Path) -> Result<Option<PathBuf>, Error> {
+    let mut hubs = BTreeSet::new();
+    plan(home, |document| {
+        for &provider in Provider::ALL {
+            let is_ours = links(home).join(provider.name()).canonicalize().ok() == binary.canonicalize().ok();
+            hubs.extend(document.hub(&settings::instance_id(provider)).map(|hub| hub.filter(|_| is_ours)));
+        }
+    })?;
+    Ok(hubs.pop_first().flatten().filter(|_| hubs.is_empty()).map(PathBuf::from))
+}
+
 fn links(home: &Path) -> PathBuf {
     home.join("understudy")
 }
@@ -93,7 +106,7 @@ fn lock(home: &Path) -> io::Result<File> {
 }
 
 /// The new text of each settings file that `edit` changes. Nothing is written until all have been understood.
-fn plan(home: &Path, edit: impl Fn(&Document)) -> Result<Vec<(PathBuf, String)>, Error> {
+fn plan(home: &Path, mut edit: impl FnMut(&Document)) -> Result<Vec<(PathBuf, String)>, Error> {
     let [newest, older @ ..] = STATE_FOLDERS.map(|folder| home.join(folder));
     let mut edits = Vec::new();
     for path in older.into_iter().filter(|state| state.is_dir()).chain([newest]).map(|dir| dir.join("settings.json")) {

@@ -25,7 +25,7 @@ pub fn headline(search: &Exploration) -> String {
         if search.findings.is_empty() { "no finding".to_owned() } else { count(search.findings.len(), "finding") };
     let known = if search.known.is_empty() { String::new() } else { format!(" besides {} known", search.known.len()) };
     let so_far = if search.incomplete.is_some() { "incomplete; so far " } else { "" };
-    format!("{so_far}{found}{known} in {}", count(search.walks, "walk"))
+    format!("{so_far}{}{found}{known} in {}", words::of_shard(search.shard.as_ref()), count(search.walks, "walk"))
 }
 
 /// Each target's name and build.
@@ -46,7 +46,8 @@ pub fn totals(search: &Exploration) -> String {
 pub fn caveats(search: &Exploration) -> Vec<String> {
     let is_builtin = search.targets.iter().any(|target| target.kind == TargetKind::Builtin);
     let gap = search.incomplete.iter().map(|why| format!("Incomplete: the search ended early, since {why}"));
-    gap.chain(is_builtin.then(|| words::NO_EVIDENCE.to_owned())).collect()
+    let shard = search.shard.iter().map(|_| words::ONLY_A_SHARD.to_owned());
+    gap.chain(shard).chain(is_builtin.then(|| words::NO_EVIDENCE.to_owned())).collect()
 }
 
 pub fn title(finding: &Finding) -> String {

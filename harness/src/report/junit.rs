@@ -40,7 +40,7 @@ pub fn render(file: &ResultFile) -> Result<String, SerializeError> {
         let gap = words::gap(side, name).map(|gap| ("the run is complete", NonSuccessKind::Error, gap));
         let claims = if let ResultFile::Compared(comparison) = file { comparison.unproved.as_slice() } else { &[] };
         let claims = claims.iter().map(|claim| ("the claim is proved", NonSuccessKind::Failure, claim.clone()));
-        let is_empty = side.count(Verdict::Pass) == 0 && !side.rows.iter().any(|row| row.has_failed(side.strict));
+        let is_empty = side.proves_nothing() && !side.rows.iter().any(|row| row.has_failed(side.strict));
         let empty = is_empty.then(|| ("a row passed", NonSuccessKind::Failure, "no row passed".to_owned()));
         for (title, kind, message) in gap.into_iter().chain(claims.chain(empty).filter(|_| !is_old)) {
             let mut status = TestCaseStatus::non_success(kind);

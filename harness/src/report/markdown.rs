@@ -7,7 +7,7 @@ use super::{
     words::{self, cut, harmless, one_line},
 };
 use crate::{
-    results::{ResultFile, Row},
+    results::{Comparison, ResultFile, Row},
     verdict::Verdict,
 };
 
@@ -15,19 +15,17 @@ use crate::{
 const MOST_BYTES: usize = 60_000;
 /// How much of one text is shown.
 const MOST_CHARACTERS: usize = 600;
+const FOLD_END: &str = "\n</details>\n";
 
 pub fn render(file: &ResultFile) -> String {
     let (names, pairs) = (words::side_names(file), Pair::all(file));
     let mut blocks = vec![heading(file)];
-    blocks.extend(matrix(names, &pairs));
-    for (side, name) in file.sides().into_iter().zip(names).rev() {
-        let failed = side.rows.iter().filter(|row| row.has_failed(side.strict));
-        let failures: Vec<_> = failed.map(|row| failure(row, side.strict)).collect();
-        match *name {
-            _ if failures.is_empty() => {}
-            "Before" => blocks.push(folded("What failed before", &failures.concat())),
-            _ => blocks.extend(["\n### Failures\n".to_owned()].into_iter().chain(failures)),
+    match file {
+        ResultFile::Run(results) => {
+            blocks.extend(matrix(names, &Vec::from_iter(&pairs)));
+            blocks.extend(section("Failures", failures(&results.rows, results.strict)));
         }
+        ResultFile::Compared(comparison) => blocks.extend(review(comparison, names, &pairs)),
     }
     blocks.extend(anchors(names, &pairs));
     blocks.extend(pairs.iter().filter_map(|pair| restart(names, pair)));
@@ -35,12 +33,46 @@ pub fn render(file: &ResultFile) -> String {
     fit(blocks)
 }
 
+/// What a reviewer wants first, and then the rest folded away.
+fn review(comparison: &Comparison, names: &[&str], pairs: &[Pair]) -> Vec<String> {
+    let Comparison { before, after, .. } = comparison;
+    let (regressed, others): (Vec<_>, Vec<_>) = pairs.iter().partition(|pair| pair.regressed);
+    let (mended, rest): (Vec<_>, Vec<_>) = others.into_iter().partition(|pair| comparison.has_mended(pair.row));
+    let with_failures = |pairs: &[&Pair], strict: bool| {
+        [matrix(names, pairs), failures(pairs.iter().filter_map(|pair| pair.sides[1]), strict)].concat()
+    };
+    let mut blocks = section("Mended", matrix(names, &mended));
+    // A check that has become unsupported is a regression too.
+    blocks.extend(section("Regressions", with_failures(&regressed, true)));
+    let changed = rest.iter().filter(|pair| !pair.changes.is_empty()).count();
+    let failing = rest.iter().filter_map(|pair| pair.sides[1]).filter(|row| row.has_failed(after.strict)).count();
+    let summary = format!("The other rows: {} in all, {changed} changed, {failing} failing", rest.len());
+    blocks.extend(fold(&summary, with_failures(&rest, after.strict)));
+    blocks.extend(fold("What failed before", failures(&before.rows, before.strict)));
+    blocks
+}
+
+fn section(title: &str, blocks: Vec<String>) -> Vec<String> {
+    blocks.first().map(|_| format!("\n### {title}\n")).into_iter().chain(blocks).collect()
+}
+
+fn fold(summary: &str, blocks: Vec<String>) -> Vec<String> {
+    if blocks.is_empty() { blocks } else { [vec![unfolding(summary)], blocks, vec![FOLD_END.to_owned()]].concat() }
+}
+
+fn failures<'a>(rows: impl IntoIterator<Item = &'a Row>, strict: bool) -> Vec<String> {
+    rows.into_iter().filter(|row| row.has_failed(strict)).map(|row| failure(row, strict)).collect()
+}
+
 /// As many of `blocks` as a comment has room for.
 pub(super) fn fit(blocks: Vec<String>) -> String {
-    let mut text = String::new();
+    let (mut text, mut end) = (String::new(), "");
     for block in blocks {
         if text.len() + block.len() > MOST_BYTES {
-            return text + "\nThe rest would not fit in a comment. It is in `report.html`.\n";
+            return text + end + "\nThe rest would not fit in a comment. It is in `report.html`.\n";
+        }
+        if block.starts_with("\n<details>") || block == FOLD_END {
+            end = if block.ends_with(FOLD_END) { "" } else { FOLD_END };
         }
         text += &block;
     }
@@ -61,15 +93,17 @@ fn heading(file: &ResultFile) -> String {
         let lost = comparison.regressions.iter().map(|lost| code(lost));
         text.extend(lost.take(20).map(|lost| format!("- **Passed before, but not after:** {lost}\n")));
     }
+    let command = file.sides().pop().map(|side| &side.command).filter(|command| !command.is_empty());
+    text.extend(command.map(|command| fenced(&cut(command, 4 * MOST_CHARACTERS))));
     text.extend(words::caveats(file).iter().map(|caveat| format!("\n> {caveat}\n")));
     text
 }
 
-fn matrix(names: &[&str], pairs: &[Pair]) -> Vec<String> {
+fn matrix(names: &[&str], pairs: &[&Pair]) -> Vec<String> {
     let is_compared = names.len() > 1;
     let columns: &[_] =
         if is_compared { &["Row", "Before", "After", "Same on both"] } else { &["Row", "Verdict", "Observed"] };
-    let of_pair = |pair: &Pair| {
+    let of_pair = |pair: &&Pair| {
         let label = prose(&words::label(pair.row));
         let mut label = if pair.changes.is_empty() { label } else { format!("**{label} (changed)**") };
         label.extend(pair.row.title.iter().map(|title| format!("<br>{}", prose(title))));
@@ -83,7 +117,7 @@ fn matrix(names: &[&str], pairs: &[Pair]) -> Vec<String> {
         cells.push(pair.same.iter().map(|same| code(same)).chain(remarks).collect::<Vec<_>>().join(" "));
         line(&cells)
     };
-    [header(columns)].into_iter().chain(pairs.iter().map(of_pair)).collect()
+    pairs.first().map(|_| header(columns)).into_iter().chain(pairs.iter().map(of_pair)).collect()
 }
 
 fn verdict(row: Option<&Row>) -> String {
@@ -147,7 +181,11 @@ fn sides<'a>(names: &'a [&str], pair: &'a Pair) -> impl Iterator<Item = (&'a str
 }
 
 pub(super) fn folded(summary: &str, body: &str) -> String {
-    format!("\n<details><summary>{summary}</summary>\n{body}\n</details>\n")
+    unfolding(summary) + body + FOLD_END
+}
+
+fn unfolding(summary: &str) -> String {
+    format!("\n<details><summary>{summary}</summary>\n")
 }
 
 fn header(columns: &[&str]) -> String {

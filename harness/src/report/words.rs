@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    results::{Comparison, OrderOutcome, ResultFile, Results, Row, TargetInfo, TargetKind},
+    results::{Comparison, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo, TargetKind},
     stage::Redactor,
     verdict::{Check, Verdict},
 };
@@ -15,6 +15,14 @@ pub(super) const MOST_REMARKS: usize = 10;
 
 pub(super) const NO_EVIDENCE: &str =
     "The built-in reference is no evidence about T3: it only states what the rows expect.";
+
+pub(super) const ONLY_A_SHARD: &str =
+    "Shard: this is one part of a run. `understudy report` merges the parts, and gives the verdict.";
+const QUICK: &str =
+    "Quick: a wait ended once the target was at rest, so what it does on a timer may not have been seen.";
+const REUSED: &str =
+    "Reused: some rows are from an earlier run with the same source, scenario and flags. --no-cache runs them again.";
+const ATTACHED: &str = "Attached: the user started this server, so its code and settings may differ from the target's.";
 
 /// `text` with every character that could command a terminal, break XML or reorder a line spelt out.
 /// Line breaks stay.
@@ -87,8 +95,12 @@ pub fn build(target: &TargetInfo) -> String {
 
 pub fn totals(results: &Results) -> String {
     let errors = results.count(Verdict::Error);
+    let reused = match results.rows.iter().filter(|row| results.reused.contains(&row.id)).count() {
+        0 => String::new(),
+        count => format!(", {count} of them reused"),
+    };
     format!(
-        "{} passed, {} failed, {} unsupported{} in {:.1} s",
+        "{} passed, {} failed, {} unsupported{} in {:.1} s{reused}",
         results.count(Verdict::Pass),
         results.count(Verdict::Fail),
         results.count(Verdict::Unsupported),
@@ -116,16 +128,23 @@ pub(super) fn headline(file: &ResultFile) -> String {
                 after.rows.iter().filter(|row| row.has_failed(after.strict) && !comparison.has_regressed(row));
             let more = match failing.count() {
                 _ if !unproved.is_empty() => ", but not as claimed".to_owned(),
-                0 if after.count(Verdict::Pass) == 0 => ", none passed".to_owned(),
+                0 if after.proves_nothing() => ", none passed".to_owned(),
                 0 => String::new(),
                 count => format!(", {count} still failing"),
             };
-            let is_proved = !fixes.is_empty() && unproved.is_empty();
-            let mended = if is_proved { format!("{} mended, ", rows(fixes.len())) } else { String::new() };
+            let proved =
+                fixes.iter().filter(|id| unproved.is_empty() && after.rows.iter().any(|row| row.id == **id)).count();
+            let mended = if proved > 0 { format!("{} mended, ", rows(proved)) } else { String::new() };
             format!("{mended}{} changed, {lost}{more}", rows(changed.len()))
         }
     };
+    let headline = of_shard(file.sides()[0].shard.as_ref()) + &headline;
     if file.is_incomplete() { format!("incomplete; so far {headline}") } else { headline }
+}
+
+/// What a shard's headline begins with.
+pub(super) fn of_shard(shard: Option<&Shard>) -> String {
+    shard.map(|shard| format!("shard {}: ", shard.part)).unwrap_or_default()
 }
 
 /// Why each side that is incomplete is so.
@@ -147,6 +166,10 @@ pub fn caveats(file: &ResultFile) -> Vec<&'static str> {
     let caveats = [
         (any(|side| side.interrupted), "Interrupted: these are the rows that had finished."),
         (any(|side| side.strict), "Strict: unsupported rows and checks count as failed."),
+        (any(|side| side.shard.is_some()), ONLY_A_SHARD),
+        (any(|side| side.quick), QUICK),
+        (any(|side| !side.reused.is_empty()), REUSED),
+        (any(|side| side.attached), ATTACHED),
         (any(|side| side.target.kind == TargetKind::Builtin), NO_EVIDENCE),
     ];
     caveats.into_iter().filter_map(|(applies, caveat)| applies.then_some(caveat)).collect()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FORMAT, TargetInfo};
+use super::{FORMAT, Shard, TargetInfo};
 
 /// What the `result.json` of `explore` holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,6 +27,8 @@ pub struct Exploration {
     pub interrupted: bool,
     /// Why it ended early.
     pub incomplete: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,10 +81,13 @@ pub struct Reach {
 }
 
 impl Finding {
-    /// Gives it its file in `folder`, and its scenario an id of its own.
-    pub fn number(&mut self, number: usize, folder: &str) {
-        self.scenario = format!("{folder}/{number}.yaml");
-        self.yaml = format!("id: finding-{number}\n{}", self.yaml.split_once('\n').unwrap_or_default().1);
+    /// Puts the shortest first. Each gets its file in `folder`, and its scenario an id of its own.
+    pub fn number_all(findings: &mut [Self], folder: &str) {
+        findings.sort_by(|one, other| (one.steps, &one.id).cmp(&(other.steps, &other.id)));
+        for (finding, number) in findings.iter_mut().zip(1..) {
+            finding.scenario = format!("{folder}/{number}.yaml");
+            finding.yaml = format!("id: finding-{number}\n{}", finding.yaml.split_once('\n').unwrap_or_default().1);
+        }
     }
 }
 

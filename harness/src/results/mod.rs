@@ -4,7 +4,9 @@ mod comparison;
 mod evidence;
 mod exploration;
 mod judging;
+mod merge;
 mod row;
+mod shard;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -15,6 +17,7 @@ pub use self::{
     exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
     judging::Findings,
     row::{Fared, OrderOutcome, Orders, Repeats, Row},
+    shard::{Part, Shard},
 };
 use crate::{
     stage::{Redactor, Target},
@@ -48,6 +51,20 @@ pub struct Results {
     pub seconds: f64,
     /// How long the first server took to come up.
     pub startup_seconds: f64,
+    /// The command that repeats the whole run or comparison.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub command: String,
+    /// Whether a wait ended once the target was at rest.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quick: bool,
+    /// Whether the user had started the server.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub attached: bool,
+    /// The ids of the rows that are an earlier run's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reused: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,7 +101,19 @@ impl Results {
 
     /// Whether a row failed, or none passed.
     pub fn has_failed(&self) -> bool {
-        self.count(Verdict::Pass) == 0 || self.rows.iter().any(|row| row.has_failed(self.strict))
+        self.proves_nothing() || self.rows.iter().any(|row| row.has_failed(self.strict))
+    }
+
+    /// Whether no row passed. A shard may get only unsupported rows, so of shards this is asked once they are merged.
+    pub fn proves_nothing(&self) -> bool {
+        self.count(Verdict::Pass) == 0 && self.shard.as_ref().is_none_or(|shard| shard.part.count == 1)
+    }
+
+    /// Puts the rows in the order of a run: by provider, and then as their ids are in `ids`.
+    pub fn sort(&mut self, ids: &[String]) {
+        let place = |id: &String| ids.iter().position(|other| other == id);
+        self.rows.sort_by_cached_key(|row| (row.provider, place(&row.id)));
+        self.reused.sort_by_cached_key(place);
     }
 
     /// The row that pairs with one of another target.

@@ -2,65 +2,32 @@
 
 mod out_dir;
 mod pass;
+mod pause;
+mod plan;
+mod reuse;
 mod search;
 mod trial;
+mod warm;
 
-use std::{
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::{path::PathBuf, time::Instant};
 
-use contracts::{
-    Provider,
-    rules::{RULES_VAR, Rules, ambient_path},
-};
 use tokio_util::sync::CancellationToken;
 
-use self::pass::Pass;
 pub(crate) use self::trial::take;
 pub use self::{
     out_dir::{FINDINGS, OutDir},
+    pause::{Pause, Paused},
+    plan::{Plan, Providers, Selected},
+    reuse::Reuse,
     search::{Search, run_on},
+    warm::Warm,
 };
+use self::{pass::Pass, reuse::Entry};
 use crate::{
-    report::words::shell_word as word,
     results::{FORMAT, Fared, Repeats, Results, Row, TargetInfo},
-    scenario::Scenario,
-    stage::{DEFAULT_TIMEOUT, Redactor, Target},
+    stage::{Redactor, Target},
     verdict::Verdict,
 };
-
-/// A scenario, and the word on a command line that selects it.
-#[derive(Clone, Debug)]
-pub struct Selected {
-    pub scenario: Scenario,
-    pub argument: String,
-}
-
-#[derive(Clone, Debug)]
-pub enum Providers {
-    /// None was chosen: Claude, unless a scenario prefers another.
-    Default,
-    These(Vec<Provider>),
-    /// Those that the target can host.
-    All,
-}
-
-#[derive(Debug)]
-pub struct Plan {
-    pub scenarios: Vec<Selected>,
-    pub providers: Providers,
-    pub search: Search,
-    /// The rules that the environment names.
-    pub rules: Option<Rules>,
-    /// How many rows run at once.
-    pub jobs: usize,
-    pub repeat: usize,
-    pub strict: bool,
-    pub timeout: Duration,
-    /// The `understudy` executable.
-    pub binary: PathBuf,
-}
 
 /// What a run tells while it works.
 pub enum Progress<'a> {
@@ -81,68 +48,84 @@ pub struct Run<'a> {
     pub target: &'a Target,
     /// The folder for its servers' homes. Each pass replaces them.
     pub homes: PathBuf,
+    pub reuse: Option<&'a Reuse>,
+    /// Where its shared server is taken from, and left.
+    pub warm: Option<&'a Warm>,
+    pub pause: Option<&'a Pause>,
     pub progress: &'a (dyn Fn(Progress) + Sync),
     pub cancel: &'a CancellationToken,
 }
 
 impl Run<'_> {
-    /// The rows that have ended, however the run does. No process of it is left.
+    /// The rows that have ended, however the run does. No process of it is left, but for a warm server's.
     pub async fn results(&self) -> Results {
-        let started = Instant::now();
-        let Pass { mut rows, version, startup, mut failure } = self.pass(1).await;
-        let firsts: Vec<_> = rows.iter().map(Gist::of).collect();
-        for number in 2..=self.plan.repeat {
-            if self.cancel.is_cancelled() || failure.is_some() {
-                break;
-            }
-            let pass = self.pass(number).await;
-            failure = pass.failure;
-            for again in pass.rows {
-                let mut pairs = rows.iter_mut().zip(&firsts);
-                if let Some((row, first)) =
-                    pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
-                {
-                    note_repeat(row, first, again, number);
+        let (plan, started, shard) = (self.plan, Instant::now(), self.plan.shard_on(self.target));
+        // Before any server starts, so that it is no commit that was checked out meanwhile.
+        let target = TargetInfo::of(self.target, String::new());
+        let (mut due, mut recalled, mut reused) = (Vec::new(), Vec::new(), Vec::new());
+        for selected in plan.own() {
+            match self.reuse.and_then(|reuse| reuse.recall(plan, selected)) {
+                Some(entry) => {
+                    recalled.push(entry);
+                    reused.push(selected.scenario.id.clone());
                 }
+                None => due.push(selected),
             }
         }
-        rows.iter_mut().for_each(|row| row.rerun = self.rerun(row));
+        let Pass { mut rows, mut version, startup, failure } =
+            if due.is_empty() { Pass::default() } else { self.passes(&due).await };
 
         let (redactor, interrupted) = (Redactor::for_user(), self.cancel.is_cancelled());
+        if let Some(reuse) = self.reuse.filter(|_| failure.is_none() && !interrupted) {
+            for selected in due {
+                let own = rows.iter().filter(|row| row.id == selected.scenario.id).cloned().collect();
+                reuse.keep(plan, selected, &Entry { version: version.clone(), rows: own });
+            }
+        }
+        for entry in recalled {
+            version = entry.version;
+            rows.extend(entry.rows);
+        }
+        rows.iter_mut().for_each(|row| row.rerun = plan.rerun(row, self.target));
         let incomplete = failure.map(|failure| redactor.text(failure.to_string()));
-        Results {
+        let mut results = Results {
             format: FORMAT,
-            target: TargetInfo::of(self.target, version),
+            target: TargetInfo { version, ..target },
             rows,
-            strict: self.plan.strict,
+            strict: plan.strict,
             interrupted,
             incomplete: incomplete.or(interrupted.then(|| Results::INTERRUPTED.to_owned())),
             seconds: started.elapsed().as_secs_f64(),
             startup_seconds: startup.as_secs_f64(),
-        }
+            command: String::new(),
+            quick: plan.quick,
+            attached: self.target.attached.is_some(),
+            reused,
+            shard,
+        };
+        results.sort(&plan.ids());
+        results
     }
 
-    /// The command that runs a row alone, with every flag that its verdict may depend on.
-    fn rerun(&self, row: &Row) -> String {
-        let Plan { scenarios, providers, search, repeat, strict, timeout, .. } = self.plan;
-        let selected = scenarios.iter().find(|selected| selected.scenario.id == row.id);
-        let varied = row.repeats.as_ref().is_some_and(|repeats| repeats.varied > 0);
-        // The order that varied need not be the one that is shown.
-        let order = row.orders.as_ref().map(|orders| &orders.shown).filter(|_| !varied).or(search.only.as_ref());
-        let seed = row.orders.as_ref().and_then(|orders| orders.seed).filter(|_| order.is_none());
-        let words = [
-            ambient_path().map(|rules| format!("{RULES_VAR}={}", word(&rules.to_string_lossy()))),
-            selected.map(|selected| format!("understudy run {}", word(&selected.argument))),
-            Some(format!("--t3 {}", word(&self.target.to_string()))),
-            (!matches!(providers, Providers::Default)).then(|| format!("--provider {}", row.provider)),
-            order.filter(|_| row.orders.is_some()).map(|order| format!("--order {}", order.replace(' ', ""))),
-            seed.map(|seed| format!("--seed {seed}")),
-            varied.then(|| format!("--repeat {repeat}")),
-            strict.then(|| "--strict".to_owned()),
-            (*timeout != DEFAULT_TIMEOUT)
-                .then(|| format!("--timeout {}", word(&humantime::format_duration(*timeout).to_string()))),
-        ];
-        words.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    /// The first pass, with what its repeats showed.
+    async fn passes(&self, scenarios: &[&Selected]) -> Pass {
+        let mut first = self.pass(1, scenarios).await;
+        let gists: Vec<_> = first.rows.iter().map(Gist::of).collect();
+        for number in 2..=self.plan.repeat {
+            if self.cancel.is_cancelled() || first.failure.is_some() {
+                break;
+            }
+            let pass = self.pass(number, scenarios).await;
+            first.failure = pass.failure;
+            for again in pass.rows {
+                let mut pairs = first.rows.iter_mut().zip(&gists);
+                if let Some((row, gist)) = pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
+                {
+                    note_repeat(row, gist, again, number);
+                }
+            }
+        }
+        first
     }
 }
 

@@ -6,18 +6,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{Error, Result, error::Context, report::FILES};
+use crate::{
+    Error, Result,
+    error::Context,
+    report::FILES,
+    stage::{RESULTS_MARKER as MARKER, RESULTS_PARENT as DEFAULT_PARENT},
+};
 
-/// Marks a folder as ours, and is locked while a run uses it.
-const MARKER: &str = ".understudy";
 const HOMES: &str = "homes";
 /// The folder for the scenarios that `explore` writes.
 pub const FINDINGS: &str = "findings";
 const FOLDERS: [&str; 2] = [HOMES, FINDINGS];
-const DEFAULT_PARENT: &str = "understudy-out";
 
 pub struct OutDir {
     path: PathBuf,
+    /// The marker, which is locked while a run uses the folder.
     _lock: File,
 }
 
@@ -59,6 +62,11 @@ impl OutDir {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Removes the result and its reports, so that none is taken for that of the run to come.
+    pub fn clear_reports(&self) {
+        FILES.iter().for_each(|name| drop(fs::remove_file(self.path.join(name))));
     }
 
     /// The folder for the homes of one side's servers.

@@ -10,9 +10,13 @@ use contracts::{Provider, lock};
 use futures::{StreamExt, stream};
 use serde_json::{Map, Value};
 
-use super::{Progress, Providers, Run, search::Trials, trial::trial};
+use super::{
+    Progress, Providers, Run, Selected, Warm,
+    search::Trials,
+    trial::{Manner, trial},
+};
 use crate::{
-    Error, Result,
+    Error, Result, driver,
     error::Context,
     results::Row,
     scenario::{
@@ -21,6 +25,8 @@ use crate::{
     },
     stage::{Stage, StageConfig},
 };
+
+const SHARED: &str = "shared";
 
 #[derive(Default)]
 pub struct Pass {
@@ -49,24 +55,22 @@ impl Slot<'_> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) async fn pass(&self, number: usize) -> Pass {
+    pub(super) async fn pass(&self, number: usize, scenarios: &[&'a Selected]) -> Pass {
         (self.progress)(Progress::Starting { pass: number });
         let (pass, mut slots) = (Mutex::default(), Vec::new());
-        let failure = self.fill(&mut slots, &pass).await.err();
+        let failure = self.fill(scenarios, &mut slots, &pass).await.err();
         let rows = slots.iter().filter_map(|slot| lock(&slot.row).take()).collect();
         Pass { rows, failure, ..std::mem::take(&mut *lock(&pass)) }
     }
 
-    async fn fill(&self, slots: &mut Vec<Slot<'a>>, pass: &Mutex<Pass>) -> Result<()> {
-        if self.homes.exists() {
-            std::fs::remove_dir_all(&self.homes).cannot(format_args!("replace {}", self.homes.display()))?;
-        }
+    async fn fill(&self, scenarios: &[&'a Selected], slots: &mut Vec<Slot<'a>>, pass: &Mutex<Pass>) -> Result<()> {
+        self.clear_homes()?;
         let chosen = match &self.plan.providers {
             Providers::Default => vec![None],
             Providers::These(providers) => providers.iter().copied().map(Some).collect(),
             Providers::All => Provider::ALL.iter().copied().map(Some).collect(),
         };
-        *slots = self.slots(&chosen)?;
+        *slots = self.slots(scenarios, &chosen)?;
         let all = matches!(self.plan.providers, Providers::All);
         let shared: BTreeSet<_> =
             slots.iter().filter(|slot| all || !slot.runs_alone).flat_map(Slot::providers).collect();
@@ -74,7 +78,7 @@ impl<'a> Run<'a> {
         if shared.is_empty() {
             (self.progress)(Progress::Planned { rows: slots.len() });
         } else {
-            self.with_stage("shared", shared, Map::new(), pass, async |stage| {
+            self.with_stage(SHARED, shared, Map::new(), pass, async |stage| {
                 for provider in chosen.iter().map(|provider| provider.unwrap_or_default()) {
                     match stage.model(provider).await {
                         Err(Error::Unsupported(_)) if all => slots.retain(|slot| slot.provider != Some(provider)),
@@ -108,9 +112,20 @@ impl<'a> Run<'a> {
         first_error(alone, self.plan.jobs.min(cores)).await
     }
 
-    fn slots(&self, chosen: &[Option<Provider>]) -> Result<Vec<Slot<'a>>> {
+    /// Removes the homes of the last pass, but for that of a server which still runs.
+    fn clear_homes(&self) -> Result<()> {
+        let kept = self.warm.and_then(Warm::home);
+        for home in std::fs::read_dir(&self.homes).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if kept.as_ref().is_none_or(|kept| kept.file_name() != home.file_name()) {
+                std::fs::remove_dir_all(&home).cannot(format_args!("replace {}", home.display()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn slots(&self, scenarios: &[&'a Selected], chosen: &[Option<Provider>]) -> Result<Vec<Slot<'a>>> {
         let plan = self.plan;
-        let pairs = chosen.iter().flat_map(|&provider| plan.scenarios.iter().map(move |one| (&one.scenario, provider)));
+        let pairs = chosen.iter().flat_map(|&provider| scenarios.iter().map(move |one| (&one.scenario, provider)));
         pairs
             .map(|(scenario, provider)| {
                 let runs_alone = scenario.runs_alone(provider.unwrap_or_default(), plan.rules.as_ref());
@@ -120,7 +135,7 @@ impl<'a> Run<'a> {
             .collect()
     }
 
-    /// Starts a server for `work`, and shuts it down however that ends.
+    /// Starts a server for `work`, and shuts it down however that ends, unless it is kept warm.
     async fn with_stage(
         &self,
         name: &str,
@@ -132,18 +147,16 @@ impl<'a> Run<'a> {
         if self.cancel.is_cancelled() {
             return Ok(());
         }
-        let started = Instant::now();
-        let stage = Stage::new(StageConfig {
-            target: self.target.clone(),
-            binary: self.plan.binary.clone(),
-            home: Some(self.homes.join(name)),
-            providers: providers.into_iter().collect(),
-            lanes: 0,
-            settings,
-            timeout: self.plan.timeout,
-        })?;
+        let (started, warm) = (Instant::now(), self.warm.filter(|_| name == SHARED));
+        let running = if let Some(warm) = warm { warm.take(&providers).await? } else { None };
+        let stage = match running {
+            Some(stage) => stage,
+            None => self.new_stage(name, providers, settings)?,
+        };
         let worked = self.cancel.run_until_cancelled(async {
-            stage.start().await?;
+            if !stage.is_up() {
+                stage.start().await?;
+            }
             if let mut pass = lock(pass)
                 && pass.startup.is_zero()
             {
@@ -152,12 +165,34 @@ impl<'a> Run<'a> {
             work(&stage).await
         });
         let worked = worked.await.unwrap_or(Ok(()));
-        worked.and(stage.shut_down().await)
+        match warm.filter(|_| worked.is_ok() && stage.is_up()) {
+            Some(warm) => warm.put(stage),
+            None => return worked.and(stage.shut_down().await),
+        }
+        worked
+    }
+
+    fn new_stage(&self, name: &str, providers: BTreeSet<Provider>, settings: Map<String, Value>) -> Result<Arc<Stage>> {
+        // T3 takes a folder as a project only once, and a run that was killed has left its projects in the user's server.
+        let home = self.homes.join(if self.target.attached.is_some() { driver::new_id() } else { name.to_owned() });
+        if home.exists() {
+            std::fs::remove_dir_all(&home).cannot(format_args!("replace {}", home.display()))?;
+        }
+        Stage::new(StageConfig {
+            target: self.target.clone(),
+            binary: self.plan.binary.clone(),
+            home: Some(home),
+            providers: providers.into_iter().collect(),
+            lanes: 0,
+            settings,
+            timeout: self.plan.timeout,
+        })
     }
 
     async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize) -> Result<()> {
         let (scenario, order) = (slot.scenario, &slot.orders[index]);
-        let row = trial(stage, scenario, slot.provider, &orders::arrange(scenario, order), |_| {}).await?;
+        let manner = Manner { provider: slot.provider, quick: self.plan.quick, pause: self.pause };
+        let row = trial(stage, scenario, manner, &orders::arrange(scenario, order), |_| {}).await?;
         let mut trials = lock(&slot.trials);
         if trials.add(order, row) == slot.orders.len()
             && let Some(row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))

@@ -7,7 +7,7 @@ use std::sync::{
 
 use contracts::Provider;
 
-use super::trial::trial;
+use super::trial::{Manner, trial};
 use crate::{
     Error, Result,
     results::{Fared, OrderOutcome, Orders, Row},
@@ -99,7 +99,7 @@ pub async fn run_on(
         let lines = orders::arrange(scenario, order);
         let tell =
             |line: &Line| on_step(taken.fetch_add(1, Ordering::Relaxed), orders.len() * lines.len(), &line.summary());
-        trials.add(order, trial(stage, scenario, provider, &lines, tell).await?);
+        trials.add(order, trial(stage, scenario, Manner { provider, ..Manner::default() }, &lines, tell).await?);
     }
     search.fold(scenario, trials).ok_or_else(|| Error::Invalid("the scenario has no order to try".into()))
 }

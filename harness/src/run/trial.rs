@@ -7,6 +7,7 @@ use std::{
 
 use contracts::{Provider, time};
 
+use super::Pause;
 use crate::{
     Error, Result,
     director::{Director, TEXT_BYTES},
@@ -31,18 +32,29 @@ impl Drop for Dismissed {
     }
 }
 
+/// How a trial is played.
+#[derive(Clone, Copy, Default)]
+pub struct Manner<'a> {
+    pub provider: Option<Provider>,
+    pub quick: bool,
+    pub pause: Option<&'a Pause>,
+}
+
 /// Takes `lines`, and calls `on_step` before each.
 pub async fn trial(
     stage: &Arc<Stage>,
     scenario: &Scenario,
-    provider: Option<Provider>,
+    Manner { provider, quick, pause }: Manner<'_>,
     lines: &[&Line],
     on_step: impl Fn(&Line),
 ) -> Result<Row> {
     let (started, since, log_length) = (Instant::now(), time::now_ms(), stage.log_length());
-    let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)));
+    let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)).quick(quick));
     let deadline = deadline(scenario, stage.config.timeout);
-    if tokio::time::timeout(deadline, take(director, lines, on_step)).await.is_err() {
+    if let Some(pause) = pause {
+        // A person takes as long as they like.
+        pause.take(director, &scenario.id, lines).await;
+    } else if tokio::time::timeout(deadline, take(director, lines, on_step)).await.is_err() {
         director.stop_with(Error::expired("the whole row, which is its `deadline`", deadline, "it still going on"));
     }
     director.read_last().await;
@@ -93,7 +105,7 @@ pub async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line))
 }
 
 /// Takes one step. Returns whether the row goes on after it.
-async fn take_line(director: &Director, line: &Line) -> bool {
+pub(super) async fn take_line(director: &Director, line: &Line) -> bool {
     let mut placed = line.placed();
     let outcomes = match placed.pop_if(|_| !matches!(line.step, Step::Together(_))) {
         Some((operation, place)) => vec![director.perform_at(operation, place).await],

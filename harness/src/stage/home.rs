@@ -35,6 +35,12 @@ const LOGIN_SHELL: &str = "#!/bin/sh\nexec /bin/sh -c \"$2\"\n";
 
 const GIT_CONFIG: &str = "[user]\nname = understudy\nemail = understudy@example.invalid\n[maintenance]\nauto = false\n";
 
+/// The folder for what makes the next run quicker. It can be deleted at any time.
+pub fn cache_folder() -> Option<PathBuf> {
+    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
+    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("understudy"))
+}
+
 pub struct Home {
     pub root: PathBuf,
     /// A short path outside the home, for the hub's socket and the server's temporary files.
@@ -83,7 +89,9 @@ impl Home {
             ("NO_COLOR", "1".into()),
         ];
         let own = command_line::ENVIRONMENT.map(|(name, value)| (name, value.to_owned()));
-        variables.into_iter().chain(own).map(|(name, value)| (name.to_owned(), value)).collect()
+        // Node keys it by each file's contents.
+        let compiled = cache_folder().map(|cache| ("NODE_COMPILE_CACHE", path(cache.join("node"))));
+        variables.into_iter().chain(own).chain(compiled).map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
     pub fn create(&self, config: &StageConfig) -> Result<()> {

@@ -1,5 +1,7 @@
 //! One running target with everything around it: its home, its hub, and a signed-in client.
 
+mod attached;
+mod fingerprint;
 mod home;
 mod hosting;
 mod redact;
@@ -8,6 +10,7 @@ mod target;
 
 use std::{
     collections::BTreeMap,
+    net::SocketAddr,
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex,
@@ -20,12 +23,22 @@ use contracts::{Provider, lock};
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
-use self::{home::Home, server::Server};
 pub use self::{
+    attached::Attached,
+    fingerprint::{Fingerprint, RESULTS_MARKER, RESULTS_PARENT},
+    home::cache_folder,
     redact::Redactor,
+    server::Entrance,
     target::{REFERENCE_COMMAND, Target},
 };
-use crate::{Error, Result, driver::Streams, error::Context, hub::Hub, process::Keeper};
+use self::{home::Home, server::Server};
+use crate::{
+    Error, Result,
+    driver::Streams,
+    error::Context,
+    hub::Hub,
+    process::{self, Keeper},
+};
 
 /// How long an operation waits for its effect, unless told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -55,8 +68,11 @@ pub struct Stage {
     projects: AtomicUsize,
     home: Home,
     keeper: Keeper,
-    /// Bound but not listening. That lets the server bind it, and keeps everything else off it across a restart.
-    port: tokio::net::TcpSocket,
+    address: SocketAddr,
+    /// Bound but not listening. That lets the server bind the address, and keeps everything else off it across a restart.
+    _reserved: Option<tokio::net::TcpSocket>,
+    /// The ids of the projects that it has added to a server of the user's.
+    added: Mutex<Vec<String>>,
     server: Mutex<Option<Arc<Server>>>,
     /// The model of each provider that is ready, or why it is not.
     models: BTreeMap<Provider, OnceCell<Result<String>>>,
@@ -72,29 +88,37 @@ impl Stage {
         let home = Home { root, scratch: scratch.path().to_owned() };
         let keeper = Keeper::new(&config.binary, &home.leftovers())?;
         scratch.disable_cleanup(true);
-        let hub = Hub::start(&home.socket(), Some(&home.root.join("journal.ndjson")))?;
+        let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
+        let hub = Hub::start(&socket, Some(&home.root.join("journal.ndjson")))?;
         hub.keep_unclaimed();
         let port = tokio::net::TcpSocket::new_v4().and_then(|socket| {
             socket.set_reuseaddr(true)?;
-            socket.bind(([127, 0, 0, 1], 0).into()).map(|()| socket)
+            socket.bind(([127, 0, 0, 1], 0).into())?;
+            Ok((socket.local_addr()?, socket))
         });
+        let (address, reserved) = port.cannot("reserve a loopback port")?;
         Ok(Arc::new(Self {
             hub,
             streams: Arc::default(),
             projects: AtomicUsize::new(0),
             home,
             keeper,
-            port: port.cannot("reserve a loopback port")?,
+            address,
+            _reserved: process::shares_ports().then_some(reserved),
+            added: Mutex::default(),
             server: Mutex::default(),
             models: config.providers.iter().map(|&provider| (provider, OnceCell::new())).collect(),
             config,
         }))
     }
 
-    /// Makes the home, starts the server and signs in.
+    /// Makes the home, starts the server unless the user has, and signs in.
     pub async fn start(&self) -> Result<()> {
         self.home.create(&self.config)?;
-        self.start_server().await
+        match &self.config.target.attached {
+            Some(attached) => self.attach(attached).await,
+            None => self.start_server().await,
+        }
     }
 
     /// The folder for the project of a row with this id, or without one for that of a session.
@@ -106,16 +130,28 @@ impl Stage {
     /// Makes a git project in `folder`, and adds it to the server. Returns its id there.
     pub(crate) async fn add_project(&self, folder: &Path) -> Result<String> {
         self.home.make_project(folder).await?;
-        self.call("the project", self.server()?.client.create_project("understudy", folder)).await
+        let id = self.call("the project", self.server()?.client.create_project("understudy", folder)).await?;
+        lock(&self.added).extend(self.config.target.attached.as_ref().map(|_| id.clone()));
+        Ok(id)
     }
 
     /// Ends every process that the stage has caused, and clears the credentials from its home.
     pub async fn shut_down(&self) -> Result<()> {
+        let withdrawn = self.withdraw().await;
         if let Some(server) = lock(&self.server).take() {
             server.client.closed().cancel();
         }
         self.keeper.sweep().await;
-        self.home.scrub(&self.hub.secrets())
+        self.home.scrub(&self.hub.secrets()).and(withdrawn)
+    }
+
+    /// Takes its projects, and so its threads, out of a server of the user's.
+    async fn withdraw(&self) -> Result<()> {
+        let added = std::mem::take(&mut *lock(&self.added));
+        for id in added {
+            self.call("the end of a project", self.server()?.client.delete_project(&id)).await?;
+        }
+        Ok(())
     }
 
     pub fn home(&self) -> &Path {

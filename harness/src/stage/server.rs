@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::{Read, Seek, SeekFrom},
+    net::SocketAddr,
     path::PathBuf,
     sync::Arc,
     time::Duration,
@@ -12,12 +13,13 @@ use contracts::{lock, t3::model::ThreadId};
 use nix::sys::signal::Signal;
 use tokio::time::timeout;
 
-use super::Stage;
+use super::{Attached, Stage};
 use crate::{
     Error, Result,
     driver::{
-        self, Client, Database,
+        self, Client, Credential, Database,
         command_line::{self, STARTED},
+        settings::STATE_FOLDERS,
         tools::SendResult,
     },
     error::Context,
@@ -31,7 +33,18 @@ const GRACE: Duration = Duration::from_secs(15);
 pub struct Server {
     pub client: Client,
     pub database: Database,
-    process: Child,
+    /// None if the user has started it.
+    process: Option<Child>,
+}
+
+/// How a person gets into a running server.
+pub struct Entrance {
+    pub address: SocketAddr,
+    /// An address that signs one browser in, or why there is none.
+    pub link: Result<String>,
+    pub pid: Option<u32>,
+    /// T3's home.
+    pub home: PathBuf,
 }
 
 impl Stage {
@@ -44,8 +57,7 @@ impl Stage {
     pub(super) async fn start_server(&self) -> Result<()> {
         let token = driver::new_id();
         self.hub.keep_secret(&token);
-        let port = self.port.local_addr().cannot("read the reserved port")?.port();
-        let input = command_line::bootstrap(port, self.home.t3(), &token)?;
+        let input = command_line::bootstrap(self.address.port(), self.home.t3(), &token)?;
         let log = File::options().create(true).append(true).read(true).open(self.home.log());
         let log = log.and_then(|mut log| log.seek(SeekFrom::End(0)).map(|_| log)).cannot("open the server's log")?;
         let process = self.keeper.start(self.launch(&command_line::START, input, self.home.log())).await?;
@@ -58,9 +70,40 @@ impl Stage {
             },
         }
 
-        let client =
-            self.call("the sign-in", Client::connect(port, &token, |secret| self.hub.keep_secret(secret))).await?;
-        let database = Database::open(self.home.state_folders(), &client.version)?;
+        self.sign_in(self.address, Credential::Bootstrap(&token), Some(process)).await
+    }
+
+    /// Signs in to the user's server with a session that the target's own command line issues.
+    pub(super) async fn attach(&self, attached: &Attached) -> Result<()> {
+        let words = command_line::issue_session(&attached.home);
+        let (success, output) = self.call("a session", self.run_command(&words)).await?;
+        let token = output.lines().next_back().map(str::trim).filter(|_| success).ok_or_else(|| {
+            Error::Target(format!("the target issued no session for {}: {output:.500}", attached.home.display()))
+        })?;
+        self.sign_in(attached.address, Credential::Bearer(token), None).await
+    }
+
+    fn t3_home(&self) -> PathBuf {
+        self.config.target.attached.as_ref().map_or(self.home.t3(), |attached| attached.home.clone())
+    }
+
+    pub async fn entrance(&self) -> Result<Entrance> {
+        let server = self.server()?;
+        let link = match self.config.target.is_builtin() {
+            true => Err(Error::Unsupported("the reference has no interface".into())),
+            false => {
+                self.call("a pairing link", server.client.pairing_link(|secret| self.hub.keep_secret(secret))).await
+            }
+        };
+        let pid = server.process.as_ref().and_then(Child::pid);
+        Ok(Entrance { address: server.client.address(), link, pid, home: self.t3_home() })
+    }
+
+    async fn sign_in(&self, address: SocketAddr, credential: Credential<'_>, process: Option<Child>) -> Result<()> {
+        let connecting = Client::connect(address, credential, |secret| self.hub.keep_secret(secret));
+        let client = self.call("the sign-in", connecting).await?;
+        let state_folders = STATE_FOLDERS.iter().map(|folder| self.t3_home().join(folder));
+        let database = Database::open(state_folders, &client.version)?;
         client.watch_shell(self.streams.clone());
         let server = Arc::new(Server { client, database, process });
         let asked = Arc::downgrade(&server);
@@ -74,7 +117,7 @@ impl Stage {
         let server =
             lock(&self.server).take().ok_or_else(|| Error::Invalid("the server is already restarting".into()))?;
         server.client.closed().cancel();
-        let process = server.process.clone();
+        let process = server.process.clone().ok_or("it has no process").cannot("restart the server")?;
         drop(server);
         self.keeper.signal(&process, signal).await?;
         let escalated = timeout(GRACE, process.ended()).await.is_err();
@@ -88,7 +131,7 @@ impl Stage {
 
     /// Sends with the target's own command line, as a client that is no thread.
     pub(crate) async fn send_from_outside(&self, thread: &ThreadId, message: &str) -> Result<SendResult> {
-        let (success, output) = self.run_command(&command_line::send(&self.home.t3(), thread, message)).await?;
+        let (success, output) = self.run_command(&command_line::send(&self.t3_home(), thread, message)).await?;
         if !success {
             let (success, help) = self.run_command(&command_line::SEND_HELP).await?;
             if command_line::lacks_send(success, &help) {
@@ -125,6 +168,9 @@ impl Stage {
 
     /// A target error with the end of the server's log.
     pub(crate) fn with_log(&self, problem: &str) -> Error {
+        if let Some(Attached { address, home, .. }) = &self.config.target.attached {
+            return Error::Target(format!("{problem}. It should be at {address}, on the home {}", home.display()));
+        }
         let log = fs::read(self.home.log()).unwrap_or_default();
         let log = self.hub.secrets().mask(String::from_utf8_lossy(&log).into_owned());
         let mut tail: Vec<_> = log.lines().rev().take(20).map(|line| format!("\n  {line:.200}")).collect();

@@ -1,13 +1,18 @@
 //! What a run is aimed at.
 
 use std::{
-    fmt,
+    collections::HashSet,
+    fmt, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
 use contracts::yaml;
 
+use super::{
+    Attached,
+    fingerprint::{Fingerprint, source_files},
+};
 use crate::{Error, Result, driver::command_line::ENTRY_POINT};
 
 /// The hidden subcommand by which the binary becomes the reference.
@@ -21,6 +26,8 @@ pub struct Target {
     /// As the user wrote it.
     spec: String,
     kind: Kind,
+    /// Its server, if the user has started that.
+    pub attached: Option<Attached>,
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +48,7 @@ impl Target {
             None if Path::new(spec).is_dir() => checkout(spec)?,
             None => Kind::Executable(executable(spec)?),
         };
-        Ok(Self { spec: spec.to_owned(), kind })
+        Ok(Self { spec: spec.to_owned(), kind, attached: None })
     }
 
     pub fn is_builtin(&self) -> bool {
@@ -60,6 +67,48 @@ impl Target {
             "--exclude=*",
             "--dirty=+",
         ]))
+    }
+
+    /// A fingerprint of all that its server can load. Only a checkout has one: an executable may start anything.
+    pub fn whole_state(&self) -> Option<String> {
+        let (Kind::Checkout { root, node }, None) = (&self.kind, &self.attached) else { return None };
+        let mut all = Fingerprint::default();
+        all.stamp(node);
+        all.stamp_all(root).ok().map(|()| all.finish())
+    }
+
+    /// A fingerprint that is cheap enough to take again and again: of its source, but for the files in `except`.
+    pub fn source_state(&self, except: &HashSet<PathBuf>) -> String {
+        let mut all = Fingerprint::default();
+        match &self.kind {
+            Kind::Builtin(_) => {}
+            Kind::Checkout { root, .. } => source_files(root, except).iter().for_each(|file| all.stamp(file)),
+            Kind::Executable(path) => all.stamp(path),
+        }
+        all.finish()
+    }
+
+    /// A fingerprint that is the same for the same build on another machine.
+    pub fn build(&self) -> String {
+        match &self.kind {
+            Kind::Builtin(version) => version.clone(),
+            Kind::Executable(path) => Fingerprint::of(fs::read(path)),
+            Kind::Checkout { root, .. } => {
+                let mut git = Command::new("git");
+                git.arg("-C").arg(root).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+                let listed = self.commit().and_then(|_| output(&mut git));
+                let listed: Option<HashSet<_>> = listed.as_ref().map(|all| all.split('\0').map(Path::new).collect());
+                let (root, mut all) = (fs::canonicalize(root).unwrap_or_default(), Fingerprint::default());
+                for file in source_files(&root, &HashSet::new()) {
+                    let name = file.strip_prefix(&root).unwrap_or(&file);
+                    if listed.as_ref().is_none_or(|listed| listed.contains(name)) {
+                        all.add(name.as_os_str().as_encoded_bytes());
+                        all.add(fs::read(&file).unwrap_or_default());
+                    }
+                }
+                all.finish()
+            }
+        }
     }
 
     /// The program, and the arguments that come before a subcommand.

@@ -66,6 +66,7 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
         invariants: invariants
             .map_err(|mistake| Error::Invalid(format!("in `invariants`, {mistake}")))?
             .unwrap_or_default(),
+        shard: None,
         jobs: Plan::JOBS,
         timeout: config.timeout,
         binary: config.binary.clone(),

@@ -1,7 +1,8 @@
-//! The provider processes on record, so that the next server can end those that a killed one has left. Linux only.
+//! The provider processes on record, so that the next server can end those that a killed one has left.
 
 use std::{fs, io, path::PathBuf, time::Duration};
 
+use harness::process::ProcessId;
 use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
@@ -24,8 +25,7 @@ impl Drop for Entry {
 
 /// What tells a live process from every other that has had its pid.
 fn identity(pid: Pid) -> Option<String> {
-    let stat = procfs::process::Process::new(pid.as_raw()).ok()?.stat().ok().filter(|stat| stat.state != 'Z')?;
-    Some(format!("{} {}", procfs::sys::kernel::random::boot_id().ok()?, stat.starttime))
+    ProcessId::of(pid.as_raw() as u32).birth()
 }
 
 impl Ledger {

@@ -1,0 +1,78 @@
+//! Carrying out `run` or `compare`: once, or again and again under `--watch`.
+
+use harness::{
+    results::{ResultFile, Results},
+    run::{OutDir, Pause, Plan, Reuse, Run, Warm},
+    stage::Target,
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Exit, Problem,
+    common::{Common, publish},
+    terminal, watch,
+};
+
+pub trait Job {
+    /// The name of each target's folder of homes.
+    const SIDES: &[&str];
+
+    fn common(&self) -> &Common;
+
+    /// Reads and checks the scenarios.
+    fn plan(&self) -> Result<Plan, Problem>;
+
+    fn targets(&self) -> Result<Vec<Target>, Problem>;
+
+    async fn run(&self, round: &Round<'_>, cancel: &CancellationToken) -> Result<ResultFile, Problem>;
+}
+
+/// One go at all the rows.
+pub struct Round<'a> {
+    pub plan: &'a Plan,
+    pub sides: &'a [Side],
+    pub out: &'a OutDir,
+}
+
+pub struct Side {
+    pub name: &'static str,
+    pub target: Target,
+    /// Under `--watch`: the state of its source in this round, in words that no other command has.
+    pub watched: Option<String>,
+    pub warm: Warm,
+}
+
+impl Side {
+    pub fn all<J: Job>(targets: Vec<Target>) -> Vec<Self> {
+        let side = |(&name, target)| Self { name, target, watched: None, warm: Warm::default() };
+        J::SIDES.iter().zip(targets).map(side).collect()
+    }
+}
+
+impl Round<'_> {
+    pub async fn side(
+        &self,
+        index: usize,
+        reuse: Option<&Reuse>,
+        pause: Option<&Pause>,
+        cancel: &CancellationToken,
+    ) -> Results {
+        let (plan, Side { name, target, watched, warm }) = (self.plan, &self.sides[index]);
+        let bar = terminal::Bar::new(target, plan.repeat, pause.is_none());
+        let (homes, warm) = (self.out.homes(name), watched.as_ref().map(|_| warm));
+        Run { plan, target, homes, reuse, warm, pause, progress: &|progress| bar.show(progress), cancel }
+            .results()
+            .await
+    }
+}
+
+pub async fn carry_out<J: Job>(job: J, cancel: &CancellationToken) -> Result<Exit, Problem> {
+    if job.common().watch {
+        return watch::watch(&job, cancel).await;
+    }
+    let plan = job.plan()?;
+    let sides = Side::all::<J>(job.targets()?);
+    let out = OutDir::claim(job.common().out.as_deref())?;
+    let file = job.run(&Round { plan: &plan, sides: &sides, out: &out }, cancel).await?;
+    publish(&file, out.path(), job.common().json)
+}
