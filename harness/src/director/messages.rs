@@ -25,7 +25,9 @@ impl Director {
     pub(super) async fn call<'a>(&'a self, _: StepId, call: &'a CallTool) -> Result<Awaiting<'a, Answered>> {
         let mut call = call.clone();
         self.fill_in(call.names())?;
-        let reply = self.call_tool(&self.thread(&call.from)?, tools::call(&call.tool, call.args)).await?;
+        let caller = self.thread(&call.from)?;
+        let reply = self.call_tool(&caller, tools::call(&call.tool, call.args)).await?;
+        self.let_frames_in(&caller).await?;
         let result: Map<_, _> = tools::result(&reply)?;
         self.name(call.name.as_ref(), result.clone().into())?;
         done(Answered(result))

@@ -40,7 +40,7 @@ use crate::{
     Error, Result,
     driver::settings,
     history::{Fact, History, Place, Project, StepId},
-    hub::{Inbox, Sweep},
+    hub::{Agent, Inbox, Playing, Sweep},
     operation::{Operation, Reply},
     stage::Stage,
 };
@@ -65,6 +65,8 @@ pub struct Director {
     steps: AtomicUsize,
     /// The last event that each client without a socket has had.
     disconnected: Mutex<HashMap<ThreadId, i64>>,
+    /// The steps that were still going on in a held turn when their operation ended.
+    detached: Mutex<Vec<(Arc<Agent>, Playing)>>,
     names: Mutex<Names>,
     inbox: Arc<Inbox>,
     recorder: Mutex<Recorder>,
@@ -120,6 +122,7 @@ impl Director {
             lane: None,
             steps: AtomicUsize::new(0),
             disconnected: Mutex::default(),
+            detached: Mutex::default(),
             names: Mutex::default(),
             inbox: Arc::default(),
             recorder: Mutex::default(),

@@ -9,7 +9,10 @@ use contracts::{lock, t3::model::RunStatus};
 use tokio::time::Instant;
 
 use super::{Director, names::Thread};
-use crate::{Result, hub::Agent};
+use crate::{
+    Result,
+    hub::{Agent, Playing},
+};
 
 /// How long nothing must have happened before a quick wait asks whether the target is still.
 const QUIET: Duration = Duration::from_secs(1);
@@ -68,10 +71,16 @@ impl Director {
                 let state = agent.state();
                 state.playing.is_some() && state.held.is_none() && state.stuck.is_none()
             };
+            let plays_on = |(agent, steps): &(Arc<Agent>, Playing)| {
+                let is_open = steps.is_open();
+                let state = agent.state();
+                is_open && state.held.as_ref() == Some(&steps.turn) && state.stuck.is_none()
+            };
             // T3 prepares a worktree, and awaits a new process, with no effect open.
             let is_starting = |status| matches!(status, RunStatus::Preparing | RunStatus::Starting);
             Ok(effects.iter().any(|(thread, _)| recorder.history.state(thread).is_some())
                 || recorder.agents().iter().any(is_playing)
+                || lock(&self.detached).iter().any(plays_on)
                 || recorder
                     .history
                     .threads()

@@ -2,6 +2,7 @@
 
 use contracts::{
     hub::{StepResult, ToolReply},
+    lock,
     script::{self, Call},
     t3::model::RunId,
 };
@@ -68,6 +69,7 @@ impl Director {
                 return Err(Error::expired(awaited, after, self.describe(&thread)));
             };
             playing.detach();
+            lock(&self.detached).extend(results.is_none().then(|| (thread.agent.clone(), playing)));
             // A fake reports its steps before it reports the end that the last of them gave to the turn.
             if results.as_ref().zip(failing).is_some_and(|(results, failing)| results.len() >= failing) {
                 self.wait(&thread, "the turn to fail", |now| (now.agent.held != turn).then_some(())).await?;

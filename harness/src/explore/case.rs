@@ -1,12 +1,12 @@
 //! Looking into a sign: does it repeat, what is the shortest walk that shows it, and does its scenario show it too?
 
 use contracts::Provider;
-use futures::future::{try_join, try_join_all};
+use futures::future::{join_all, try_join, try_join_all};
 
 use super::{
     Explorer, finding,
     moves::RESTART,
-    servers::Wants,
+    servers::{Servers, Wants},
     shrink,
     signs::{Sign, Signs},
     step::{self, Step},
@@ -100,8 +100,10 @@ impl Explorer<'_> {
     async fn proves(&self, yaml: &str, steps: &[Step], sign: &Sign) -> Result<bool> {
         let Ok(scenario) = step::parse(yaml) else { return Ok(false) };
         let (wants, lines) = (self.wants(steps, sign, false)?, Vec::from_iter(&scenario.steps));
+        let provers = self.provers.lock().await;
+        join_all(provers.iter().map(Servers::settle)).await;
         let verdict = async |side: usize| {
-            let lease = self.sides[side].lease(&wants).await?;
+            let lease = provers[side].lease(&wants).await?;
             take(lease.director(), &lines, |_| {}).await;
             Ok::<_, crate::Error>(lease.director().history(Findings::of).verdict())
         };

@@ -59,6 +59,17 @@ impl Difference {
         format!("{} {how}", self.what)
     }
 
+    /// What a text has lost and gained, unless that is too little to tell it from another change.
+    pub fn edit(&self) -> Option<[String; 2]> {
+        let [before, after] =
+            [self.sides[0].as_str()?, self.sides[1].as_str()?].map(|text| Vec::from_iter(text.chars()));
+        let start = before.iter().zip(&after).take_while(|(old, new)| old == new).count();
+        let end =
+            before[start..].iter().rev().zip(after[start..].iter().rev()).take_while(|(old, new)| old == new).count();
+        let edit = [before, after].map(|text| String::from_iter(&text[start..text.len() - end]));
+        edit.iter().any(|words| words.trim().contains(' ')).then_some(edit)
+    }
+
     /// The name of the field, wherever it stands.
     pub fn field(&self) -> &str {
         self.what.rsplit('.').next().unwrap_or_default()

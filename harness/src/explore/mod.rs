@@ -112,6 +112,8 @@ pub enum Progress<'a> {
 struct Explorer<'a> {
     plan: &'a Plan,
     sides: Vec<Servers>,
+    /// Where one scenario at a time is proved, so that nothing that a walk does to a server can pass for a finding.
+    provers: tokio::sync::Mutex<Vec<Servers>>,
     progress: &'a (dyn Fn(Progress) + Sync),
     started: Instant,
     state: Mutex<State>,
@@ -147,9 +149,11 @@ pub async fn explore(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: 
     let (shard, mut knowledge) = (plan.shard(), Knowledge::default());
     plan.invariants.known.iter().for_each(|id| knowledge.learn_known(id));
     let (sides, knowledge) = (plan.targets.iter().map(servers).collect(), Mutex::new(knowledge));
-    let explorer = Explorer { plan, sides, progress, started: Instant::now(), state: Mutex::default(), knowledge };
+    let provers = Vec::from_iter(plan.targets.iter().map(servers)).into();
+    let explorer =
+        Explorer { plan, sides, provers, progress, started: Instant::now(), state: Mutex::default(), knowledge };
     let searched = cancel.run_until_cancelled(explorer.search()).await;
-    futures::future::join_all(explorer.sides.iter().map(Servers::close)).await;
+    futures::future::join_all(explorer.sides.iter().chain(&*explorer.provers.lock().await).map(Servers::close)).await;
 
     let (state, redactor) = (std::mem::take(&mut *lock(&explorer.state)), Redactor::for_user());
     let mut findings: Vec<_> = state.findings.into_values().collect();

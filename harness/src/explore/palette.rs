@@ -18,6 +18,8 @@ use crate::director::Standing;
 
 /// One walk in this many restarts the server.
 const RESTARTS: u64 = 50;
+/// The moves that only mark a thread. They cost T3 next to nothing, so one walk in three has them all.
+const MARKS: [&str; 5] = ["snooze", "pin", "visit", "mark-unread", "rename"];
 /// The moves that are about a request or a plan, and the options of `start` that make T3 offer those.
 const OPTIONS: [(&str, &[&str]); 3] = [
     ("supervised", &["ask", "abandon", "allow-session", "question"]),
@@ -76,16 +78,19 @@ impl Palette {
         // Most of the orchestrator is about these.
         let central = ["queue", "delegate", "agent-send"].into_iter().filter(|_| random.u8(..4) == 0);
         weights.extend(central.map(|name| (name, 2.0)));
+        let marks = if random.u8(..3) == 0 { &MARKS[..] } else { &[] };
+        weights.extend(marks.iter().filter(|name| is_usable(name)).map(|&name| (name, 1.5)));
         weights.extend((index % RESTARTS == RESTARTS - 1).then_some((RESTART, 2.0)));
         let options = OPTIONS.iter().filter(|(option, moves)| {
             let is_wanted = moves.iter().any(|name| weights.contains_key(name));
             random.f64() < (if is_wanted { 0.75 } else { 0.12 }) && is_usable(as_move(option))
         });
         let options = options.map(|(option, _)| *option).collect();
-        let (length, races) = (random.usize(8..=20), random.u8(..6) == 0);
+        let (length, races) = (random.usize(8..=20) + marks.len(), random.u8(..6) == 0);
         // The end of a turn costs T3 more than any other step.
         let drains = random.u8(..8) < if weights.contains_key("delegate") { 4 } else { 1 };
-        let ending = if drains { Ending::Drains } else { Ending::Reads };
+        let closes = if random.u8(..3) == 0 { ("delete", "thread.delete") } else { ("archive", "thread.archive") };
+        let ending = Ending { drains, closes };
         Self { random, provider, providers: providers.to_vec(), options, weights, length, races, ending }
     }
 

@@ -3,9 +3,11 @@
 use std::{
     collections::BTreeSet,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
-use contracts::{Provider, lock};
+use contracts::{Provider, lock, t3::model::ThreadId};
+use tokio::time::{Instant, sleep};
 use tokio_util::task::TaskTracker;
 
 use crate::{
@@ -19,6 +21,8 @@ use crate::{
 const PLAYS: usize = 100;
 /// How many of them can have a process of their own of a fake that shares it.
 const LANES: usize = 60;
+/// How long an effect may stay open after its play. Each takes one of the few workers that all threads share.
+const LINGERING: Duration = Duration::from_secs(10);
 
 pub struct Servers {
     config: StageConfig,
@@ -42,6 +46,22 @@ struct Server {
     stage: Arc<Stage>,
     retiring: TaskTracker,
     learnt: Arc<Mutex<Learnt>>,
+    /// The threads that had an effect open when their play ended, and when that was.
+    abandoned: Mutex<Vec<(ThreadId, Instant)>>,
+}
+
+impl Server {
+    /// For how long the oldest of those effects that is still open has been left.
+    fn clogged_for(&self) -> Option<Duration> {
+        let (open, mut abandoned) = (self.busy_threads(), lock(&self.abandoned));
+        abandoned.retain(|(thread, _)| open.contains(thread));
+        abandoned.first().map(|(_, since)| since.elapsed())
+    }
+
+    fn busy_threads(&self) -> Vec<ThreadId> {
+        let effects = self.stage.server().and_then(|server| server.database.open_effects());
+        effects.into_iter().flatten().map(|(thread, _)| thread).collect()
+    }
 }
 
 impl Drop for Server {
@@ -56,7 +76,7 @@ impl Drop for Server {
 /// A director with a project and processes of its own.
 pub struct Lease {
     director: Director,
-    _server: Arc<Server>,
+    server: Arc<Server>,
 }
 
 impl Lease {
@@ -67,9 +87,14 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        // An open request can hold up one of the few workers that all of the server's threads share.
-        let is_asking = self.director.history(|history| history.threads().any(|(_, thread)| thread.is_asking()));
-        self.director.dismiss(if is_asking { Sweep::All } else { Sweep::Nothing });
+        let mut busy = self.server.busy_threads();
+        let is_asking = self.director.history(|history| {
+            busy.retain(|thread| history.state(thread).is_some());
+            history.threads().any(|(_, thread)| thread.is_asking())
+        });
+        // Ending a provider frees a worker that waits for it, or soon may.
+        self.director.dismiss(if is_asking || !busy.is_empty() { Sweep::All } else { Sweep::Nothing });
+        lock(&self.server.abandoned).extend(busy.into_iter().map(|thread| (thread, Instant::now())));
     }
 }
 
@@ -92,13 +117,24 @@ impl Servers {
         let needs_lane = wants.fakes.iter().any(|fake| fake.shares_its_process());
         let (server, lane) = if wants.server { (self.start(0).await?, None) } else { self.share(needs_lane).await? };
         let director = Director::new(server.stage.clone(), None, Some("walk")).in_lane(lane).quick(wants.quick);
-        Ok(Lease { director, _server: server })
+        Ok(Lease { director, server })
+    }
+
+    /// Returns once no earlier play holds up the server that the next one gets.
+    pub async fn settle(&self) {
+        let current = self.current.lock().await;
+        while current.as_ref().and_then(|(server, ..)| server.clogged_for()).is_some_and(|time| time < LINGERING) {
+            sleep(Duration::from_millis(100)).await;
+        }
     }
 
     async fn share(&self, needs_lane: bool) -> Result<(Arc<Server>, Option<usize>)> {
         let mut current = self.current.lock().await;
         let has_room = |(server, plays, lanes): &(Arc<Server>, usize, usize)| {
-            server.stage.is_up() && *plays < PLAYS && (!needs_lane || *lanes < server.stage.config.lanes)
+            server.stage.is_up()
+                && server.clogged_for().is_none_or(|time| time < LINGERING)
+                && *plays < PLAYS
+                && (!needs_lane || *lanes < server.stage.config.lanes)
         };
         let (server, plays, lanes) = match current.take().filter(has_room) {
             Some(current) => current,
@@ -111,7 +147,8 @@ impl Servers {
 
     async fn start(&self, lanes: usize) -> Result<Arc<Server>> {
         let stage = Stage::new(StageConfig { lanes, ..self.config.clone() })?;
-        let server = Arc::new(Server { stage, retiring: self.retiring.clone(), learnt: self.learnt.clone() });
+        let (retiring, learnt) = (self.retiring.clone(), self.learnt.clone());
+        let server = Arc::new(Server { stage, retiring, learnt, abandoned: Mutex::default() });
         server.stage.start().await?;
         for &provider in &self.config.providers {
             server.stage.model(provider).await?;

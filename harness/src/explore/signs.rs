@@ -29,6 +29,10 @@ impl Sign {
         matches!(self, Self::Broken(broken) if broken.is_a_death())
     }
 
+    fn edit(&self) -> Option<[String; 2]> {
+        if let Self::Differs(difference) = self { difference.edit() } else { None }
+    }
+
     /// The sign that comes first explains its step best.
     fn rank(&self) -> impl Ord + use<> {
         let Self::Differs(difference) = self else { return None };
@@ -104,6 +108,8 @@ impl Signs {
 struct Cause {
     primary: String,
     keys: BTreeSet<String>,
+    /// How it changes a text, which may turn up again wherever that is repeated.
+    edit: Option<[String; 2]>,
     /// Whether a walk goes on alike after it. A field that is new or reworded changes nothing else.
     is_passive: bool,
     /// How many walks have shown it.
@@ -133,13 +139,19 @@ impl Knowledge {
         let is_passive = is_new_field || is_one_field || signs.steps.len() == 1;
         let own = self.unexplained(signs.last()).into_iter().filter(|sign| !is_passive || is_alike(sign));
         let keys = own.map(Sign::key).chain([primary.key()]).collect();
-        self.causes.push(Cause { primary: primary.key(), keys, is_passive, walks: 0 });
+        self.causes.push(Cause { primary: primary.key(), keys, edit: primary.edit(), is_passive, walks: 0 });
     }
 
     /// A finding that the user has listed.
     pub fn learn_known(&mut self, id: &str) {
         let is_passive = [" added", " removed", " moves"].iter().any(|end| id.ends_with(end));
-        self.causes.push(Cause { primary: id.to_owned(), keys: [id.to_owned()].into(), is_passive, walks: 0 });
+        self.causes.push(Cause {
+            primary: id.to_owned(),
+            keys: [id.to_owned()].into(),
+            edit: None,
+            is_passive,
+            walks: 0,
+        });
     }
 
     pub fn learn_noise(&mut self, key: &str) {
@@ -168,7 +180,10 @@ impl Knowledge {
 
     fn unexplained<'a>(&self, signs: &'a [Sign]) -> Vec<&'a Sign> {
         let passive: Vec<_> = self.causes.iter().filter(|cause| self.is_passive(cause)).collect();
-        signs.iter().filter(|sign| passive.iter().all(|cause| !cause.keys.contains(&sign.key()))).collect()
+        let explains = |cause: &&Cause, sign: &Sign| {
+            cause.keys.contains(&sign.key()) || cause.edit.is_some() && cause.edit == sign.edit()
+        };
+        signs.iter().filter(|sign| !passive.iter().any(|cause| explains(cause, sign))).collect()
     }
 
     /// Whether these signs of one step are those of a cause after which anything may differ or break.

@@ -56,8 +56,13 @@ pub struct Playing {
 
 impl Playing {
     /// Lets the steps play on with nobody waiting.
-    pub fn detach(mut self) {
+    pub fn detach(&mut self) {
         self.abandon = false;
+    }
+
+    /// Whether the fake has yet to report their end.
+    pub fn is_open(&self) -> bool {
+        lock(&self.state).plays.contains_key(&self.play)
     }
 }
 
