@@ -96,6 +96,6 @@ impl Job for RunArgs {
         let mut results = round.side(0, None, self.pause().as_ref(), cancel).await;
         results.command =
             round.plan.command(format!("{} {}", self.common.words("run"), Plan::aimed_at(&round.sides[0].target)));
-        Ok(ResultFile::Run(results))
+        Ok(ResultFile::Run(Box::new(results)))
     }
 }

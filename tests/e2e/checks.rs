@@ -13,7 +13,9 @@ use crate::support::Sandbox;
 const SETTINGS: &str = "settings: {continueThreadsAfterServerUpdate: true}";
 
 /// The steps before a check, then the check, its subject, its right value, a wrong one, and the keys that it reads.
-const CHECKS: &[(&str, &str, &str, &str, &str, &[&str])] = &[
+type Case<'a> = (&'a str, &'a str, &'a str, &'a str, &'a str, &'a [&'a str]);
+
+const CHECKS: &[Case] = &[
     (STEERED, "delivery", "run: s", "steered", "queued", &[]),
     ("", "anchor", "run: s", "kept", "moved", &["startedAt"]),
     ("", "received", "run: s", "1", "0", &["text"]),

@@ -13,7 +13,8 @@ pub fn reaches_further(method: Option<&str>, names_thread: bool, payload: &Map<S
     let is_own =
         |id: &&Value| id.is_null() || id.as_str().is_some_and(|id| id.starts_with('$') && !id.starts_with("$$"));
     let names_own = names_thread || subjects.iter().any(|id| id.is_string());
-    !READS.iter().any(|read| verb.starts_with(read)) && !(names_own && subjects.iter().all(is_own))
+    let is_read = READS.iter().any(|read| verb.starts_with(read));
+    !(is_read || names_own && subjects.iter().all(is_own))
 }
 
 fn find_subjects<'a>(fields: &'a Map<String, Value>, found: &mut Vec<&'a Value>) {

@@ -137,7 +137,7 @@ pub const MOVES: &[Move] = &[
     of("deny", &["ask"], |it| answer(it, json!({"allow": false}))),
     of("choose", &["question"], |it| answer(it, json!({"choose": "Red"}))),
     of("implement", &["plan"], |it| {
-        let thread = it.played("plan").filter(|thread| is_idle(thread))?.name;
+        let thread = it.played("plan").filter(is_idle)?.name;
         Some(json!({"answer": {"thread": thread, "implement": true, "as": it.name("m")}}))
     }),
     of("fail", &[], |it| {

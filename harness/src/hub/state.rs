@@ -17,6 +17,9 @@ use tokio::sync::{oneshot, watch};
 
 use super::{Agent, Inbox, Shared, connection::Peer, journal::Journal};
 
+/// Asks the target which thread a session is.
+type ThreadOfSession = Box<dyn Fn(&str) -> Option<ThreadId> + Send>;
+
 pub struct State {
     pub journal: Journal,
     pub secrets: Secrets,
@@ -29,8 +32,7 @@ pub struct State {
     pub unclaimed: Option<HashMap<String, Vec<(Entry, Peer)>>>,
     /// The agents of named threads.
     pub of_thread: HashMap<ThreadId, Arc<Agent>>,
-    /// Asks the target which thread a session is.
-    pub thread_of_session: Box<dyn Fn(&str) -> Option<ThreadId> + Send>,
+    pub thread_of_session: ThreadOfSession,
     last_play: Ticket,
     /// By the provider's own session id. Never by pid: one process may serve many threads, and one thread many processes.
     sessions: HashMap<String, Arc<Agent>>,

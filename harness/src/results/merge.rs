@@ -50,7 +50,7 @@ impl ResultFile {
         };
         let claims = |file: &Self| if let Self::Compared(both) = file { both.claims() } else { Claims::default() };
         Ok(match shards.first().ok_or("there is no shard")? {
-            (_, Self::Run(_)) => Self::Run(side(0)?),
+            (_, Self::Run(_)) => Self::Run(Box::new(side(0)?)),
             (name, first) => {
                 let (before, after) = (side(0)?, side(1)?);
                 if let Some((other, _)) = shards.iter().find(|(_, file)| claims(file) != claims(first)) {

@@ -31,7 +31,7 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum ResultFile {
-    Run(Results),
+    Run(Box<Results>),
     Compared(Box<Comparison>),
 }
 
