@@ -42,6 +42,11 @@ pub fn issue_session(home: &Path) -> Vec<String> {
     args.map(str::to_owned).into()
 }
 
+/// The token in what [`issue_session`] printed: a line of one word. Node's warnings and a blank line may be around it.
+pub fn issued(output: &str) -> Option<&str> {
+    output.lines().map(str::trim).rfind(|line| line.split_whitespace().count() == 1)
+}
+
 pub fn send(home: &Path, thread: &ThreadId, message: &str) -> Vec<String> {
     let home = home.display().to_string();
     let mut args = vec!["thread", "send", "--base-dir", &home, "--json", &thread.0];
@@ -65,6 +70,12 @@ pub fn lacks_send(success: bool, help: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_token_is_found_among_warnings_and_blank_lines() {
+        assert_eq!(issued("(node:1) Warning: first\na.b\n\n(node:1) Warning: last\n"), Some("a.b"));
+        assert_eq!(issued("no such flag\n\n"), None);
+    }
 
     #[test]
     fn only_another_commands_help_shows_that_a_build_cannot_send() {

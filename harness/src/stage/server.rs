@@ -77,7 +77,7 @@ impl Stage {
     pub(super) async fn attach(&self, attached: &Attached) -> Result<()> {
         let words = command_line::issue_session(&attached.home);
         let (success, output) = self.call("a session", self.run_command(&words)).await?;
-        let token = output.lines().next_back().map(str::trim).filter(|_| success).ok_or_else(|| {
+        let token = command_line::issued(&output).filter(|_| success).ok_or_else(|| {
             Error::Target(format!("the target issued no session for {}: {output:.500}", attached.home.display()))
         })?;
         self.sign_in(attached.address, Credential::Bearer(token), None).await
