@@ -41,6 +41,12 @@ impl Stored {
         self.0.push(event);
     }
 
+    fn archive(&mut self, thread: &str) {
+        let mut event = self.last(|entry| entry["type"] == "run.updated" && entry["thread"] == self.thread(thread));
+        event["type"] = "thread.archived".into();
+        self.0.push(event);
+    }
+
     /// A step on T that the target accepted, and that then failed.
     fn fail(&mut self, error: Value) {
         let began = json!({"at": 0, "kind": "began", "step": 99, "operation": {"finish": "T"}, "place": {}});
@@ -106,15 +112,31 @@ const FAULTS: &[Fault] = &[
     ("no-orphan", |it| {
         it.0.push(json!({"at": 0, "kind": "began", "step": 99, "operation": {"restart": {}}, "place": {}}))
     }),
+    ("no-orphan", |it| it.archive("A")),
 ];
 
-#[test]
-fn each_invariant_fires_on_a_history_that_breaks_it() {
+fn sound() -> Vec<Value> {
     let (code, row) = Sandbox::new().own_row(STEPS, &[]);
     let entries = row["history"].as_array().unwrap();
     // What follows the last step is read for the report.
     let sound = &entries[..entries.iter().rposition(|entry| entry["kind"] == "judged").unwrap()];
     assert_eq!((code, Stored(sound.to_vec()).broken()), (0, vec![]));
+    sound.to_vec()
+}
+
+#[test]
+fn a_run_that_began_on_an_archived_thread_owns_its_provider_until_the_thread_is_shelved_again() {
+    let mut stored = Stored(sound());
+    stored.archive("A");
+    stored.again("A", "run.updated", json!({"id": "another"}));
+    assert!(!stored.broken().contains(&"no-orphan"));
+    stored.archive("A");
+    assert!(stored.broken().contains(&"no-orphan"));
+}
+
+#[test]
+fn each_invariant_fires_on_a_history_that_breaks_it() {
+    let sound = sound();
     for (name, fault) in FAULTS {
         let mut stored = Stored(sound.to_vec());
         fault(&mut stored);

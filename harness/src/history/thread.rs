@@ -43,6 +43,8 @@ pub struct ThreadState {
     pub(super) is_task_open: bool,
     /// Whether it is archived or deleted.
     pub is_shelved: bool,
+    /// How many runs it had when it was last shelved. T3 lets a message start another.
+    pub runs_when_shelved: usize,
     runs: IndexMap<RunId, RunState>,
     /// These are sets of places in `runs`.
     active: BTreeSet<usize>,
@@ -70,7 +72,9 @@ impl ThreadState {
         self.events.push(event.clone());
         match change {
             Ok(Change::Other | Change::Task { .. }) => return,
-            Ok(Change::Shelved(is_shelved)) => self.is_shelved = is_shelved,
+            Ok(Change::Shelved(is_shelved)) => {
+                (self.is_shelved, self.runs_when_shelved) = (is_shelved, self.runs.len())
+            }
             Ok(Change::Run(run)) => self.take_run(run),
             Ok(Change::Turn { attempt, is_running: true }) => drop(self.running_attempts.insert(attempt)),
             Ok(Change::Turn { attempt, .. }) => drop(self.running_attempts.remove(&attempt)),

@@ -142,12 +142,13 @@ pub fn orphan(history: &History, thread: &ThreadState) -> Broken {
             _ => {}
         }
     }
+    let is_done_with = thread.is_shelved && thread.runs().len() == thread.runs_when_shelved;
     let mut alive = snapshot.providers.iter().enumerate().filter_map(|(age, facts)| Some((age, facts.as_ref()?.pid)));
     Ok(alive.find_map(|(age, pid)| {
         let owner = match unshared.contains(&pid) {
             _ if of_old_servers.contains(&pid) && signal == Some(Stopping::Sigkill) => "a killed server",
             _ if of_old_servers.contains(&pid) => "a stopped server",
-            true if thread.is_shelved => "an archived or deleted thread",
+            true if is_done_with => "an archived or deleted thread",
             true if age + 1 < snapshot.providers.len() => "a replaced session",
             _ => return None,
         };
