@@ -3,11 +3,11 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { createInterface } from "node:readline";
 import { PassThrough, Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import Ajv from "ajv/dist/2020.js";
 import { binary } from "../support/binary.mjs";
+import { eachLine } from "../support/lines.mjs";
 import { script } from "../support/script.mjs";
 import { waitFor } from "../support/wait.mjs";
 
@@ -26,7 +26,7 @@ export async function connect(t, home, permit = () => assert.fail("the fake aske
   const child = spawn(binary(), ["provider", "acp"], { cwd: home.root, env: home.env, stdio: ["pipe", "pipe", "inherit"] });
   const closed = once(child, "close");
   const frames = [];
-  createInterface({ input: child.stdout }).on("line", (line) => frames.push(JSON.parse(line)));
+  eachLine(child.stdout.pipe(new PassThrough()), (line) => frames.push(JSON.parse(line)));
   const stream = acp.ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout.pipe(new PassThrough())));
   const updates = [];
   const connection = acp

@@ -2,10 +2,10 @@
 import { spawn } from "node:child_process";
 import { chmodSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { linkFake } from "../support/binary.mjs";
 import { heldShell, processStatus } from "../support/held-shell.mjs";
 import { freshHome } from "../support/home.mjs";
+import { eachLine } from "../support/lines.mjs";
 import { startMcpServer } from "../support/mcp-server.mjs";
 import { waitFor } from "../support/wait.mjs";
 import { startModel, UNSCRIPTED } from "./model.mjs";
@@ -17,6 +17,7 @@ export class Stage {
   /** Entries `{lane, kind, body}`. Order is compared within a lane. */
   trace = [];
   home = freshHome();
+  stdout = "";
   stderr = "";
   #taken = new Set();
   #cleanups = [];
@@ -89,7 +90,7 @@ export class Stage {
     );
     for (const source of [child, child.stdin]) source.on("error", (error) => (this.stderr += `${error.message}\n`));
     child.stderr.on("data", (text) => (this.stderr += text));
-    createInterface({ input: child.stdout }).on("line", onLine);
+    eachLine(child.stdout, onLine).on("data", (text) => (this.stdout += text));
     this.#cleanups.push(async () => {
       child.kill("SIGKILL");
       child.stdout.destroy();

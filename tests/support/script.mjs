@@ -5,5 +5,5 @@ export function script(steps) {
 
 /** The steps of every block that `script` wrote into `text`, in order. */
 export function scriptsIn(text) {
-  return [...text.matchAll(/```understudy\n(.*)\n```/g)].map(([, steps]) => JSON.parse(steps));
+  return [...text.matchAll(/```understudy\n([^\n]*)\n```/g)].map(([, steps]) => JSON.parse(steps));
 }

@@ -41,8 +41,8 @@ use self::permission::Permission;
 use crate::{
     args::Args,
     engine::{Action, Habits, Job, Session, Setup},
-    host::Host,
-    stdio::{self, Stdout},
+    host::{Host, Outlet},
+    stdio,
     surface::{Surface, lacks},
 };
 
@@ -271,8 +271,17 @@ impl Conversation {
     }
 }
 
+/// Claude Code escapes the two characters at which Node 24's `readline`, and so its SDK, would end a line.
+struct Escaping;
+
+impl Outlet for Escaping {
+    fn encode(&self, frame: &Value) -> String {
+        frame.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+    }
+}
+
 pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
-    let host = Host::new(Provider::Claude, Stdout);
+    let host = Host::new(Provider::Claude, Escaping);
     host.begin(&arguments).await?;
     let args = match options::parse(arguments) {
         Ok(args) => args,

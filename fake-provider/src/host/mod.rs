@@ -37,6 +37,10 @@ pub trait Outlet: Send + Sync {
         vec![frame]
     }
 
+    fn encode(&self, frame: &Value) -> String {
+        frame.to_string()
+    }
+
     /// A line as it travels.
     fn wrap(&self, line: &str) -> String {
         format!("{line}\n")
@@ -90,7 +94,7 @@ impl Host {
                 self.sent_ids.note(session, &frame);
             }
             self.faults.patch(session, &mut frame);
-            self.write(session, &frame.to_string());
+            self.write(session, &self.outlet.encode(&frame));
             self.note_frame(session, frame, |frame| Event::FrameOut { frame });
         }
     }

@@ -111,6 +111,12 @@ export const cases = {
   "text with no partial messages": turnCase(HELLO, { partial: false }),
   thinking: turnCase([{ think: "Let me see." }, ...HELLO]),
 
+  // The SDK reads with Node's `readline`, which from Node 24 on ends a line at these.
+  async "text with line separators"(stage) {
+    await turnCase([{ say: "One\u2028two\u2029three." }])(stage);
+    stage.fact("escaped", !/[\u2028\u2029]/.test(stage.stdout));
+  },
+
   async "two turns"(stage) {
     const claude = await Claude.open(stage);
     await claude.turn(HELLO);

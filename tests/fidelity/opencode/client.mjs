@@ -1,6 +1,6 @@
 // A client of `opencode serve`. It reads the wire itself, since OpenCode's own client hides statuses and unknown events.
-import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
+import { eachLine } from "../../support/lines.mjs";
 import { serveLoopback } from "../../support/loopback.mjs";
 import { script } from "../../support/script.mjs";
 import { waitFor } from "../../support/wait.mjs";
@@ -53,12 +53,11 @@ export class OpenCode {
       status: response.status,
       type: response.headers.get("content-type"),
     });
-    const lines = createInterface({ input: Readable.fromWeb(response.body) });
     const kindOf = ({ type, data }) => {
       if (type.startsWith("mcp.")) return `${type}:${data.server}`;
       return this.hasSubagents && data?.sessionID && data.sessionID !== this.sessionId ? `subagent ${type}` : type;
     };
-    lines.on("line", (line) => {
+    const lines = eachLine(Readable.fromWeb(response.body), (line) => {
       if (line.startsWith("data: ")) this.#stage.recordLine("events", line.slice("data: ".length), kindOf);
     });
     // A server that stops may cut the stream rather than end it.
