@@ -16,7 +16,13 @@ export const apart = [
   { frame: "account/rateLimits/updated", cases: "subagent", why: "Both turns send it, and it names no thread." },
 ];
 
-export const races = [];
+export const races = [
+  {
+    frame: "thread/settings/updated",
+    with: "reply:turn/start",
+    why: "The thread announces a turn's new settings while the request is being answered.",
+  },
+];
 
 export const deltas = [
   { frame: "item/agentMessage/delta", path: "params.delta" },
