@@ -22,6 +22,7 @@ use super::{Call, Declared, Effect, declare};
 struct Search {
     /// An older build, to find what differs from it.
     before: Option<String>,
+    /// Chooses the walks.
     #[serde(default)]
     seed: u64,
     /// How long to begin walks for. The default is 2m.
