@@ -256,3 +256,15 @@ fn hostile_text_stays_text_in_every_format() {
         ],
     );
 }
+
+#[test]
+fn a_page_grows_no_faster_than_the_clocks_that_its_row_reads() {
+    let size = |readings: usize| {
+        let sandbox = Sandbox::new();
+        let steps = "- expect: {run: T, clock: reset}\n".repeat(readings);
+        sandbox.write("own.yaml", format!("id: own\nsteps:\n- start: T\n{steps}"));
+        assert_eq!(sandbox.run(&["run", "own.yaml", "--out", "out"]).code, Some(0));
+        sandbox.read("out/report.html").len()
+    };
+    assert!(size(300) < 10 * size(30));
+}

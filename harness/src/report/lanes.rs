@@ -3,6 +3,7 @@
 //! Events lie milliseconds apart beside gaps of seconds, so each gets one line, whatever its time. A line draws its
 //! own slice of every lane, and so can grow with its text.
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{
@@ -44,12 +45,10 @@ struct Line<'a> {
 }
 
 /// A line's slice of a turn, gate, shell or clock.
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
 struct Band {
     kind: Kind,
     x: usize,
-    #[serde(skip)]
-    pid: Option<u32>,
     starts: bool,
     ends: bool,
 }
@@ -61,20 +60,26 @@ pub fn chart(row: &Row) -> Chart<'_> {
     let x_of = |name: Option<&str>| lanes.iter().find(|lane| Some(lane.name) == name).map(|lane| lane.x);
     let origin = row.evidence.origin();
 
-    let (mut open, mut lines) = (Vec::<Band>::new(), Vec::new());
+    // How many bands of a kind a process has open in a lane. They lie on one another, so one is drawn.
+    let (mut open, mut lines) = (IndexMap::<(Kind, usize, Option<u32>), usize>::new(), Vec::new());
     for what in timeline::of(row) {
-        let x = x_of(what.thread);
-        let mut own = open.iter_mut().filter(|band| Some(band.x) == x && band.pid == what.pid);
-        match what.closes {
-            Closes::Nothing => {}
-            Closes::One(kind) => own.find(|band| band.kind == kind).into_iter().for_each(|band| band.ends = true),
-            Closes::Process => own.for_each(|band| band.ends = true),
+        let (x, mut bands) = (x_of(what.thread), Vec::new());
+        open.retain(|&(kind, own_x, pid), count| {
+            *count -= match what.closes {
+                _ if (Some(own_x), pid) != (x, what.pid) => 0,
+                Closes::Nothing => 0,
+                Closes::One(closed) => usize::from(closed == kind),
+                Closes::Process => *count,
+            };
+            bands.push(Band { kind, x: own_x, starts: false, ends: *count == 0 });
+            *count > 0
+        });
+        if let Some((kind, x)) = what.opens.zip(x) {
+            *open.entry((kind, x, what.pid)).or_default() += 1;
+            bands.push(Band { kind, x, starts: true, ends: false });
         }
-        open.extend(what.opens.zip(x).map(|(kind, x)| Band { kind, x, pid: what.pid, starts: true, ends: false }));
         let from_x = x_of(what.from).unwrap_or_default();
-        lines.push(Line { time: offset(what.at, origin), what, x, from_x, bands: open.clone() });
-        open.retain(|band| !band.ends);
-        open.iter_mut().for_each(|band| band.starts = false);
+        lines.push(Line { time: offset(what.at, origin), what, x, from_x, bands });
     }
     Chart { without_lane: threads.len() - lanes.len(), width: MARGIN + lanes.len() * LANE_WIDTH, lanes, lines }
 }

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// What a line is about. It chooses the mark and the colour.
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
     Turn,
