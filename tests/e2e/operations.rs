@@ -105,3 +105,15 @@ fn an_outside_message_stays_text_whatever_it_starts_with() {
 - expect: {run: odd, prompt: "^--help \\$\\(touch x\\) 'quoted'$"}"#,
     );
 }
+
+#[test]
+fn a_shell_that_has_outlived_its_provider_can_be_ended() {
+    let steps = "
+- start: T
+- play: {thread: T, steps: [shell: {run: sleep 500, background: true}]}
+- play: {thread: T, steps: [exit: 1]}
+- end_shell: T
+- expect: {thread: T, statuses: [failed]}";
+    let (code, row) = Sandbox::new().own_row(steps, &[]);
+    assert_eq!(code, 0, "{}", row["reason"]);
+}

@@ -181,7 +181,7 @@ impl Director {
         let signalled =
             thread.agent.state().shells.iter().rposition(|shell| shell.process.signal_group(Signal::SIGTERM));
         let place = signalled.ok_or_else(|| Error::Invalid(format!("{} has no living shell", thread.name)))?;
-        let ended = move |now: Now| now.agent.shells.get(place)?.ended.then_some(Done {});
+        let ended = move |now: Now| now.agent.shells.get(place)?.is_over().then_some(Done {});
         Ok(async move {
             let done = self.wait(&thread, "the shell to end", ended).await?;
             self.let_frames_in(&thread).await.map(|()| done)

@@ -57,6 +57,12 @@ impl Item {
     pub fn may_outlive_its_run(&self, has_background_shell: bool) -> bool {
         self.kind == "subagent" || self.kind == "command_execution" && has_background_shell
     }
+
+    /// Its type, or one word for all the types of a tool's call.
+    pub fn class(&self) -> &str {
+        let is_a_tool = ["command_execution", "file_change", "file_search", "web_search", "dynamic_tool"];
+        if is_a_tool.contains(&self.kind.as_str()) { "tool" } else { &self.kind }
+    }
 }
 
 pub struct RunChange {

@@ -80,6 +80,13 @@ pub struct Shell {
     pub ended: bool,
 }
 
+impl Shell {
+    /// Whether it has ended, and its provider has seen that or has gone too.
+    pub fn is_over(&self) -> bool {
+        self.ended || [self.process, ProcessId::of(self.provider_pid)].iter().all(|process| process.facts().is_none())
+    }
+}
+
 impl Inbox {
     pub fn take(&self) -> Vec<(String, Entry)> {
         std::mem::take(&mut lock(&self.entries))

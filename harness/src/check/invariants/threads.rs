@@ -80,7 +80,7 @@ pub fn stale_item(_: &History, thread: &ThreadState) -> Broken {
     Ok(items.values().filter(|item| item.is_open && !item.may_outlive_its_run(has_shell)).find_map(|item| {
         let status = thread.status(item.run.as_ref()?).filter(|status| status.has_ended())?;
         Some(Breach::new(
-            &item.kind,
+            format!("{} of a {} run", item.class(), word(status)),
             format!("an item of type {} is still open, and its run is {}", item.kind, word(status)),
         ))
     }))
