@@ -1,4 +1,5 @@
-//! Everything in examples/ runs. `rust-test` is a member of the workspace, and runs by itself.
+//! Everything in examples/ runs. `rust-test` is a member of the workspace, and runs by itself. `findings` need the
+//! August build, so tests/t3 runs them.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-// The suite `threads`, the recipes and the explorer on the August build. Each test is skipped without its checkout.
+// The suite `threads` and the recipes on the August build. Each test is skipped without its checkout.
 import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
