@@ -63,10 +63,10 @@ impl Client {
         self.http.post::<Value>("/api/projects/mutate", &command).await.map(|_| id)
     }
 
-    /// Its threads go with it.
+    /// Its threads go with it. They would stay if this went over HTTP.
     pub async fn delete_project(&self, id: &str) -> Result<()> {
         let command = json!({"type": "project.delete", "commandId": new_id(), "projectId": id, "force": true});
-        self.http.post::<Value>("/api/projects/mutate", &command).await.map(drop)
+        self.rpc.call("projects.mutate", command).await.map(drop)
     }
 
     pub fn address(&self) -> SocketAddr {
