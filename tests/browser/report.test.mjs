@@ -68,10 +68,11 @@ test("the clock's anchor follows the first turn before the fix, and leads it aft
   const { page } = await open(t);
   await page.locator("#R2-claude > summary").click();
   const [old, fixed] = await page.locator("#R2-claude section").all();
+  // The step is the cause of the turn's end. The fake's own word of that end can be heard after the next run has begun.
   const story = async (side) =>
-    (await side.locator(".what").allInnerTexts()).flatMap((line) => line.match(/anchor|queued$|ends its turn/) ?? []);
-  assert.deepEqual(await story(old), ["queued", "ends its turn", "anchor"]);
-  assert.deepEqual(await story(fixed), ["anchor", "queued", "ends its turn"]);
+    (await side.locator(".what").allInnerTexts()).flatMap((line) => line.match(/anchor|queued$|^finish/) ?? []);
+  assert.deepEqual(await story(old), ["queued", "finish", "anchor"]);
+  assert.deepEqual(await story(fixed), ["anchor", "queued", "finish"]);
   assert.match(await old.locator(".mismatch").innerText(), /expected clock=continued/);
   assert.equal(await fixed.locator(".mismatch").count(), 0);
   assert.equal((await old.boundingBox()).y, (await fixed.boundingBox()).y);
