@@ -154,6 +154,11 @@ fn ids_in_reply_do_not_make_a_row_vary() {
 }
 
 #[test]
+fn quoted_marker_is_no_part_of_what_a_row_observes() {
+    assert_eq!(assert_passes("quoted-marker", &[])["observed"]["prompt"], "User: Try the blue way.");
+}
+
+#[test]
 fn order_hidden_every_order_counts() {
     let sandbox = Sandbox::new();
     let finished = sandbox.run(&[&["compare", &case("order-hidden"), "--out", "out"], &UNDONE[..]].concat());

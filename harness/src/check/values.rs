@@ -112,8 +112,8 @@ fn liveness(facts: &Option<ProcessFacts>) -> Value {
     json!(if facts.is_some() { Liveness::Alive } else { Liveness::Gone })
 }
 
-/// `text` without our marker, and with `<shell>` for each shell's id.
+/// `text` without our markers, which differ in each run, and with `<shell>` for each shell's id.
 fn plain(it: &Subject, text: &str) -> String {
     let ids = it.thread.shells.iter().filter(|id| text.contains(*id));
-    ids.fold(hub::unmarked(text), |text, id| text.replace(id, "<shell>"))
+    ids.fold(hub::without_markers(text.to_owned()), |text, id| text.replace(id, "<shell>"))
 }
