@@ -10,6 +10,7 @@ mod delegation;
 mod messages;
 mod names;
 mod observe;
+mod patience;
 mod recorder;
 mod rest;
 mod standing;

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use contracts::t3::model::ThreadId;
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
-use super::{Director, wait::Now};
+use super::{Director, patience::Patience, wait::Now};
 use crate::{Result, history::Fact, hub::AgentState};
 
 /// Why a thread is not at rest. `effect` is one that T3's outbox has open for it.
@@ -34,7 +34,7 @@ impl Director {
     /// step may have been about another thread, and a later check will show what is wrong.
     pub async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(2));
+        let (mut patience, mut pause) = (Patience::new(self.stage.config.timeout), Duration::from_millis(2));
         let (mut news, mut quiet) = (self.inbox.news.subscribe(), self.quiet());
         loop {
             news.mark_unchanged();
@@ -44,7 +44,8 @@ impl Director {
             if restless.is_empty() {
                 return Ok(());
             }
-            if started.elapsed() > self.stage.config.timeout || self.is_still(&mut quiet).await? {
+            let threads = restless.iter().map(|(thread, _)| thread);
+            if patience.is_spent(&server.database, threads)? || self.is_still(&mut quiet).await? {
                 let mut recorder = self.record()?;
                 recorder.history.stirred.clear();
                 restless.into_iter().for_each(|(thread, why)| recorder.log(Fact::Restless { thread, why }));

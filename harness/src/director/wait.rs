@@ -9,7 +9,7 @@ use contracts::{
 use serde::Serialize;
 use tokio::time::{Instant, sleep};
 
-use super::{Director, names::Thread};
+use super::{Director, names::Thread, patience::Patience};
 use crate::{
     Error, Result,
     driver::Streams,
@@ -80,22 +80,23 @@ impl Director {
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
         let (server, after) = (self.stage.server()?, self.stage.config.timeout);
         let (mut news, mut progress) = (self.inbox.news.subscribe(), 0);
-        let (deadline, started, mut quiet) = (sleep(after), Instant::now(), self.quiet());
-        tokio::pin!(deadline);
+        let (mut patience, started, mut quiet) = (Patience::new(after), Instant::now(), self.quiet());
         loop {
             news.mark_unchanged();
             let look = |now: Now| (now.has_caught_up().then(|| fact(now)).flatten(), now.thread.progress);
             match self.now(thread, look)? {
                 (Some(value), _) => return Ok(value),
-                (None, latest) if latest != std::mem::replace(&mut progress, latest) => deadline.set(sleep(after)),
+                (None, latest) if latest != std::mem::replace(&mut progress, latest) => patience = Patience::new(after),
                 _ => {}
+            }
+            if patience.is_spent(&server.database, [&thread.id])? {
+                return Err(Error::expired(awaited, after, self.describe(thread)));
             }
             tokio::select! {
                 biased;
                 () = server.client.closed().cancelled() => {
                     return Err(self.stage.with_log(&format!("the target went away during the wait for {awaited}")));
                 }
-                () = &mut deadline => return Err(Error::expired(awaited, after, self.describe(thread))),
                 _ = news.changed() => {}
                 () = sleep(GLANCE) => if self.is_still(&mut quiet).await? && self.now(thread, look)?.0.is_none() {
                     let waited = Duration::from_secs(started.elapsed().as_secs());

@@ -115,6 +115,21 @@ impl Database {
         }
     }
 
+    /// When one of a thread's effects last moved: T3 took or ended it, or did so with one that it is queued behind.
+    /// Retries and effects made after `until` do not count, so the answer stops changing.
+    pub fn effect_moved_at(&self, thread: &ThreadId, until: u64) -> Result<Option<u64>> {
+        let query = "SELECT max(moved.updated_at) \
+                     FROM orchestration_v2_effect_outbox own JOIN orchestration_v2_effect_outbox moved \
+                     ON moved.effect_id = own.effect_id \
+                     OR own.status = 'pending' AND own.attempt_count = 0 AND moved.created_at <= own.created_at \
+                     WHERE own.thread_id = ? AND own.created_at <= ? AND moved.attempt_count = 1";
+        if !self.has_outbox {
+            return Ok(None);
+        }
+        let latest = self.rows(query, (&thread.0, time::iso(until)), |row| Ok(row.get::<_, Option<String>>(0)?))?;
+        Ok(latest.into_iter().flatten().find_map(|at| time::parse_iso(&at)))
+    }
+
     /// The type of an effect of this command that T3 has given up on, and its error.
     pub fn failed_effect(&self, command: &str) -> Result<Option<(String, String)>> {
         let query = "SELECT effect_type, coalesce(last_error, '') FROM orchestration_v2_effect_outbox \
@@ -155,4 +170,45 @@ type Reading<T> = Result<T, Box<dyn std::error::Error>>;
 
 fn json(row: &Row, column: usize) -> Reading<Value> {
     Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each effect is its thread, status, attempts, and when it was made and last changed.
+    fn moved_at(effects: &[(&str, &str, u8, u64, u64)]) -> Option<u64> {
+        let connection = Connection::open_in_memory().unwrap();
+        let table = "CREATE TABLE orchestration_v2_effect_outbox \
+                     (effect_id INTEGER PRIMARY KEY, thread_id, status, attempt_count, created_at, updated_at)";
+        connection.execute(table, []).unwrap();
+        for (thread, status, attempts, made, changed) in effects {
+            let insert = "INSERT INTO orchestration_v2_effect_outbox VALUES (NULL, ?, ?, ?, ?, ?)";
+            connection.execute(insert, (thread, status, attempts, time::iso(*made), time::iso(*changed))).unwrap();
+        }
+        let database = Database { connection: Mutex::new(connection), has_outbox: true };
+        database.effect_moved_at(&ThreadId("T".into()), 50).unwrap()
+    }
+
+    #[test]
+    fn a_queued_effect_moves_with_those_ahead_of_it_and_with_no_others() {
+        let queued = ("T", "pending", 0, 20, 20);
+        assert_eq!(moved_at(&[("A", "succeeded", 1, 10, 40), ("B", "running", 1, 15, 41), queued]), Some(41));
+        assert_eq!(moved_at(&[("A", "pending", 0, 10, 10), queued, ("B", "succeeded", 1, 30, 45)]), None);
+    }
+
+    #[test]
+    fn an_effect_that_hangs_or_has_ended_is_not_moved_by_other_threads() {
+        for status in ["running", "succeeded"] {
+            assert_eq!(moved_at(&[("A", "succeeded", 1, 10, 45), ("T", status, 1, 20, 25)]), Some(25));
+        }
+        assert_eq!(moved_at(&[("A", "succeeded", 1, 10, 45)]), None);
+    }
+
+    #[test]
+    fn retries_and_later_effects_cannot_keep_a_wait_going() {
+        assert_eq!(moved_at(&[("A", "succeeded", 1, 10, 45), ("T", "pending", 2, 20, 46)]), None);
+        assert_eq!(moved_at(&[("A", "running", 3, 10, 45), ("T", "pending", 0, 20, 20)]), None);
+        assert_eq!(moved_at(&[("T", "succeeded", 1, 20, 25), ("T", "succeeded", 1, 60, 65)]), Some(25));
+    }
 }
