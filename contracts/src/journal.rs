@@ -66,6 +66,12 @@ pub enum Event {
     Unavailable { step: String, reason: String },
     /// The host added text to the history without starting a turn.
     Injected { text: String },
+    /// The host started the process, which has the method `spawn`, or asked something of it.
+    Requested { method: String, params: Value },
+    /// A script has set up a fault that waits for its moment, such as a `patch`.
+    FaultSet { fault: String },
+    /// That moment has come.
+    FaultFired { fault: String },
     /// A frame came from the host, cut to its first 2 KiB.
     FrameIn { frame: String },
     /// A frame went to the host, cut to its first 2 KiB.

@@ -12,7 +12,7 @@
 //! history
 //! operation   stage   register
 //! driver   hub   expression
-//! process
+//! process   polling
 //! error
 //! verdict
 //! ```
@@ -36,6 +36,7 @@ pub mod expression;
 pub mod history;
 pub mod hub;
 pub mod operation;
+pub mod polling;
 pub mod process;
 pub mod register;
 pub mod report;

@@ -1,7 +1,7 @@
 //! Each invariant holds of a sound history, and fires on one that breaks it.
 
 use harness::{
-    check::invariants::breach,
+    check::invariants::breaches,
     history::{Entry, History},
     operation::Invariant,
 };
@@ -58,7 +58,7 @@ impl Stored {
         let history: History = serde_json::from_value::<Vec<Entry>>(json!(self.0)).unwrap().into_iter().collect();
         Invariant::ALL
             .iter()
-            .filter(|&&invariant| breach(invariant, &history).is_some())
+            .filter(|&&invariant| breaches(invariant, &history).into_iter().next().is_some())
             .map(|one| one.name())
             .collect()
     }

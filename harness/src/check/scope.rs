@@ -1,6 +1,6 @@
 //! What an expression can read, and the check of its value.
 
-use contracts::{hub, work::InnerPath};
+use contracts::{hub, journal::Event, work::InnerPath};
 use serde_json::{Map, Value, json};
 
 use super::{ABSENT, Mask, Subject, stable};
@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// The variables of a thread, besides the fields of its projection.
-const OWN: [&str; 4] = ["shell", "events", "inputs", "journal"];
+const OWN: [&str; 5] = ["shell", "events", "inputs", "requests", "journal"];
 
 /// The variables of a thread, a run or a result.
 pub struct Scope<'a> {
@@ -69,7 +69,19 @@ impl<'a> Scope<'a> {
                 let inputs = it.thread.receipts.inputs.iter();
                 inputs.map(|input| json!({"text": input.text, "run": input.run, "message": input.message})).collect()
             }
-            (Some(it), "journal") => json!(it.thread.journal),
+            (Some(it), "requests") => {
+                let request = |event: &Event| match event {
+                    Event::Requested { method, params } => Some(json!({"method": method, "params": params})),
+                    _ => None,
+                };
+                it.thread.journal.iter().filter_map(request).collect()
+            }
+            (Some(it), "journal") => {
+                let is_deed = |event: &&Event| {
+                    !matches!(event, Event::Requested { .. } | Event::FaultSet { .. } | Event::FaultFired { .. })
+                };
+                json!(Vec::from_iter(it.thread.journal.iter().filter(is_deed)))
+            }
             (Some(it), "run") => json!(it.stored_run().ok()?),
             (Some(it), "file") => json!(it.snapshot.files.get(self.file?)?),
             // A result's own field of that name comes first.

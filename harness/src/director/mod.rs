@@ -13,6 +13,7 @@ mod observe;
 mod patience;
 mod recorder;
 mod rest;
+mod sight;
 mod standing;
 mod still;
 mod stopping;
@@ -35,8 +36,8 @@ use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-pub use self::standing::Standing;
 use self::{names::Names, recorder::Recorder};
+pub use self::{sight::ThreadSight, standing::Standing};
 use crate::{
     Error, Result,
     driver::settings,
@@ -261,6 +262,7 @@ impl Director {
                 folder: self.folder.file_name().unwrap_or_default().display().to_string(),
                 lane: settings::lane_suffix(self.lane),
                 lacks: server.client.lacks().fields.clone(),
+                local: self.stage.local_words(),
             }));
             self.stage.add_project(&self.folder).await
         };

@@ -12,7 +12,7 @@ use super::{
     step::{self, Step},
     walk::{self, Course},
 };
-use crate::{Result, results::Findings, run::take, verdict::Verdict};
+use crate::{Result, results::Assessment, run::take, verdict::Verdict};
 
 /// How many times its scenario must fail on one side, and pass on the other.
 const PROOFS: usize = 3;
@@ -105,7 +105,7 @@ impl Explorer<'_> {
         let verdict = async |side: usize| {
             let lease = provers[side].lease(&wants).await?;
             take(lease.director(), &lines, |_| {}).await;
-            Ok::<_, crate::Error>(lease.director().history(Findings::of).verdict())
+            Ok::<_, crate::Error>(lease.director().history(Assessment::of).verdict())
         };
         let last = self.sides.len() - 1;
         let (failing, passing) = if matches!(sign, Sign::Differs(_)) { (0, last) } else { (last, 0) };

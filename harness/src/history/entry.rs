@@ -122,6 +122,9 @@ pub struct Project {
     pub lane: String,
     /// The fields that the target says it lacks.
     pub lacks: Vec<String>,
+    /// The other texts that only this server has, such as its port, each with what stands for it.
+    #[serde(skip)]
+    pub local: Vec<(String, &'static str)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -131,7 +131,7 @@ fn side(row: &Row) -> Side<'_> {
             .collect(),
         readings: row.evidence.readings().collect(),
         seen: row.evidence.moments.iter().map(|moment| format!("{:#}", json!(moment.values))).collect(),
-        outcomes: outcomes.map(|outcome| words::assignments(&outcome.fared.observed)).collect(),
+        outcomes: outcomes.map(|outcome| words::assignments(&outcome.result.observed)).collect(),
         records: records.map(|records| format!("{records:#}")).collect(),
     }
 }

@@ -203,6 +203,9 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
         },
         Event::Unplayable { cause } => line(Kind::Fault, "cannot play its script", Some(cause)),
         Event::Withheld { request } => line(Kind::Fault, "leaves a request unanswered", Some(request)),
-        Event::FrameIn { .. } | Event::FrameOut { .. } => return None,
+        Event::FaultFired { fault } => line(Kind::Fault, "plays a fault", Some(fault)),
+        Event::Requested { .. } | Event::FaultSet { .. } | Event::FrameIn { .. } | Event::FrameOut { .. } => {
+            return None;
+        }
     })
 }

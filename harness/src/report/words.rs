@@ -205,12 +205,12 @@ pub fn remarks(row: &Row) -> Vec<String> {
 
 /// Why a row failed: what it expected and saw, and how each order fared.
 pub fn faults(row: &Row, strict: bool) -> Vec<String> {
-    let fared = |OrderOutcome { fared, orders }: &OrderOutcome| {
-        let (verdict, observed) = (fared.verdict.name(), assignments(&fared.observed));
+    let result = |OrderOutcome { result, orders }: &OrderOutcome| {
+        let (verdict, observed) = (result.verdict.name(), assignments(&result.observed));
         format!("{} orders {verdict} with {observed}: {}", orders.len(), cut(&orders.join(" "), 80))
     };
     let unsupported = row.checks_with(Verdict::Unsupported).filter(|_| strict).map(Check::complaint);
     let unsupported = unsupported.filter(|lack| row.reason.as_ref().is_none_or(|reason| !reason.contains(lack)));
-    let orders = row.orders.iter().flat_map(|orders| &orders.outcomes).map(fared);
+    let orders = row.orders.iter().flat_map(|orders| &orders.outcomes).map(result);
     row.reason.clone().into_iter().chain(unsupported).chain(orders).collect()
 }

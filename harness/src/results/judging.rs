@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Default)]
-pub struct Findings {
+pub struct Assessment {
     pub observed: Map<String, Value>,
     pub checks: Vec<Check>,
     pub moments: Vec<Moment>,
@@ -26,9 +26,9 @@ pub struct Findings {
     names: HashMap<String, usize>,
 }
 
-impl Findings {
+impl Assessment {
     pub fn of(history: &History) -> Self {
-        let mut findings = Self::default();
+        let mut assessment = Self::default();
         let (mut open, mut judged) = (HashMap::<StepId, _>::new(), HashMap::new());
         for entry in history.entries() {
             match &entry.fact {
@@ -37,19 +37,19 @@ impl Findings {
                 Fact::Ended { step, error } => {
                     if let Some((operation, place)) = open.remove(step) {
                         let judgement = judged.remove(step).cloned().unwrap_or_default();
-                        findings.end_step(history, entry.at, operation, place, judgement, error.as_ref());
+                        assessment.end_step(history, entry.at, operation, place, judgement, error.as_ref());
                     }
                 }
                 Fact::Restless { thread, why } => {
-                    findings.remarks.push(format!("{} did not come to rest: {why}", history.label(thread)));
+                    assessment.remarks.push(format!("{} did not come to rest: {why}", history.label(thread)));
                 }
-                Fact::Stopped { error } => findings.fail("", error),
+                Fact::Stopped { error } => assessment.fail("", error),
                 _ => {}
             }
         }
-        history.mistakes().iter().for_each(|mistake| findings.fail("", mistake));
-        findings.note_scripts(history);
-        findings
+        history.mistakes().iter().for_each(|mistake| assessment.fail("", mistake));
+        assessment.note_scripts(history);
+        assessment
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -15,8 +15,8 @@ pub use self::{
     comparison::{Claims, Comparison},
     evidence::{Evidence, Moment, SendEvidence, ThreadEvidence},
     exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
-    judging::Findings,
-    row::{Fared, OrderOutcome, Orders, Repeats, Row},
+    judging::Assessment,
+    row::{OrderOutcome, Orders, Repeats, Row, TrialResult},
     shard::{Part, Shard},
 };
 use crate::{

@@ -59,13 +59,13 @@ pub struct Orders {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OrderOutcome {
     #[serde(flatten)]
-    pub fared: Fared,
+    pub result: TrialResult,
     pub orders: Vec<String>,
 }
 
 /// All that equal trials have in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Fared {
+pub struct TrialResult {
     pub verdict: Verdict,
     pub observed: Map<String, Value>,
     /// The verdict of each check.
@@ -87,19 +87,19 @@ impl Row {
     }
 
     /// How the trial that it shows fared.
-    pub fn fared(&self) -> Fared {
+    pub fn result(&self) -> TrialResult {
         let checks = self.checks.iter().map(|check| (check.name.clone(), check.verdict)).collect();
-        Fared { verdict: self.verdict, observed: self.observed.clone(), checks }
+        TrialResult { verdict: self.verdict, observed: self.observed.clone(), checks }
     }
 
     /// How each order of its group fared.
-    pub fn by_order(&self) -> BTreeMap<&str, &Fared> {
+    pub fn by_order(&self) -> BTreeMap<&str, &TrialResult> {
         let outcomes = self.orders.iter().flat_map(|orders| &orders.outcomes);
-        outcomes.flat_map(|outcome| outcome.orders.iter().map(|order| (order.as_str(), &outcome.fared))).collect()
+        outcomes.flat_map(|outcome| outcome.orders.iter().map(|order| (order.as_str(), &outcome.result))).collect()
     }
 
     /// The orders that both rows tried, and how each fared here and there.
-    pub fn orders_beside<'a>(&'a self, other: &'a Self) -> Vec<(&'a str, &'a Fared, &'a Fared)> {
+    pub fn orders_beside<'a>(&'a self, other: &'a Self) -> Vec<(&'a str, &'a TrialResult, &'a TrialResult)> {
         let theirs = other.by_order();
         self.by_order().into_iter().filter_map(|(order, ours)| Some((order, ours, *theirs.get(order)?))).collect()
     }
@@ -108,7 +108,7 @@ impl Row {
     pub fn has_failed(&self, strict: bool) -> bool {
         let outcomes = self.orders.iter().flat_map(|orders| &orders.outcomes);
         let mut verdicts = (self.checks.iter().map(|check| check.verdict))
-            .chain(outcomes.flat_map(|outcome| outcome.fared.checks.values().copied()))
+            .chain(outcomes.flat_map(|outcome| outcome.result.checks.values().copied()))
             .chain([self.verdict]);
         self.verdict >= Verdict::Fail || strict && verdicts.any(|verdict| verdict == Verdict::Unsupported)
     }
@@ -120,11 +120,11 @@ impl Row {
 
     /// What passed in `before` and does not pass here: the row itself as an empty name, or else orders and checks.
     pub fn losses(&self, before: &Self) -> Vec<String> {
-        let whole = self.fared().losses(&before.fared());
+        let whole = self.result().losses(&before.result());
         if whole.iter().any(String::is_empty) || self.orders.is_none() {
             return whole;
         }
-        let of_order = |(order, new, old): (&str, &Fared, &Fared)| {
+        let of_order = |(order, new, old): (&str, &TrialResult, &TrialResult)| {
             let label = |check: String| format!("order {order} {check}").trim_end().to_owned();
             new.losses(old).into_iter().map(label).collect::<Vec<_>>()
         };
@@ -132,7 +132,7 @@ impl Row {
     }
 }
 
-impl Fared {
+impl TrialResult {
     fn losses(&self, before: &Self) -> Vec<String> {
         if before.verdict == Verdict::Pass && self.verdict != Verdict::Pass {
             return vec![String::new()];

@@ -24,7 +24,7 @@ pub use self::{
 };
 use self::{pass::Pass, reuse::Entry};
 use crate::{
-    results::{FORMAT, Fared, Repeats, Results, Row, TargetInfo},
+    results::{FORMAT, Repeats, Results, Row, TargetInfo, TrialResult},
     stage::{Redactor, Target},
     verdict::Verdict,
 };
@@ -110,7 +110,7 @@ impl Run<'_> {
     /// The first pass, with what its repeats showed.
     async fn passes(&self, scenarios: &[&Selected]) -> Pass {
         let mut first = self.pass(1, scenarios).await;
-        let gists: Vec<_> = first.rows.iter().map(Gist::of).collect();
+        let firsts: Vec<_> = first.rows.iter().map(FirstRun::of).collect();
         for number in 2..=self.plan.repeat {
             if self.cancel.is_cancelled() || first.failure.is_some() {
                 break;
@@ -118,10 +118,11 @@ impl Run<'_> {
             let pass = self.pass(number, scenarios).await;
             first.failure = pass.failure;
             for again in pass.rows {
-                let mut pairs = first.rows.iter_mut().zip(&gists);
-                if let Some((row, gist)) = pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
+                let mut pairs = first.rows.iter_mut().zip(&firsts);
+                if let Some((row, first_run)) =
+                    pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
                 {
-                    note_repeat(row, gist, again, number);
+                    note_repeat(row, first_run, again, number);
                 }
             }
         }
@@ -130,28 +131,29 @@ impl Run<'_> {
 }
 
 /// What a repeat of a row must show again.
-struct Gist {
+struct FirstRun {
     /// The row itself under an empty name, and then each order.
-    trials: Vec<(String, Fared)>,
+    trials: Vec<(String, TrialResult)>,
     reason: Option<String>,
 }
 
-impl Gist {
+impl FirstRun {
     fn of(row: &Row) -> Self {
         let orders =
-            row.by_order().into_iter().map(|(order, fared)| (format!("in the order {order}, "), fared.clone()));
-        Self { trials: [(String::new(), row.fared())].into_iter().chain(orders).collect(), reason: row.reason.clone() }
+            row.by_order().into_iter().map(|(order, result)| (format!("in the order {order}, "), result.clone()));
+        Self { trials: [(String::new(), row.result())].into_iter().chain(orders).collect(), reason: row.reason.clone() }
     }
 }
 
 /// A row that varies fails, and shows the first repeat that differed.
-fn note_repeat(row: &mut Row, first: &Gist, again: Row, number: usize) {
+fn note_repeat(row: &mut Row, first: &FirstRun, again: Row, number: usize) {
     let Repeats { runs, mut varied } = row.repeats.take().unwrap_or(Repeats { runs: 1, varied: 0 });
-    let trials = Gist::of(&again).trials;
+    let trials = FirstRun::of(&again).trials;
     if let Some(((order, old), (_, new))) = first.trials.iter().zip(&trials).find(|(old, new)| old != new) {
         varied += 1;
         if varied == 1 || again.verdict > row.verdict {
-            let brief = |fared: &Fared| format!("{} with {}", fared.verdict.name(), serde_json::json!(fared.observed));
+            let brief =
+                |result: &TrialResult| format!("{} with {}", result.verdict.name(), serde_json::json!(result.observed));
             let mut reason =
                 format!("it varies: {order}the first run gave {}, and run {number} gave {}", brief(old), brief(new));
             reason.extend(again.reason.as_ref().or(first.reason.as_ref()).map(|why| format!(" ({why})")));

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use super::{
     Progress, Providers, Run, Selected, Warm,
     search::Trials,
-    trial::{Manner, trial},
+    trial::{TrialOptions, trial},
 };
 use crate::{
     Error, Result, driver,
@@ -191,8 +191,8 @@ impl<'a> Run<'a> {
 
     async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize) -> Result<()> {
         let (scenario, order) = (slot.scenario, &slot.orders[index]);
-        let manner = Manner { provider: slot.provider, quick: self.plan.quick, pause: self.pause };
-        let row = trial(stage, scenario, manner, &orders::arrange(scenario, order), |_| {}).await?;
+        let options = TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause };
+        let row = trial(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
         let mut trials = lock(&slot.trials);
         if trials.add(order, row) == slot.orders.len()
             && let Some(row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))

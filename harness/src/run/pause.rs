@@ -8,7 +8,7 @@ use super::trial::take_line;
 use crate::{
     director::Director,
     operation::Operation,
-    results::Findings,
+    results::Assessment,
     scenario::{Line, Scenario},
     stage::Entrance,
     verdict::Verdict,
@@ -52,8 +52,8 @@ impl Pause {
         let mut has_failed = false;
         for line in lines {
             let goes_on = take_line(director, line).await;
-            let findings = director.history(Findings::of);
-            let failure = findings.reason().filter(|_| findings.verdict() >= Verdict::Fail);
+            let assessment = director.history(Assessment::of);
+            let failure = assessment.reason().filter(|_| assessment.verdict() >= Verdict::Fail);
             let is_first = !std::mem::replace(&mut has_failed, failure.is_some());
             if self.at_failure && has_failed && is_first || self.is_at(line) {
                 let (entrance, failure) =

@@ -7,10 +7,10 @@ use std::sync::{
 
 use contracts::Provider;
 
-use super::trial::{Manner, trial};
+use super::trial::{TrialOptions, trial};
 use crate::{
     Error, Result,
-    results::{Fared, OrderOutcome, Orders, Row},
+    results::{OrderOutcome, Orders, Row, TrialResult},
     scenario::{
         Line, Scenario,
         orders::{self, Group, Order},
@@ -31,7 +31,7 @@ pub struct Search {
 /// The trials of a row so far. Only the one that it will show is kept whole.
 #[derive(Default)]
 pub struct Trials {
-    fared: Vec<(Order, Fared)>,
+    results: Vec<(Order, TrialResult)>,
     worst: Option<(Order, Row)>,
     seconds: f64,
 }
@@ -39,12 +39,12 @@ pub struct Trials {
 impl Trials {
     /// Returns how many there now are.
     pub fn add(&mut self, order: &Order, row: Row) -> usize {
-        self.fared.push((order.clone(), row.fared()));
+        self.results.push((order.clone(), row.result()));
         self.seconds += row.seconds;
         if self.worst.as_ref().is_none_or(|(first, worst)| (row.verdict, first) > (worst.verdict, order)) {
             self.worst = Some((order.clone(), row));
         }
-        self.fared.len()
+        self.results.len()
     }
 }
 
@@ -62,12 +62,12 @@ impl Search {
     pub fn fold(&self, scenario: &Scenario, mut trials: Trials) -> Option<Row> {
         let (order, row) = trials.worst?;
         let Some(group) = Group::of(scenario) else { return Some(row) };
-        trials.fared.sort_by(|(one, _), (other, _)| one.cmp(other));
-        let (tried, mut outcomes) = (trials.fared.len(), Vec::<OrderOutcome>::new());
-        for (order, fared) in trials.fared {
-            match outcomes.iter_mut().find(|outcome| outcome.fared == fared) {
+        trials.results.sort_by(|(one, _), (other, _)| one.cmp(other));
+        let (tried, mut outcomes) = (trials.results.len(), Vec::<OrderOutcome>::new());
+        for (order, result) in trials.results {
+            match outcomes.iter_mut().find(|outcome| outcome.result == result) {
                 Some(outcome) => outcome.orders.push(orders::label(&order)),
-                None => outcomes.push(OrderOutcome { fared, orders: vec![orders::label(&order)] }),
+                None => outcomes.push(OrderOutcome { result, orders: vec![orders::label(&order)] }),
             }
         }
         let shown = orders::label(&order);
@@ -99,7 +99,10 @@ pub async fn run_on(
         let lines = orders::arrange(scenario, order);
         let tell =
             |line: &Line| on_step(taken.fetch_add(1, Ordering::Relaxed), orders.len() * lines.len(), &line.summary());
-        trials.add(order, trial(stage, scenario, Manner { provider, ..Manner::default() }, &lines, tell).await?);
+        trials.add(
+            order,
+            trial(stage, scenario, TrialOptions { provider, ..TrialOptions::default() }, &lines, tell).await?,
+        );
     }
     search.fold(scenario, trials).ok_or_else(|| Error::Invalid("the scenario has no order to try".into()))
 }

@@ -13,7 +13,7 @@ use crate::{
     director::{Director, TEXT_BYTES},
     hub::Sweep,
     operation::Operation,
-    results::{Evidence, Findings, Row},
+    results::{Assessment, Evidence, Row},
     scenario::{Line, Scenario, Step},
     stage::Stage,
     verdict::Verdict,
@@ -34,7 +34,7 @@ impl Drop for Dismissed {
 
 /// How a trial is played.
 #[derive(Clone, Copy, Default)]
-pub struct Manner<'a> {
+pub struct TrialOptions<'a> {
     pub provider: Option<Provider>,
     pub quick: bool,
     pub pause: Option<&'a Pause>,
@@ -44,7 +44,7 @@ pub struct Manner<'a> {
 pub async fn trial(
     stage: &Arc<Stage>,
     scenario: &Scenario,
-    Manner { provider, quick, pause }: Manner<'_>,
+    TrialOptions { provider, quick, pause }: TrialOptions<'_>,
     lines: &[&Line],
     on_step: impl Fn(&Line),
 ) -> Result<Row> {
@@ -58,29 +58,29 @@ pub async fn trial(
         director.stop_with(Error::expired("the whole row, which is its `deadline`", deadline, "it still going on"));
     }
     director.read_last().await;
-    let mut findings = director.history(Findings::of);
-    if findings.verdict() >= Verdict::Fail
+    let mut assessment = director.history(Assessment::of);
+    if assessment.verdict() >= Verdict::Fail
         && let Some(shortage) = stage.shortage(log_length)
     {
         director.stop_with(shortage);
-        findings = director.history(Findings::of);
+        assessment = director.history(Assessment::of);
     }
 
     let (redactor, journal) = (stage.redactor(), director.journal(None, since, JOURNAL_ENTRIES)?);
     let stored = director.stored_history()?;
     director.history(|history| {
-        let evidence = Evidence::of(history, std::mem::take(&mut findings.moments), journal);
+        let evidence = Evidence::of(history, std::mem::take(&mut assessment.moments), journal);
         let row = Row {
             id: scenario.id.clone(),
             title: scenario.title.clone(),
             provider: provider.unwrap_or_default(),
             ran_on: history.threads().flat_map(|(_, thread)| thread.providers.clone()).collect(),
-            verdict: findings.verdict(),
-            reason: findings.reason(),
+            verdict: assessment.verdict(),
+            reason: assessment.reason(),
             seconds: started.elapsed().as_secs_f64(),
-            observed: findings.observed,
-            checks: findings.checks,
-            remarks: findings.remarks,
+            observed: assessment.observed,
+            checks: assessment.checks,
+            remarks: assessment.remarks,
             rerun: String::new(),
             orders: None,
             repeats: None,

@@ -55,6 +55,11 @@ impl Target {
         matches!(self.kind, Kind::Builtin(_))
     }
 
+    /// A checkout's folder, as Node names it.
+    pub(crate) fn root(&self) -> Option<PathBuf> {
+        if let Kind::Checkout { root, .. } = &self.kind { fs::canonicalize(root).ok() } else { None }
+    }
+
     /// The commit that a checkout is at, with `+` after it if tracked files have changed.
     pub fn commit(&self) -> Option<String> {
         let Kind::Checkout { root, .. } = &self.kind else { return None };

@@ -30,12 +30,12 @@ impl Breach {
     }
 }
 
-/// The first breach of an invariant. What cannot be read is one.
-pub fn breach(invariant: Invariant, history: &History) -> Option<Breach> {
+/// The breaches of an invariant. What cannot be read is one.
+pub fn breaches(invariant: Invariant, history: &History) -> Vec<Breach> {
     let of_thread: fn(&History, &ThreadState) -> Found<Option<Breach>> = match invariant {
-        Invariant::NoCrash => return progress::crash(history),
-        Invariant::NoStall => return progress::standstill(history, true),
-        Invariant::TakesEffect => return progress::standstill(history, false),
+        Invariant::NoCrash => return Vec::from_iter(progress::crash(history)),
+        Invariant::NoStall => return Vec::from_iter(progress::standstill(history, true)),
+        Invariant::TakesEffect => return Vec::from_iter(progress::standstill(history, false)),
         Invariant::OneActiveRun => threads::second_active_run,
         Invariant::EndedStaysEnded => threads::revived_run,
         Invariant::DeliveredOnce => threads::misdelivery,
@@ -46,16 +46,17 @@ pub fn breach(invariant: Invariant, history: &History) -> Option<Breach> {
         Invariant::StreamsAgree => threads::stale_stream,
         Invariant::NoOrphan => threads::orphan,
     };
-    history.threads().find_map(|(id, thread)| {
+    let found = history.threads().filter_map(|(id, thread)| {
         let found = thread.unreadable.clone().map_or_else(|| of_thread(history, thread), Err);
         let Breach { kind, saw } = found.unwrap_or_else(|Absent(why)| Some(Breach::new("unreadable", why)))?;
         let kind = [kind, thread.providers.last().map(|provider| format!("on {provider}")).unwrap_or_default()];
         Some(Breach::new(kind.join(" ").trim(), format!("in {}, {saw}", history.label(id))))
-    })
+    });
+    found.collect()
 }
 
 pub(super) fn check(invariant: Invariant, history: &History) -> Check {
-    let breach = breach(invariant, history);
+    let breach = breaches(invariant, history).into_iter().next();
     let saw = stable(history, json!(breach.as_ref().map_or("kept", |breach| &breach.saw)));
     Check::new(invariant.name(), breach.is_none(), json!("kept"), saw)
 }

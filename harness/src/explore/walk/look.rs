@@ -58,7 +58,7 @@ impl Walking<'_> {
 
     pub(super) fn newly_broken(&self, invariants: &[Invariant]) -> Vec<Broken> {
         let of = |history: &History, invariant: Invariant| {
-            let invariants::Breach { kind, saw } = invariants::breach(invariant, history)?;
+            let invariants::Breach { kind, saw } = invariants::breaches(invariant, history).into_iter().next()?;
             let (what, saw) = (invariant.name().to_owned(), stable(history, saw.into()).as_str()?.to_owned());
             Some(Broken { id: format!("{what} {kind}").trim().to_owned(), what, saw, own: None })
         };
