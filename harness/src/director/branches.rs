@@ -6,7 +6,7 @@ use futures::FutureExt;
 use super::{Awaiting, Director, done};
 use crate::{
     Error, Result,
-    driver::{self, Command},
+    driver::{self, Command, Feature},
     history::StepId,
     operation::{Done, Fork, Forked, MergeBack, Rollback, Settled, Switch},
 };
@@ -49,7 +49,7 @@ impl Director {
 
     pub(super) async fn rollback<'a>(&'a self, _: StepId, back: &'a Rollback) -> Result<Awaiting<'a, Settled>> {
         let thread = self.thread(&back.thread)?;
-        self.require("checkpoints")?;
+        self.require(Feature::Checkpoints)?;
         let checkpoint =
             self.projection(&thread).await?.checkpoint(self.run_of(&thread, back.to.as_ref())?.as_ref())?;
         let point = back.to.as_ref().map_or("from before its first run".to_owned(), |run| format!("after `{run}`"));

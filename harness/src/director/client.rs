@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
     Error, Result, check,
-    driver::{Command, Dispatched, Resumed, records::Projection},
+    driver::{Command, Database, Dispatched, Feature, Resumed, records::Projection},
     history::{Fact, StepId},
     operation::{AnyCommand, AnyRpc, Arguments, Done, OnThread, Outcome},
     verdict::{Check, Judgement, Verdict},
@@ -22,16 +22,19 @@ impl Director {
         self.stage.call("the projection", self.stage.server()?.client.projection(&thread.id)).await
     }
 
-    /// Refuses to go on if the target says that it lacks a field.
-    pub(super) fn require(&self, field: &str) -> Result<()> {
-        let lacks = self.stage.server()?.client.lacks().fields.iter().any(|lacking| lacking == field);
-        if lacks { Err(Error::Unsupported(format!("this build has no `{field}`"))) } else { Ok(()) }
+    /// Refuses to go on if the target says that it lacks a feature.
+    pub(super) fn require(&self, feature: Feature) -> Result<()> {
+        feature.lacking(&self.stage.server()?.client.lacks().fields).map_or(Ok(()), |why| Err(Error::Unsupported(why)))
     }
 
     /// T3 accepts a command before it does the work, and tells no client if it then gives up.
     pub(super) async fn see_carried_out(&self, command: &Dispatched) -> Result<()> {
         self.come_to_rest().await?;
-        match self.stage.server()?.database.failed_effect(&command.id)? {
+        let server = self.stage.server()?;
+        if server.has_lost_its_outbox() {
+            return Err(Error::Unexpected(Database::NO_OUTBOX.into()));
+        }
+        match server.database.failed_effect(&command.id)? {
             Some((effect, error)) => Err(Error::refused(Error::GAVE_UP, format!("{effect}: {error:.900}"))),
             None => Ok(()),
         }

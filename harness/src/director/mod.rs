@@ -83,13 +83,13 @@ fn done<'a, T: Send + 'a>(reply: T) -> Result<Awaiting<'a, T>> {
 }
 
 /// Logs the end of a step, also when its future is dropped.
-struct Ending<'a> {
+struct OpenStep<'a> {
     director: &'a Director,
     step: StepId,
     error: Option<Error>,
 }
 
-impl Drop for Ending<'_> {
+impl Drop for OpenStep<'_> {
     fn drop(&mut self) {
         self.director.log(Fact::Ended { step: self.step, error: self.error.take() });
     }
@@ -189,7 +189,7 @@ impl Director {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
         let outcome_name = place.name.clone();
         self.log(Fact::Began { step, operation: operation.clone(), place });
-        let mut ending = Ending { director: self, step, error: Some(Error::Cancelled) };
+        let mut open = OpenStep { director: self, step, error: Some(Error::Cancelled) };
         let reply = async {
             resolved?;
             operation.check().map_err(|problem| Error::Invalid(problem.message))?;
@@ -202,8 +202,8 @@ impl Director {
             Ok(reply)
         };
         let reply = reply.await;
-        ending.error = reply.as_ref().err().cloned();
-        self.name(outcome_name.as_ref(), Error::outcome(ending.error.as_ref()))?;
+        open.error = reply.as_ref().err().cloned();
+        self.name(outcome_name.as_ref(), Error::outcome(open.error.as_ref()))?;
         reply
     }
 
@@ -262,6 +262,7 @@ impl Director {
                 folder: self.folder.file_name().unwrap_or_default().display().to_string(),
                 lane: settings::lane_suffix(self.lane),
                 lacks: server.client.lacks().fields.clone(),
+                has_lost_its_outbox: server.has_lost_its_outbox(),
                 local: self.stage.local_words(),
             }));
             self.stage.add_project(&self.folder).await

@@ -1,12 +1,9 @@
 //! The one definition of *at rest*: the target has finished reacting, and will do nothing more until it is made to.
 
-use std::time::Duration;
-
 use contracts::t3::model::ThreadId;
-use tokio::time::sleep;
 
 use super::{Director, patience::Patience, wait::Now};
-use crate::{Result, history::Fact, hub::AgentState};
+use crate::{Result, history::Fact, hub::AgentState, polling::Polling};
 
 /// Why a thread is not at rest. `effect` is one that T3's outbox has open for it.
 fn unrest(now: Now, effect: Option<&str>) -> Option<String> {
@@ -21,6 +18,12 @@ fn unrest(now: Now, effect: Option<&str>) -> Option<String> {
     if agent.withholds || agent.stuck.is_some() && !agent.is_asking {
         return None;
     }
+    // A subagent's request may be stored for the subagent's own thread.
+    let is_elsewhere =
+        || now.history.threads().any(|(_, other)| other.name.is_none() && !other.open_requests.is_empty());
+    if thread.has_unstored_ask() && thread.active().is_some() && !is_elsewhere() {
+        return Some("its provider has asked the user, and T3 has stored no request".into());
+    }
     if let Some(effect) = effect {
         return Some(format!("the effect {effect} is open"));
     }
@@ -34,7 +37,7 @@ impl Director {
     /// step may have been about another thread, and a later check will show what is wrong.
     pub async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
-        let (mut patience, mut pause) = (Patience::new(self.stage.config.timeout), Duration::from_millis(2));
+        let (mut patience, mut polling) = (Patience::new(self.stage.config.timeout), Polling::every(50));
         let (mut news, mut quiet) = (self.inbox.news.subscribe(), self.quiet());
         loop {
             news.mark_unchanged();
@@ -55,7 +58,7 @@ impl Director {
             tokio::select! {
                 () = server.client.closed().cancelled() => return Ok(()),
                 _ = news.changed() => {}
-                () = sleep(pause) => pause = (pause * 2).min(Duration::from_millis(50)),
+                () = polling.pause() => {}
             }
         }
     }

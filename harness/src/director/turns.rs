@@ -75,6 +75,10 @@ impl Director {
                 self.wait(&thread, "the turn to fail", |now| (now.agent.held != turn).then_some(())).await?;
             }
             if !play.detach {
+                // T3 takes up a request apart from the other frames, and stores its item after it.
+                if thread.agent.state().is_asking {
+                    self.come_to_rest().await?;
+                }
                 self.let_frames_in(&thread).await?;
             }
             let state = match &results {

@@ -1,6 +1,6 @@
 //! Showing and naming the value of an expression, and reading a thread's files.
 
-use std::{fs, io, sync::Arc};
+use std::{fs, io, path::PathBuf, sync::Arc};
 
 use contracts::{lock, work::InnerPath};
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use super::{Awaiting, Director, done};
 use crate::{
     Error, Result,
     check::Scope,
-    driver::records::Projection,
+    driver::{Feature, records::Projection},
     expression::Expression,
     history::{Fact, StepId},
     operation::{About, Let, Name, Problem, Show, Valued},
@@ -54,10 +54,20 @@ impl Director {
         expression.map_or_else(|| Ok(scope.all()), |expression| scope.value(expression))
     }
 
+    /// Where the thread with this projection works: its worktree, or else its project's folder, which may have moved.
+    pub fn thread_folder(&self, projection: &Projection) -> Result<PathBuf> {
+        let server = self.stage.server()?;
+        if server.client.has(Feature::Worktrees)
+            && let Some(worktree) = projection.worktree()?
+        {
+            return Ok(worktree);
+        }
+        Ok(server.database.project_folder(projection)?.unwrap_or_else(|| self.folder.clone()))
+    }
+
     /// The text of a file in the folder of the thread with this projection, or none if it is not there.
     pub(super) fn read_file(&self, projection: &Projection, path: &InnerPath) -> Result<Option<String>> {
-        let worktree = if self.require("worktreePath").is_ok() { projection.worktree()? } else { None };
-        let folder = worktree.unwrap_or_else(|| self.folder.clone());
+        let folder = self.thread_folder(projection)?;
         let mistake = |why: String| Error::Script(format!("cannot read the file {}: {why}", path.as_str()));
         let folder =
             folder.canonicalize().map_err(|error| Error::Unexpected(format!("the thread's folder: {error}")))?;

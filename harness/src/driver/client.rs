@@ -1,6 +1,12 @@
 //! A signed-in connection to a server, from its start to its stop.
 
-use std::{net::SocketAddr, num::NonZeroUsize, path::Path, sync::Mutex};
+use std::{
+    collections::{BTreeSet, HashMap},
+    net::SocketAddr,
+    num::NonZeroUsize,
+    path::Path,
+    sync::Mutex,
+};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use contracts::t3::{
@@ -11,7 +17,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    dispatch::Commands,
+    features::Feature,
     http::{Credential, Http},
     new_id,
     records::{Projection, read},
@@ -24,6 +30,14 @@ pub struct Client {
     pub(super) rpc: Rpc,
     pub(super) http: Http,
     pub(super) commands: Mutex<Commands>,
+}
+
+/// What a build has shown of its commands.
+#[derive(Default)]
+pub(super) struct Commands {
+    /// Whether it lacks each command that it has died of.
+    pub lacking: HashMap<String, bool>,
+    pub accepted: BTreeSet<String>,
 }
 
 impl Client {
@@ -42,6 +56,10 @@ impl Client {
     /// What the server says that it lacks. Only the reference says.
     pub fn lacks(&self) -> &Lacks {
         &self.http.environment.lacks
+    }
+
+    pub fn has(&self, feature: Feature) -> bool {
+        feature.lacking(&self.lacks().fields).is_none()
     }
 
     /// Refuses a payload with something that the server would take and ignore.

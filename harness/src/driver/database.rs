@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use super::{
     events::{Event, THREAD_CREATED},
-    records::{Message, Run},
-    rpc::without_long_ids,
+    records::{Message, Projection, Run},
+    refusals::without_long_ids,
 };
 use crate::{Error, Result, error::Context};
 
@@ -29,6 +29,9 @@ pub struct Database {
 }
 
 impl Database {
+    pub const NO_OUTBOX: &str =
+        "T3's database has no `orchestration_v2_effect_outbox`, so nothing tells whether it has done its work";
+
     /// `version` is the build's, for an error to name.
     pub fn open(state_folders: impl Iterator<Item = PathBuf>, version: &str) -> Result<Self> {
         // A later build copies the earlier file and leaves it there.
@@ -46,6 +49,19 @@ impl Database {
         // The reference has none: it acts in the transaction that asks it to.
         let has_outbox = connection.table_exists(None, "orchestration_v2_effect_outbox").cannot(READ)?;
         Ok(Self { connection: Mutex::new(connection), has_outbox })
+    }
+
+    pub fn has_outbox(&self) -> bool {
+        self.has_outbox
+    }
+
+    /// The folder that the project of a thread has now. A target that keeps none cannot move it.
+    pub fn project_folder(&self, thread: &Projection) -> Result<Option<PathBuf>> {
+        if !lock(&self.connection).table_exists(None, "projection_projects").cannot(READ)? {
+            return Ok(None);
+        }
+        let query = "SELECT workspace_root FROM projection_projects WHERE project_id = ?";
+        Ok(self.rows(query, [thread.project()?], |row| Ok(row.get::<_, String>(0)?.into()))?.pop())
     }
 
     /// All of a thread's runs, oldest first.

@@ -1,9 +1,6 @@
 //! Dispatching a command, and telling one that a build lacks from one that went wrong.
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::LazyLock,
-};
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use contracts::{lock, t3::model::ThreadId};
 use regex::Regex;
@@ -20,13 +17,6 @@ const UNKNOWN_COMMAND: &str = "understudy.no-such-command";
 /// A command's type in quotes, as a server's complaint lists it.
 static LISTED: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"["`]([a-z_-]+(?:\.[a-z_-]+)+)\\?["`]"#).expect("the pattern is a constant"));
-
-#[derive(Default)]
-pub struct Commands {
-    /// Whether the build lacks each command that it has died of.
-    lacking: HashMap<String, bool>,
-    accepted: BTreeSet<String>,
-}
 
 /// A command that the server has accepted.
 pub struct Dispatched {

@@ -6,7 +6,7 @@ use contracts::t3::model::{MessageId, RunId, RunStatus, ThreadId};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::records::{Found, Message, Record, Run, is_open, read};
+use super::records::{Absent, Found, Message, Record, Run, is_open, read};
 
 pub(super) const THREAD_CREATED: &str = "thread.created";
 
@@ -126,7 +126,11 @@ impl Event {
             return Ok(None);
         }
         let (item, status) = (&*self.payload, read::<String>(&self.payload, WHAT, "status")?);
-        let is_open = ["pending", "running", "waiting"].contains(&status.as_str());
+        let is_open = match status.as_str() {
+            "pending" | "running" | "waiting" => true,
+            "completed" | "failed" | "cancelled" | "interrupted" => false,
+            other => return Err(Absent(format!("{WHAT} has the unknown status `{other}`"))),
+        };
         let (id, kind, run) = (read(item, WHAT, "id")?, read(item, WHAT, "type")?, read(item, WHAT, "runId")?);
         Ok(Some(Item { id, kind, run, is_open }))
     }

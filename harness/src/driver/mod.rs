@@ -8,28 +8,32 @@ mod commands;
 mod database;
 mod dispatch;
 pub mod events;
+mod features;
 mod http;
 mod projection;
 mod providers;
 mod reach;
 pub mod records;
+mod refusals;
 mod resuming;
 mod rpc;
 pub mod settings;
 mod streams;
 pub mod tools;
+pub mod vocabulary;
 
 pub use self::{
     client::Client,
     commands::{Command, Decision, NewThread},
     database::Database,
     dispatch::Dispatched,
+    features::Feature,
     http::Credential,
     projection::{Checkpoint, Planning},
     providers::Readiness,
     reach::reaches_further,
+    refusals::{DIED, crash_site, is_out_of_space},
     resuming::Resumed,
-    rpc::DIED,
     streams::{Streamed, Streams},
 };
 

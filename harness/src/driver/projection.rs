@@ -73,6 +73,10 @@ impl Projection {
         read(&selection, "T3's model selection", "instanceId")
     }
 
+    pub(super) fn project(&self) -> Found<String> {
+        read(&self.get("thread")?, "T3's thread", "projectId")
+    }
+
     /// The thread's own folder, if it does not work in the project's.
     pub fn worktree(&self) -> Found<Option<PathBuf>> {
         read(&self.get("thread")?, "T3's thread", "worktreePath")

@@ -16,10 +16,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_tungstenite::tungstenite::{Message, protocol::WebSocketConfig};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::refusals::{failure, words};
 use crate::{Error, Result};
-
-/// The code of a refusal in which the server broke, or could not decode the request.
-pub const DIED: &str = "Die";
 
 pub struct Rpc {
     outbox: mpsc::UnboundedSender<ClientFrame>,
@@ -205,33 +203,4 @@ impl Requests {
             ServerFrame::Pong | ServerFrame::Other => {}
         }
     }
-}
-
-fn failure(tag: &str, what: &str, cause: Option<&Cause>) -> Error {
-    let refused = |code: &str, message: String| Error::refused(code, format!("{what}: {message}"));
-    match cause {
-        Some(Cause::Die { defect }) if words(defect) == format!("Unknown request tag: {tag}") => {
-            Error::Unsupported(format!("this build has no method {tag}"))
-        }
-        Some(Cause::Die { defect }) => refused(DIED, words(defect)),
-        Some(Cause::Fail { error }) => refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
-        Some(Cause::Interrupt) | None => refused("Interrupt", "it was interrupted".into()),
-    }
-}
-
-/// An error's message, and those of its causes.
-fn words(error: &Value) -> String {
-    let own = error.as_str().or(error["message"].as_str()).map_or_else(|| error.to_string(), str::to_owned);
-    let own = without_long_ids(&own);
-    match [&error["detail"], &error["cause"]].into_iter().find(|inner| !inner.is_null()) {
-        Some(inner) if words(inner) == own => format!("{own:.300}"),
-        Some(inner) => format!("{own:.300} ({})", words(inner)),
-        None => format!("{own:.300}"),
-    }
-}
-
-/// T3 builds its ids from others, and two of them would fill all the room for its words.
-pub fn without_long_ids(text: &str) -> String {
-    let words = text.split(' ').map(|word| if word.len() > 60 && word.contains("%3A") { "<id>" } else { word });
-    words.collect::<Vec<_>>().join(" ")
 }

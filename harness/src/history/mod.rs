@@ -50,6 +50,8 @@ pub struct History {
     /// The threads that something has happened to since they were last seen at rest.
     pub(crate) stirred: BTreeSet<ThreadId>,
     mistakes: Vec<Error>,
+    /// The threads that waited for their users when a step failed or a thread did not rest, by that entry's place.
+    asking: HashMap<usize, Vec<ThreadId>>,
 }
 
 impl FromIterator<Entry> for History {
@@ -100,6 +102,10 @@ impl History {
                 self.take_script_event(thread, &entry.event);
             }
             Fact::Snapshot { thread, snapshot } => self.state_of(thread).snapshot = snapshot.clone(),
+            Fact::Ended { error: Some(_), .. } | Fact::Restless { .. } => {
+                let asking = self.threads().filter(|(_, thread)| thread.is_asking()).map(|(id, _)| id.clone());
+                self.asking.insert(self.entries.len(), asking.collect());
+            }
             _ => {}
         }
         self.entries.push(entry);
@@ -127,6 +133,11 @@ impl History {
 
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// The threads that waited for their users at the entry with this place, which tells of a failure or of no rest.
+    pub fn asking_at(&self, place: usize) -> &[ThreadId] {
+        self.asking.get(&place).map_or(&[], Vec::as_slice)
     }
 
     /// The scripts that could not be played, and the tools that were not there.

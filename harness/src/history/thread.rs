@@ -52,6 +52,10 @@ pub struct ThreadState {
     unnamed: BTreeSet<usize>,
     planned_wakes: HashMap<RunId, MessageId>,
     running_attempts: BTreeSet<String>,
+    /// The id of each request that T3 has stored.
+    requests: BTreeSet<String>,
+    /// How many it is to have stored: one for each time that the provider asked, unless that was settled without one.
+    asks: usize,
     messages: HashMap<MessageId, (Message, Option<RunId>)>,
 }
 
@@ -80,9 +84,13 @@ impl ThreadState {
             Ok(Change::Turn { attempt, .. }) => drop(self.running_attempts.remove(&attempt)),
             Ok(Change::Request { id, is_open: true }) => {
                 let run = self.active().map(|(run, _)| run.clone());
+                self.requests.insert(id.clone());
                 self.open_requests.entry(id).or_insert(run);
             }
-            Ok(Change::Request { id, .. }) => drop(self.open_requests.shift_remove(&id)),
+            Ok(Change::Request { id, .. }) => {
+                self.open_requests.shift_remove(&id);
+                self.requests.insert(id);
+            }
             Ok(Change::Message { id, run, record }) => {
                 match record.text() {
                     Ok(text) => self.receipts.store(&id, run.as_ref(), text, record.origin() == Ok(Origin::Target)),
@@ -130,6 +138,10 @@ impl ThreadState {
             }
             journal::Event::Steered { prompt } => self.receipts.receive(entry.at, prompt),
             journal::Event::ShellStarted { id, .. } => self.shells.push(id.clone()),
+            journal::Event::Asked { .. } => self.asks += 1,
+            journal::Event::Answered { .. } | journal::Event::TurnEnded { .. } | journal::Event::Gone => {
+                self.asks = self.asks.min(self.requests.len());
+            }
             _ => {}
         }
     }
@@ -175,6 +187,16 @@ impl ThreadState {
             _ => None,
         });
         marks.next_back() == Some(true) && !self.open_requests.is_empty()
+    }
+
+    /// Whether its provider waits for an answer to something that T3 has stored no request for.
+    pub fn has_unstored_ask(&self) -> bool {
+        self.asks > self.requests.len()
+    }
+
+    /// Whether T3 has stored any request for it, open or not.
+    pub fn has_had_requests(&self) -> bool {
+        !self.requests.is_empty()
     }
 
     /// Whether the active run is past its first attempt.

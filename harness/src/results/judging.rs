@@ -56,6 +56,12 @@ impl Assessment {
         self.failures.iter().map(|(verdict, _)| *verdict).fold(Verdict::of(&self.checks), Verdict::max)
     }
 
+    /// Whether it failed, and a check saw the fault: an `expect`, an invariant, a wake, or a refusal that was wanted. A
+    /// row that fails only since a step could not be done has shown nothing of what it is about.
+    pub fn failed_at_check(&self) -> bool {
+        self.verdict() == Verdict::Fail && self.checks.iter().any(|check| check.verdict == Verdict::Fail)
+    }
+
     pub fn reason(&self) -> Option<String> {
         let proves_nothing = self.failures.is_empty() && self.verdict() == Verdict::Unsupported;
         let checks = self.checks.iter().filter(|check| proves_nothing || check.verdict == Verdict::Fail);

@@ -25,7 +25,7 @@ pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
     }
     yaml::check_steps(scenario.operations().map(|operation| 1 + operation.traits().steps.len()).sum())?;
 
-    Names::default().check_all(&scenario.steps, Place::Top).map_err(|(line, problem)| locate(text, line, problem))?;
+    Names::default().check_all(&scenario.steps, Nesting::Top).map_err(|(line, problem)| locate(text, line, problem))?;
     let size = Group::of(scenario).map_or(Ok(()), |group| group.check_size());
     size.map_err(|message| Mistake::new(line_of("max_orders"), message))
 }
@@ -54,7 +54,7 @@ struct Names {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Nesting {
     Top,
     Group,
     Lane,
@@ -62,10 +62,10 @@ enum Place {
 }
 
 impl Names {
-    fn check_all(&mut self, lines: &[Line], place: Place) -> Result<(), (usize, Problem)> {
+    fn check_all(&mut self, lines: &[Line], nesting: Nesting) -> Result<(), (usize, Problem)> {
         for line in lines {
             let refuse = |message: &str| Err((line.number, Problem::new("", message)));
-            match (&line.step, place) {
+            match (&line.step, nesting) {
                 (Step::Do(operation), _) => self.check(operation, true).map_err(|problem| (line.number, problem))?,
                 (Step::Try(attempt), _) => match (&attempt.step.step, attempt.refused.as_deref()) {
                     (_, Some(_)) if attempt.tolerate => refuse("`try` takes `refused` or `tolerate`, not both")?,
@@ -78,20 +78,20 @@ impl Names {
                         .map_err(|problem| (line.number, problem))?,
                     _ => refuse("`try` takes one plain step")?,
                 },
-                (Step::Together(inner), _) if place != Place::Together && inner.len() > 1 => {
+                (Step::Together(inner), _) if nesting != Nesting::Together && inner.len() > 1 => {
                     // None can use a name that another gives.
-                    inner.chunks(1).try_for_each(|one| self.clone().check_all(one, Place::Together))?;
-                    self.check_all(inner, Place::Together)?;
+                    inner.chunks(1).try_for_each(|one| self.clone().check_all(one, Nesting::Together))?;
+                    self.check_all(inner, Nesting::Together)?;
                 }
                 (Step::Together(_), _) => refuse("`together` has two or more plain steps in it")?,
-                (Step::AnyOrder(inner), Place::Top) if !self.has_group && !inner.is_empty() => {
+                (Step::AnyOrder(inner), Nesting::Top) if !self.has_group && !inner.is_empty() => {
                     self.has_group = true;
-                    self.check_all(inner, Place::Group)?;
+                    self.check_all(inner, Nesting::Group)?;
                 }
                 (Step::AnyOrder(_), _) => {
                     refuse("a scenario has at most one `any_order`, with steps in it and not inside another step")?
                 }
-                (Step::InOrder(inner), Place::Group) if !inner.is_empty() => self.check_all(inner, Place::Lane)?,
+                (Step::InOrder(inner), Nesting::Group) if !inner.is_empty() => self.check_all(inner, Nesting::Lane)?,
                 (Step::InOrder(_), _) => refuse("`in_order` has steps in it, and stands directly inside `any_order`")?,
             }
         }

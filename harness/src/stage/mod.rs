@@ -6,6 +6,7 @@ mod home;
 mod hosting;
 mod redact;
 mod server;
+mod shortage;
 mod target;
 
 use std::{

@@ -17,13 +17,14 @@ use super::{Attached, Stage};
 use crate::{
     Error, Result,
     driver::{
-        self, Client, Credential, Database,
+        self, Client, Credential, Database, Feature,
         command_line::{self, STARTED},
         settings::STATE_FOLDERS,
         tools::SendResult,
     },
     error::Context,
-    process::{self, Child, Launch},
+    polling::Polling,
+    process::{Child, Launch},
 };
 
 /// How long a server has between SIGTERM and SIGKILL. Some builds never exit by themselves.
@@ -35,6 +36,13 @@ pub struct Server {
     pub database: Database,
     /// None if the user has started it.
     process: Option<Child>,
+}
+
+impl Server {
+    /// Whether its table of effects is gone, though it does not say that it lacks one.
+    pub fn has_lost_its_outbox(&self) -> bool {
+        !self.database.has_outbox() && self.client.has(Feature::Outbox)
+    }
 }
 
 /// How a person gets into a running server.
@@ -148,24 +156,6 @@ impl Stage {
         Ok((ended.success, String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()))
     }
 
-    /// How long the server's log is now.
-    pub(crate) fn log_length(&self) -> u64 {
-        fs::metadata(self.home.log()).map_or(0, |log| log.len())
-    }
-
-    /// An error, if there is a sign that we or the server ran out of file descriptors since the log was this long.
-    /// A row then fails in any number of ways, and none is the target's fault.
-    pub(crate) fn shortage(&self, log_length: u64) -> Option<Error> {
-        let mut log = Vec::new();
-        let read = File::open(self.home.log())
-            .and_then(|mut file| file.seek(SeekFrom::Start(log_length)).and_then(|_| file.read_to_end(&mut log)));
-        let said = [String::from_utf8_lossy(&log).into_owned(), format!("{:?} {:?}", read.err(), self.hub.trouble())];
-        let is_said = said.iter().any(|text| text.contains("Too many open files") || text.contains("EMFILE"));
-        let mut processes = self.keeper.children().into_iter().chain([std::process::id()]);
-        (is_said || processes.any(process::is_short_of_descriptors))
-            .then(|| Error::Harness("the run ran out of file descriptors; raise `ulimit -n`, or lower --jobs".into()))
-    }
-
     /// A target error with the end of the server's log.
     pub(crate) fn with_log(&self, problem: &str) -> Error {
         if let Some(Attached { address, home, .. }) = &self.config.target.attached {
@@ -184,15 +174,13 @@ impl Stage {
 }
 
 async fn has_started(mut log: File) {
-    let mut text = Vec::new();
-    let mut pause = Duration::from_millis(1);
+    let (mut text, mut polling) = (Vec::new(), Polling::every(25));
     loop {
         let _ = log.read_to_end(&mut text);
         if memchr::memmem::find(&text, STARTED).is_some() {
             return;
         }
         text.drain(..text.len().saturating_sub(STARTED.len()));
-        tokio::time::sleep(pause).await;
-        pause = (pause + Duration::from_millis(1)).min(Duration::from_millis(25));
+        polling.pause().await;
     }
 }

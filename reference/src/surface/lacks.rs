@@ -3,14 +3,14 @@
 use contracts::t3::Lacks;
 use serde_json::Value;
 
-/// Of the projection and its records, and of a shell row.
+/// Of the projection and its records, of a shell row, and of the database.
 const FIELDS: &str = "nodes plans turnItems visibleTurnItems checkpointScopes checkpoints contextHandoffs \
     contextTransfers branch worktreePath lineage forkedFrom archivedAt deletedAt settledOverride settledAt \
     snoozedUntil snoozedAt pinnedAt pinOrderKey lastVisitedAt activeProviderThreadId providerInstanceId \
     providerThreadId providerSessionId modelSelection rootNodeId nodeId queuePosition checkpointId contextHandoffId \
     sourcePlanRef attachments streaming responseCapability resolvedAt origin prompt completionWake \
     completionDelivery driver cwd model lastError latestVisibleMessage latestUserMessageAt pendingRuntimeRequest \
-    hasActionableProposedPlan itemCount visibleItemCount planning status updatedAt";
+    hasActionableProposedPlan itemCount visibleItemCount planning status updatedAt effectOutbox";
 
 pub fn lacks() -> Lacks {
     let inputs = [
