@@ -68,6 +68,14 @@ pub struct Policy {
     pub sigterm: Option<Heed>,
 }
 
+impl Policy {
+    /// Whether it asks for anything that the real program would not do.
+    pub fn is_fault(self) -> bool {
+        self.steer.is_some_and(|steer| steer != SteerPolicy::Obey)
+            || [self.interrupt, self.eof, self.sigterm].contains(&Some(Heed::Ignore))
+    }
+}
+
 /// Whether to act on something as the real program does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

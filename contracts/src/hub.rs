@@ -43,6 +43,8 @@ pub type Ticket = u64;
 pub enum Report {
     /// For the journal. The start of a turn and the arrival at a gate have a ticket, and wait for an instruction.
     Event { session: Option<String>, event: Event, ticket: Option<Ticket> },
+    /// The process is for this session, though nothing has been asked of it yet.
+    Serves(String),
     /// The steps of [`Instruction::Play`] are over. A step that was cut has no result.
     Played { play: Ticket, results: Vec<StepResult> },
     /// A credential, so that the hub can clear it from a kept home. It is never journalled.

@@ -66,11 +66,12 @@ pub enum Event {
     Unavailable { step: String, reason: String },
     /// The host added text to the history without starting a turn.
     Injected { text: String },
-    /// The host started the process, which has the method `spawn`, or asked something of it.
+    /// The host started the process, which has the method `spawn`, or asked something of it. With no session, it
+    /// concerns every session that the process serves.
     Requested { method: String, params: Value },
-    /// A script has set up a fault that waits for its moment, such as a `patch`.
+    /// A script has played a fault. Some, such as a `patch`, wait for their moment.
     FaultSet { fault: String },
-    /// That moment has come.
+    /// The fault has taken effect.
     FaultFired { fault: String },
     /// A frame came from the host, cut to its first 2 KiB.
     FrameIn { frame: String },
@@ -90,7 +91,15 @@ pub enum Event {
     Gone,
 }
 
+/// The method of the request that stands for a process's start.
+pub const SPAWN: &str = "spawn";
+
 impl Event {
+    /// Whether it only tells what went over the wire, and not what the provider did.
+    pub fn is_traffic(&self) -> bool {
+        self.is_frame() || matches!(self, Self::Requested { .. })
+    }
+
     /// Whether it only copies a frame from the wire.
     pub fn is_frame(&self) -> bool {
         matches!(self, Self::FrameIn { .. } | Self::FrameOut { .. })

@@ -111,6 +111,17 @@ impl Step {
         self.with_inner().iter().any(|step| matches!(step, Self::NextProcess(next) if next.when.is_some()))
     }
 
+    /// Whether it makes a provider misbehave by itself. `after_turn` and `next_process` only hold steps that may.
+    pub fn is_fault(&self) -> bool {
+        match self {
+            Self::Exit(_) | Self::Fail(_) | Self::Hang | Self::Raw(_) | Self::Patch(_) | Self::Fill(_) => true,
+            Self::Split(_) | Self::Reply(_) | Self::Forget | Self::Stream(_) | Self::NewId | Self::Disown => true,
+            Self::Policy(policy) => policy.is_fault(),
+            Self::Ask(ask) => ask.abandon,
+            _ => false,
+        }
+    }
+
     /// Whether a process can play it with no session.
     pub fn needs_no_session(&self) -> bool {
         matches!(

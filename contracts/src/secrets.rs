@@ -13,7 +13,11 @@ pub const MASK: &str = "[redacted]";
 /// Shorter values are words such as `1` or `dummy`; masking them would mangle ordinary text.
 const SHORTEST: usize = 8;
 
-const SECRET_FIELDS: &[&str] = &["authorization", "headers", "http_headers", "env", "environment", "bearer_token"];
+/// The fields whose values are credentials under names of the host's choice.
+const SECRET_HOLDERS: &[&str] = &["headers", "http_headers", "env", "environment"];
+
+/// The last words of a credential's name.
+const SECRET_ENDINGS: &[&str] = &["authorization", "token", "apikey", "secret", "password", "credentials"];
 
 /// The credentials seen so far.
 #[derive(Clone, Debug, Default)]
@@ -80,14 +84,22 @@ impl Secrets {
     }
 }
 
-/// Masks the parts of a frame that carry credentials, for those that arrive before they are known as such.
+/// Whether a field, flag or variable of this name holds a credential, as `apiKey` and `--auth-token` do.
+fn names_a_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    let letters = name.replace(['_', '-'], "");
+    // Codex also takes a setting's whole path as one dotted key.
+    name.split('.').any(|part| SECRET_HOLDERS.contains(&part))
+        || SECRET_ENDINGS.iter().any(|end| letters.ends_with(end))
+}
+
+/// Masks the parts of a frame that carry credentials, for those that arrive before they are known as such. The names
+/// stay, so that it still shows which header or variable was given.
 pub fn mask_fields(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             for (name, value) in fields {
-                // Codex also takes a setting's whole path as one dotted key.
-                let is_secret = name.to_ascii_lowercase().split('.').any(|part| SECRET_FIELDS.contains(&part));
-                if is_secret { *value = MASK.into() } else { mask_fields(value) }
+                if names_a_secret(name) { mask_texts(value) } else { mask_fields(value) }
             }
         }
         Value::Array(items) => items.iter_mut().for_each(mask_fields),
@@ -95,9 +107,73 @@ pub fn mask_fields(value: &mut Value) {
     }
 }
 
+/// Masks every text in `value`.
+pub fn mask_texts(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.values_mut().for_each(mask_texts),
+        Value::Array(items) => items.iter_mut().for_each(mask_texts),
+        Value::String(text) => MASK.clone_into(text),
+        _ => {}
+    }
+}
+
+/// A command line without its credentials: those in JSON, in `name=value`, and after a flag that names one.
+pub fn mask_arguments(arguments: &[String]) -> Vec<String> {
+    let is_secret_flag = |word: &String| word.starts_with("--") && !word.contains('=') && names_a_secret(&word[2..]);
+    let before = std::iter::once(None).chain(arguments.iter().map(Some));
+    let mask = |(word, before): (&String, Option<&String>)| match before.is_some_and(is_secret_flag) {
+        true => MASK.to_owned(),
+        false => mask_argument(word),
+    };
+    arguments.iter().zip(before).map(mask).collect()
+}
+
+fn mask_argument(word: &str) -> String {
+    if let Ok(given @ Value::Object(_)) = serde_json::from_str(word) {
+        let mut masked = given.clone();
+        mask_fields(&mut masked);
+        return if masked == given { word.to_owned() } else { masked.to_string() };
+    }
+    // A flag's value may be a setting, and that a table of TOML: all that follows a credential's name goes.
+    let is_in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+    for (at, _) in word.match_indices('=') {
+        let name = word[..at].trim_end_matches([' ', '"']).rsplit(|c| !is_in_name(c)).next().unwrap_or_default();
+        if names_a_secret(name.trim_start_matches('-')) {
+            return format!("{}={MASK}", &word[..at]);
+        }
+        if at == name.len() && word[at..].starts_with("={\"") {
+            return format!("{name}={}", mask_argument(&word[at + 1..]));
+        }
+    }
+    word.to_owned()
+}
+
+/// The value of an environment variable, or the mask if its name is a credential's.
+pub fn mask_variable(name: &str, value: &str) -> String {
+    let is_secret = names_a_secret(name) || name.to_ascii_uppercase().ends_with("_KEY");
+    if is_secret { MASK.to_owned() } else { mask_argument(value) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_command_line_loses_its_credentials_and_nothing_else() {
+        for (given, masked) in [
+            ("--model m --max-tokens 5 -c a.b=c", "--model m --max-tokens 5 -c a.b=c"),
+            ("--api-key k --auth-token=k -p", "--api-key # --auth-token=# -p"),
+            (r#"{"s":{"headers":{"A":"k"},"url":"u"}}"#, r##"{"s":{"headers":{"A":"#"},"url":"u"}}"##),
+            (r#"--settings={"env":{"A":"k"}}"#, r##"--settings={"env":{"A":"#"}}"##),
+            (
+                r#"-c s.http_headers.A="k" --config=s={url="u",bearer_token="k"}"#,
+                r#"-c s.http_headers.A=# --config=s={url="u",bearer_token=#"#,
+            ),
+        ] {
+            let words: Vec<_> = given.split(' ').map(str::to_owned).collect();
+            assert_eq!(mask_arguments(&words).join(" ").replace(MASK, "#"), masked);
+        }
+    }
 
     #[test]
     fn every_credential_is_masked_whole_even_where_two_overlap() {

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::engine::{Answer, Tool};
+use crate::{
+    engine::{Answer, Tool},
+    host::{Concerns, Heard},
+};
 
 /// A frame from the host.
 pub enum Message<'a> {
@@ -27,6 +30,27 @@ impl<'a> Message<'a> {
             _ => Self::Invalid,
         }
     }
+}
+
+/// A frame as the journal's requests have it. `session` is the parameter that names one, and `openers` make one.
+pub fn describe(frame: &Value, session: &str, openers: &[&str]) -> Option<Heard> {
+    Some(match Message::of(frame) {
+        Message::Call { id, method, params } => {
+            let concerns = match (id, params[session].as_str()) {
+                (Some(id), _) if openers.contains(&method) => Concerns::NewSession(id.clone()),
+                (_, Some(session)) => Concerns::Session(session.to_owned()),
+                // A host reads catalogues on a timer, or for another of its threads.
+                _ if method.ends_with("/list") || method.ends_with("/read") => return None,
+                _ => Concerns::Process,
+            };
+            Heard::Request { method: method.to_owned(), params: params.clone(), concerns }
+        }
+        Message::Response { id, result } => {
+            let params = frame.get("error").map_or_else(|| result.clone(), |error| json!({"error": error}));
+            Heard::Answer { id: id.clone(), params, session: None }
+        }
+        Message::Invalid => return None,
+    })
 }
 
 /// A request for permission, or a question, that the host has not answered yet.

@@ -11,7 +11,7 @@ use futures::FutureExt;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
-use crate::host::{Host, Outlet, Request};
+use crate::host::{Heard, Host, Outlet, Request};
 
 pub struct Stdout;
 
@@ -24,6 +24,9 @@ pub trait LineProtocol {
 
     /// What a frame asks for, so that a scripted fault can catch it. `None` for a frame that is no request.
     fn classify(&self, frame: &Value) -> Option<Request>;
+
+    /// A frame as the journal's requests have it. `None` for one that a host may send any number of times.
+    fn describe(&self, frame: &Value) -> Option<Heard>;
 
     fn handle(&mut self, frame: Value);
 
@@ -63,11 +66,14 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
             },
             line = lines.recv(), if open => match line {
                 Some(Err(error)) => break Err(error),
-                _ if host.faults.is_hung() => open = line.is_some(),
+                Some(Ok(line)) if host.faults.is_hung() => {
+                    serde_json::from_slice(&line).iter().for_each(|frame| note_request(host, &protocol, frame));
+                }
                 Some(Ok(line)) if line.trim_ascii().is_empty() => {}
                 Some(Ok(line)) => match serde_json::from_slice::<Value>(&line) {
                     Ok(frame) => {
                         host.note_frame_in(&frame);
+                        note_request(host, &protocol, &frame);
                         match protocol.classify(&frame).and_then(|request| host.intercept(request)) {
                             Some(verdict) => {
                                 let admit = admit.clone();
@@ -84,12 +90,14 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
                 },
                 None => {
                     open = false;
-                    drained = Some(Box::pin(protocol.drain()));
+                    // A turn may keep the process from draining, and the fault has had its moment all the same.
+                    host.faults.meet_eof();
+                    drained = (!host.faults.is_hung()).then(|| Box::pin(protocol.drain()));
                 }
             },
             Some(code) = futures::future::OptionFuture::from(drained.as_mut()) => {
                 // Checked last, since the script that sets the policy may still be playing when the input ends.
-                if host.faults.heeds_eof() {
+                if host.faults.meet_eof() {
                     break Ok(code);
                 }
                 drained = None;
@@ -98,6 +106,12 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
     };
     host.shells.close();
     end
+}
+
+fn note_request(host: &Host, protocol: &impl LineProtocol, frame: &Value) {
+    if let Some(heard) = host.link.is_wanted().then(|| protocol.describe(frame)).flatten() {
+        host.requests.hear(heard);
+    }
 }
 
 /// Reads on a thread of its own: a blocking read in the runtime's pool would keep the process from exiting.

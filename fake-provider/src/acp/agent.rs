@@ -23,8 +23,8 @@ use super::{
 };
 use crate::{
     engine::{Action, Answer, Arrival, McpServer, Prompt, Session, Setup},
-    host::{Request, RequestKind},
-    jsonrpc::Message,
+    host::{Heard, Request, RequestKind},
+    jsonrpc::{self, Message},
     stdio::LineProtocol,
 };
 
@@ -67,6 +67,10 @@ pub fn classify(frame: &Value) -> Option<Request> {
         _ => RequestKind::Other,
     };
     Some(Request { name: method.to_owned(), kind, session: params["sessionId"].as_str().map(str::to_owned) })
+}
+
+pub fn describe(frame: &Value) -> Option<Heard> {
+    jsonrpc::describe(frame, "sessionId", &["session/new"])
 }
 
 impl Place {
@@ -217,11 +221,16 @@ impl LineProtocol for Agent {
         classify(frame)
     }
 
+    fn describe(&self, frame: &Value) -> Option<Heard> {
+        describe(frame)
+    }
+
     fn handle(&mut self, frame: Value) {
         match Message::of(&frame) {
             Message::Call { id: Some(id), method, params } => {
                 if let Some(outcome) = self.serve(id, method, params).transpose() {
-                    self.wire.reply(params["sessionId"].as_str(), id, outcome);
+                    let made = outcome.as_ref().ok().and_then(|result| result["sessionId"].as_str().map(str::to_owned));
+                    self.wire.reply(made.as_deref().or(params["sessionId"].as_str()), id, outcome);
                 }
             }
             Message::Call { method: "session/cancel", params, .. } => {

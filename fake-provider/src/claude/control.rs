@@ -11,7 +11,7 @@ use super::{
     mcp, options, result,
 };
 use crate::{
-    host::{Request, RequestKind},
+    host::{Concerns, Heard, Request, RequestKind},
     stdio::LineProtocol,
     surface::{Verdict, lacks},
 };
@@ -145,6 +145,23 @@ impl LineProtocol for Reader {
             _ => return None,
         };
         Some(Request { name: name.to_owned(), kind, session: None })
+    }
+
+    fn describe(&self, frame: &Value) -> Option<Heard> {
+        let session = self.0.key.clone();
+        let (named_by, body) = match frame["type"].as_str()? {
+            "keep_alive" => return None,
+            "control_response" => {
+                let reply = &frame["response"];
+                let params = reply.get("error").map_or_else(|| reply["response"].clone(), |it| json!({"error": it}));
+                return Some(Heard::Answer { id: reply["request_id"].clone(), params, session: Some(session) });
+            }
+            "control_request" => ("subtype", &frame["request"]),
+            _ => ("type", frame),
+        };
+        let mut params = body.as_object()?.clone();
+        let method = params.remove(named_by)?.as_str()?.to_owned();
+        Some(Heard::Request { method, params: params.into(), concerns: Concerns::Session(session) })
     }
 
     fn handle(&mut self, frame: Value) {

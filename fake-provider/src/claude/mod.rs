@@ -41,7 +41,7 @@ use self::permission::Permission;
 use crate::{
     args::Args,
     engine::{Action, Habits, Job, Session, Setup},
-    host::{Host, Outlet},
+    host::{Host, Outlet, Sent},
     stdio,
     surface::{Surface, lacks},
 };
@@ -275,6 +275,10 @@ impl Conversation {
 struct Escaping;
 
 impl Outlet for Escaping {
+    fn pairing<'a>(&self, frame: &'a Value) -> Option<Sent<'a>> {
+        Some(Sent::Request { id: frame.get("request_id")?, method: frame["request"]["subtype"].as_str()? })
+    }
+
     fn encode(&self, frame: &Value) -> String {
         frame.to_string().replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
     }
@@ -297,6 +301,7 @@ pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
     let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
     let resumed = resume::wanted(&host, &args, &cwd);
     let conversation = Conversation::new(&host, &args, cwd, resumed.as_deref())?;
+    host.link.serves(&conversation.key);
     if resumed.is_some() {
         host.take_up(&conversation.key).await?;
     }

@@ -13,8 +13,8 @@ use super::{
     thread::Thread,
 };
 use crate::{
-    host::{Request, RequestKind},
-    jsonrpc::Message,
+    host::{Heard, Request, RequestKind},
+    jsonrpc::{self, Message},
     stdio::LineProtocol,
     surface::lacks,
 };
@@ -215,6 +215,10 @@ impl LineProtocol for Server {
             _ => RequestKind::Other,
         };
         Some(Request { name: method.to_owned(), kind, session: params["threadId"].as_str().map(str::to_owned) })
+    }
+
+    fn describe(&self, frame: &Value) -> Option<Heard> {
+        jsonrpc::describe(frame, "threadId", &["thread/start", "thread/fork"])
     }
 
     fn handle(&mut self, frame: Value) {

@@ -27,7 +27,6 @@ pub use self::{
     action::{Action, Answer, Change, File, Match, Tool, ToolEnd, grep_lines},
     event::{Cause, Ending, Event, Finished, Job, Lack, Ruling, Voice},
     mcp::{McpServer, McpServers, Relay},
-    source::script_at_start,
 };
 use crate::host::Host;
 

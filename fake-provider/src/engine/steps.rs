@@ -7,6 +7,7 @@ use super::{
     Ending, Event, Lack,
     turn::{Player, Steers, Stop},
 };
+use crate::host::{Cue, waits_for_its_moment};
 
 pub fn unplayable(message: impl Into<String>) -> Stop {
     Stop::End(Ending::Error(message.into()))
@@ -21,18 +22,8 @@ impl Player {
     ) -> Result<(), Stop> {
         for step in steps {
             self.check()?;
-            let unavailable = match self.voice.lacks(&step) {
-                None if step == Step::NewId && !self.habits.can_change_id => {
-                    let provider = self.host.link.provider;
-                    return Err(unplayable(format!("`new_id` cannot be played on {provider}: its ids are fixed")));
-                }
-                Some(Lack::Protocol(reason)) => {
-                    let (step, provider) = (step.name(), self.host.link.provider);
-                    return Err(unplayable(format!("`{step}` cannot be played on {provider}: {reason}")));
-                }
-                Some(Lack::Tool(reason)) => Some(reason),
-                None => None,
-            };
+            let unavailable = self.missing_tool(&step)?;
+            let cue = Cue::set(&self.host.link, Some(&self.id), &step);
             results.push(match step {
                 Step::Edit(_)
                 | Step::Read(_)
@@ -43,20 +34,46 @@ impl Player {
                 | Step::Subagent(_)
                 | Step::Shell(_)
                 | Step::Call(_) => self.use_tool(&step, unavailable, abandoned).await?,
-                Step::Ask(Short(ask)) => self.ask(ask).await?,
-                plain => self.plain(plain).await.map(|()| StepResult::Done)?,
+                Step::Ask(Short(ask)) => {
+                    cue.fire();
+                    self.ask(ask).await?
+                }
+                plain => self.plain(plain, cue).await.map(|()| StepResult::Done)?,
             });
         }
         Ok(())
     }
 
-    async fn plain(&mut self, step: Step) -> Result<(), Stop> {
+    pub async fn play_between_turns(&mut self, steps: Vec<(Step, Cue)>) -> Result<(), Stop> {
+        for (step, cue) in steps {
+            self.check()?;
+            self.missing_tool(&step)?;
+            self.plain(step, cue).await?;
+        }
+        Ok(())
+    }
+
+    /// Why the session lacks the tool for `step`, if it does. A step that the protocol cannot express ends the turn.
+    fn missing_tool(&self, step: &Step) -> Result<Option<String>, Stop> {
+        let reason = match self.voice.lacks(step) {
+            None if *step == Step::NewId && !self.habits.can_change_id => "its ids are fixed".to_owned(),
+            Some(Lack::Protocol(reason)) => reason,
+            Some(Lack::Tool(reason)) => return Ok(Some(reason)),
+            None => return Ok(None),
+        };
+        Err(unplayable(format!("`{}` cannot be played on {}: {reason}", step.name(), self.host.link.provider)))
+    }
+
+    async fn plain(&mut self, step: Step, cue: Cue) -> Result<(), Stop> {
         let (host, id) = (self.host.clone(), self.id.clone());
+        if !waits_for_its_moment(&step) {
+            cue.fire();
+        }
         match step {
             Step::Say(text) => self.voice.tell(Event::Said(&text)),
             Step::Think(text) => self.voice.tell(Event::Thought(&text)),
             Step::Sleep(_) | Step::Gate(_) => {
-                self.attend(host.play(Some(&id), vec![step]), Steers::Cut).await?.map_err(unplayable)?;
+                self.attend(host.play(Some(&id), step, cue), Steers::Cut).await?.map_err(unplayable)?;
             }
             Step::Compact => drop(self.submit(Event::Compacted).await),
             Step::Usage(usage) => self.voice.tell(Event::Used(usage)),
@@ -66,7 +83,7 @@ impl Player {
                 return Err(unplayable(format!("`fill: {size}` is more than the limit of 64 MiB for a line")));
             }
             Step::Fill(size) => self.voice.tell(Event::Said(&"x".repeat(size))),
-            Step::Split(size) => host.faults.split(&id, Some(size.get())),
+            Step::Split(size) => host.faults.split(&id, size.get(), cue),
             Step::Forget => {
                 host.store.forget(&id);
                 self.voice.tell(Event::Forgot);
@@ -74,8 +91,11 @@ impl Player {
             }
             Step::NewId => self.voice.tell(Event::NewId),
             Step::Disown => self.disown()?,
-            Step::AfterTurn(steps) => self.after_turn.extend(steps),
-            _ => host.play(Some(&id), vec![step]).await.map_err(unplayable)?,
+            Step::AfterTurn(steps) => self.after_turn.extend(steps.into_iter().map(|step| {
+                let cue = Cue::held(&host.link, Some(&id), "after_turn", &step).announced();
+                (step, cue)
+            })),
+            _ => host.play(Some(&id), step, cue).await.map_err(unplayable)?,
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::{
     Arrival, Cause, Ending, Event, Finished, Habits, Input, Job, Prompt, Ruling, Session, Setup, Voice, source,
 };
-use crate::host::{Host, Instructions};
+use crate::host::{Cue, Host, Instructions};
 
 pub(super) struct Player {
     pub id: String,
@@ -27,7 +27,7 @@ pub(super) struct Player {
     /// The shells that were left running.
     pub jobs: Vec<Job>,
     /// The steps for when the turn has ended.
-    pub after_turn: Vec<Step>,
+    pub after_turn: Vec<(Step, Cue)>,
     /// A subagent is a running tool, so a steer waits for all of its steps.
     pub in_subagent: bool,
     /// How a ruling has ended the turn. That takes effect before the next step.
@@ -119,7 +119,7 @@ impl Player {
     /// Plays the steps of `after_turn`, until a turn is due.
     async fn interlude(&mut self) {
         let steps = std::mem::take(&mut self.after_turn);
-        let played = self.play(steps, &Default::default(), &mut Vec::new()).await;
+        let played = self.play_between_turns(steps).await;
         if let Err(stop @ Stop::End(Ending::Error(cause))) = &played {
             eprintln!("understudy: `after_turn`: {cause}");
             self.note_if_unplayable(stop);
@@ -176,7 +176,7 @@ impl Player {
         self.note(journal::Event::TurnEnded { outcome, error });
         self.voice.submit(Event::TurnEnded(&ending)).await;
         self.ruled_end = None;
-        self.host.faults.split(&self.id, None);
+        self.host.faults.stop_splitting(&self.id);
     }
 
     /// Plays the turn. A steer's script takes the place of whatever was left to play.
@@ -317,7 +317,7 @@ impl Player {
         let in_turn = self.in_turn;
         match input {
             Input::Prompt(mut prompt) => {
-                let late = in_turn && prompt.arrival.is_steer() && self.host.faults.steers_come_late();
+                let late = in_turn && prompt.arrival.is_steer() && self.host.faults.meet_steer();
                 if prompt.arrival == Arrival::JoinOnly && (late || !in_turn) {
                     self.voice.tell(Event::Refused(&prompt));
                 } else {

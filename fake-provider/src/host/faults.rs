@@ -8,6 +8,8 @@ use contracts::{
 };
 use serde_json::Value;
 
+use super::cue::Cue;
+
 /// A request from the host, as a `reply` step can name it.
 pub struct Request {
     /// The protocol's own name for it.
@@ -43,11 +45,26 @@ pub struct Faults(Mutex<State>);
 #[derive(Default)]
 struct State {
     hung: bool,
-    policy: Policy,
-    /// Each with the session whose script asked for it. One with none is for any session.
-    replies: Vec<(Option<String>, Reply)>,
-    patches: Vec<(Option<String>, Patch)>,
-    pieces: BTreeMap<String, usize>,
+    steer: Option<(SteerPolicy, Cue)>,
+    interrupt: Option<(Heed, Cue)>,
+    eof: Option<(Heed, Cue)>,
+    sigterm: Option<(Heed, Cue)>,
+    replies: Vec<Waiting<Reply>>,
+    patches: Vec<Waiting<Patch>>,
+    pieces: BTreeMap<String, (usize, Cue)>,
+}
+
+#[derive(Clone)]
+struct Waiting<T> {
+    /// The session whose script asked for it. One with none is for any session.
+    session: Option<String>,
+    fault: T,
+    cue: Cue,
+}
+
+/// Whether a part of the policy is `faulty`. The caller acts on that, so the fault fires.
+fn applies<T: PartialEq>(part: Option<&(T, Cue)>, faulty: &T) -> bool {
+    part.filter(|(chosen, _)| chosen == faulty).inspect(|(_, cue)| cue.fire()).is_some()
 }
 
 impl Faults {
@@ -59,77 +76,90 @@ impl Faults {
         lock(&self.0).hung
     }
 
-    pub fn adopt(&self, change: Policy) {
-        let policy = &mut lock(&self.0).policy;
-        *policy = Policy {
-            steer: change.steer.or(policy.steer),
-            interrupt: change.interrupt.or(policy.interrupt),
-            eof: change.eof.or(policy.eof),
-            sigterm: change.sigterm.or(policy.sigterm),
-        };
+    pub fn adopt(&self, change: Policy, cue: &Cue) {
+        fn set<T>(part: &mut Option<(T, Cue)>, change: Option<T>, cue: &Cue) {
+            *part = change.map(|chosen| (chosen, cue.clone())).or(part.take());
+        }
+        let mut state = lock(&self.0);
+        set(&mut state.steer, change.steer, cue);
+        set(&mut state.interrupt, change.interrupt, cue);
+        set(&mut state.eof, change.eof, cue);
+        set(&mut state.sigterm, change.sigterm, cue);
     }
 
-    pub fn heeds_eof(&self) -> bool {
+    /// The input has ended. Returns whether the process is to act on that.
+    pub fn meet_eof(&self) -> bool {
         let state = lock(&self.0);
-        !state.hung && state.policy.eof != Some(Heed::Ignore)
+        !applies(state.eof.as_ref(), &Heed::Ignore) && !state.hung
     }
 
-    pub fn heeds_sigterm(&self) -> bool {
-        lock(&self.0).policy.sigterm != Some(Heed::Ignore)
+    /// SIGTERM has come. Returns whether the process is to act on that.
+    pub fn meet_sigterm(&self) -> bool {
+        !applies(lock(&self.0).sigterm.as_ref(), &Heed::Ignore)
     }
 
-    pub fn steers_come_late(&self) -> bool {
-        lock(&self.0).policy.steer == Some(SteerPolicy::Late)
+    /// A steer has come in a turn. Returns whether it is to miss that turn.
+    pub fn meet_steer(&self) -> bool {
+        applies(lock(&self.0).steer.as_ref(), &SteerPolicy::Late)
     }
 
-    pub fn add_reply(&self, session: Option<&str>, reply: Reply) {
+    pub fn add_reply(&self, session: Option<&str>, reply: Reply, cue: Cue) {
         let times = reply.times.map_or(1, |times| times.get().into());
-        lock(&self.0).replies.extend(std::iter::repeat_n((session.map(str::to_owned), reply), times));
+        let waiting = Waiting { session: session.map(str::to_owned), fault: reply, cue };
+        lock(&self.0).replies.extend(std::iter::repeat_n(waiting, times));
     }
 
     /// What is to become of `request` instead of an answer, and the session whose script asked for that.
     pub(super) fn catch(&self, request: &Request) -> Option<(Option<String>, Reply)> {
         let mut state = lock(&self.0);
         let ignored = match request.kind {
-            RequestKind::Steer => state.policy.steer == Some(SteerPolicy::Ignore),
-            RequestKind::Interrupt => state.policy.interrupt == Some(Heed::Ignore),
+            RequestKind::Steer => applies(state.steer.as_ref(), &SteerPolicy::Ignore),
+            RequestKind::Interrupt => applies(state.interrupt.as_ref(), &Heed::Ignore),
             RequestKind::Prompt | RequestKind::Other => false,
         };
         if ignored || state.hung {
             return Some((None, Reply { to: request.name.clone(), gate: None, error: None, times: None }));
         }
-        let index = state.replies.iter().position(|(session, reply)| {
-            request.is_named(&reply.to)
+        let index = state.replies.iter().position(|Waiting { session, fault, .. }| {
+            request.is_named(&fault.to)
                 && (session.is_none() || request.session.is_none() || request.session == *session)
         })?;
-        Some(state.replies.remove(index))
+        let Waiting { session, fault, cue } = state.replies.remove(index);
+        cue.fire();
+        Some((session, fault))
     }
 
-    pub fn add_patch(&self, session: Option<&str>, patch: Patch) {
-        lock(&self.0).patches.push((session.map(str::to_owned), patch));
+    pub fn add_patch(&self, session: Option<&str>, patch: Patch, cue: Cue) {
+        lock(&self.0).patches.push(Waiting { session: session.map(str::to_owned), fault: patch, cue });
     }
 
     pub(super) fn patch(&self, session: Option<&str>, frame: &mut Value) {
         let patches = &mut lock(&self.0).patches;
-        let applies = |(owner, patch): &(Option<String>, Patch)| {
+        let fits = |Waiting { session: owner, fault, .. }: &Waiting<Patch>| {
             (owner.is_none() || owner.as_deref() == session)
-                && patch.when.iter().all(|(name, value)| frame.get(name) == Some(value))
+                && fault.when.iter().all(|(name, value)| frame.get(name) == Some(value))
         };
-        if let Some(index) = patches.iter().position(applies) {
-            json_patch::merge(frame, &patches.remove(index).1.set.into());
+        if let Some(index) = patches.iter().position(fits) {
+            let Waiting { fault, cue, .. } = patches.remove(index);
+            cue.fire();
+            json_patch::merge(frame, &fault.set.into());
         }
     }
 
-    /// Sets, or with `None` lifts, the size of the writes that carry a session's frames.
-    pub fn split(&self, session: &str, size: Option<usize>) {
-        let pieces = &mut lock(&self.0).pieces;
-        match size {
-            Some(size) => pieces.insert(session.to_owned(), size),
-            None => pieces.remove(session),
-        };
+    /// Sets the size of the writes that carry a session's frames.
+    pub fn split(&self, session: &str, size: usize, cue: Cue) {
+        lock(&self.0).pieces.insert(session.to_owned(), (size, cue));
     }
 
-    pub(super) fn piece_size(&self, session: &str) -> Option<usize> {
-        lock(&self.0).pieces.get(session).copied()
+    pub fn stop_splitting(&self, session: &str) {
+        lock(&self.0).pieces.remove(session);
+    }
+
+    /// The size of the pieces in which to write a line of this length, if it is to be split.
+    pub(super) fn piece_size(&self, session: &str, length: usize) -> Option<usize> {
+        let state = lock(&self.0);
+        let (size, cue) = state.pieces.get(session).filter(|(size, _)| *size < length)?;
+        cue.fire();
+        Some(*size)
     }
 }

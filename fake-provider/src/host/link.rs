@@ -92,6 +92,11 @@ impl Link {
         let _ = self.send(&Report::Event { session: session.map(str::to_owned), event, ticket: None });
     }
 
+    /// Tells the hub that the process is for this session, whatever becomes of it.
+    pub fn serves(&self, session: &str) {
+        let _ = self.send(&Report::Serves(session.to_owned()));
+    }
+
     /// Reports the start of a turn. Returns the instructions if the hub holds it.
     pub async fn start_turn(&self, session: &str, prompt: Option<String>) -> Option<Instructions> {
         let mut instructions = self.ask(Some(session), Event::TurnStarted { prompt }).ok()?;

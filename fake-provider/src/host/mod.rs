@@ -1,9 +1,12 @@
 //! What all the sessions of one provider process share.
 
+mod cue;
 mod faults;
+mod handover;
 mod ids;
-mod legacy;
 mod link;
+mod requests;
+mod rules;
 mod shells;
 mod steps;
 mod store;
@@ -24,9 +27,13 @@ use serde_json::Value;
 use tokio::signal::unix::{SignalKind, signal};
 
 pub use self::{
+    cue::Cue,
     faults::{Request, RequestKind},
     link::Instructions,
+    requests::{Concerns, Heard, Sent},
+    rules::script_by_rule,
     shells::{Running, ShellEnd, Started},
+    steps::waits_for_its_moment,
     store::Store,
 };
 
@@ -35,6 +42,12 @@ pub trait Outlet: Send + Sync {
     /// What the host is sent for a frame, where a command is a front for its program's server.
     fn translate(&self, frame: Value) -> Vec<Value> {
         vec![frame]
+    }
+
+    /// Whether a frame asks something of the host, or replies to it. The default is JSON-RPC's way to tell.
+    fn pairing<'a>(&self, frame: &'a Value) -> Option<Sent<'a>> {
+        let id = frame.get("id")?;
+        Some(frame["method"].as_str().map_or(Sent::Reply { id }, |method| Sent::Request { id, method }))
     }
 
     fn encode(&self, frame: &Value) -> String {
@@ -65,23 +78,25 @@ pub trait Outlet: Send + Sync {
 
 pub struct Host {
     pub faults: faults::Faults,
-    pub link: link::Link,
+    pub link: Arc<link::Link>,
+    pub requests: requests::Requests,
     pub shells: shells::Shells,
     pub store: Store,
     pub outlet: Box<dyn Outlet>,
     sent_ids: ids::SentIds,
-    legacy: legacy::Legacy,
+    handover: handover::Handover,
 }
 
 impl Host {
     pub fn new(provider: Provider, outlet: impl Outlet + 'static) -> Arc<Self> {
-        let store = Store::new(provider);
+        let (store, link) = (Store::new(provider), Arc::new(link::Link::new(provider)));
         Arc::new(Self {
             faults: faults::Faults::default(),
-            link: link::Link::new(provider),
+            requests: requests::Requests::new(&link),
+            link,
             shells: shells::Shells::new(store.folder().join("shells")),
             sent_ids: ids::SentIds::default(),
-            legacy: legacy::Legacy::new(store.folder()),
+            handover: handover::Handover::new(store.folder()),
             store,
             outlet: Box::new(outlet),
         })
@@ -93,6 +108,9 @@ impl Host {
             if let Some(session) = session {
                 self.sent_ids.note(session, &frame);
             }
+            if let Some(sent) = self.outlet.pairing(&frame).filter(|_| self.link.is_wanted()) {
+                self.requests.take_sent(session, sent);
+            }
             self.faults.patch(session, &mut frame);
             self.write(session, &self.outlet.encode(&frame));
             self.note_frame(session, frame, |frame| Event::FrameOut { frame });
@@ -103,7 +121,7 @@ impl Host {
     pub fn write(&self, session: Option<&str>, line: &str) {
         if !self.faults.is_hung() {
             let bytes = self.outlet.wrap(line).into_bytes();
-            let piece = session.and_then(|session| self.faults.piece_size(session)).unwrap_or(usize::MAX);
+            let piece = session.and_then(|session| self.faults.piece_size(session, bytes.len())).unwrap_or(usize::MAX);
             bytes.chunks(piece).for_each(|piece| self.outlet.write(piece));
         }
     }
@@ -132,12 +150,12 @@ impl Host {
     /// If a scripted fault catches `request`: whether, in the end, to handle it or to refuse it. That may be never.
     pub fn intercept(self: &Arc<Self>, request: Request) -> Option<BoxFuture<'static, Result<(), String>>> {
         let host = self.clone();
-        let left = request.session.as_deref().map(|session| self.legacy.for_session(session)).unwrap_or_default();
-        if left.is_empty() {
+        let left = request.session.as_deref().and_then(|session| self.handover.for_session(session));
+        if left.is_none() {
             return self.catch(&request).map(|(session, reply)| host.delay(session, reply).boxed());
         }
         let verdict = async move {
-            host.play(request.session.as_deref(), left).await?;
+            host.play_left(request.session.as_deref(), left).await?;
             match host.catch(&request) {
                 Some((session, reply)) => host.delay(session, reply).await,
                 None => Ok(()),
@@ -171,7 +189,7 @@ impl Host {
         Ok(async move {
             loop {
                 tokio::select! {
-                    _ = term.recv() => if host.faults.heeds_sigterm() { return },
+                    _ = term.recv() => if host.faults.meet_sigterm() { return },
                     _ = int.recv() => return,
                 }
             }

@@ -17,6 +17,7 @@ use subtle::ConstantTimeEq;
 use super::{
     conversation::Handle,
     error::{Answer, Refusal},
+    requests::Call,
     server::Server,
 };
 use crate::host::{self, RequestKind};
@@ -26,9 +27,13 @@ use crate::host::{self, RequestKind};
 struct Sent(Arc<Value>);
 
 pub async fn admit(State(server): State<Arc<Server>>, request: Request, next: Next) -> Answer<Response> {
-    if server.host.faults.is_hung() {
-        std::future::pending::<()>().await;
-    }
+    // A hung server still takes a request as far as the journal and the faults, which hold it.
+    let is_hung = server.host.faults.is_hung();
+    let response = pass(&server, request, next).await;
+    if is_hung { std::future::pending().await } else { response }
+}
+
+async fn pass(server: &Server, request: Request, next: Next) -> Answer<Response> {
     let (mut parts, body) = request.into_parts();
     let given = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     let is_right = |(scheme, credentials): (&str, &str)| {
@@ -60,7 +65,7 @@ pub struct Params {
 /// Lets a script's faults catch the operation of this name.
 pub async fn intercept(
     State((server, name)): State<(Arc<Server>, &'static str)>,
-    Path(Params { session, .. }): Path<Params>,
+    Path(Params { session, id }): Path<Params>,
     request: Request,
     next: Next,
 ) -> Answer<Response> {
@@ -72,10 +77,21 @@ pub async fn intercept(
         "session.interrupt" => RequestKind::Interrupt,
         _ => RequestKind::Other,
     };
+    let opening = note(&server, name, session.clone(), id, &request);
     if let Some(verdict) = server.host.intercept(host::Request { name: name.to_owned(), kind, session }) {
         verdict.await.map_err(Refusal::invalid)?;
     }
-    Ok(next.run(request).await)
+    let response = next.run(request).await;
+    Ok(match opening {
+        Some(call) => call.note_with(&server, response).await,
+        None => response,
+    })
+}
+
+/// Adds a request to the journal, or returns it if only its response can name its session.
+pub fn note(server: &Arc<Server>, name: &str, session: Option<String>, id: String, request: &Request) -> Option<Call> {
+    let sent = request.extensions().get::<Sent>().filter(|_| server.host.link.is_wanted())?;
+    Call::new(name, session, id, request, &sent.0).note(server)
 }
 
 /// The body, as a route wants it.

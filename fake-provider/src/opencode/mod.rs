@@ -15,6 +15,7 @@ mod files;
 mod form;
 mod mcp;
 mod record;
+mod requests;
 mod routes;
 mod rules;
 mod run;

@@ -60,10 +60,18 @@ pub struct State {
 #[derive(Default)]
 pub struct Folder {
     pub mcp: mcp::Servers,
+    /// The request that added each of those, by the server's name.
+    pub mcp_requests: HashMap<String, McpRequest>,
     /// What the host has answered with `always`.
     pub grants: Vec<Rule>,
     /// The rules in its configuration, once they have been needed.
     pub configured: Option<Vec<Rule>>,
+}
+
+pub struct McpRequest {
+    pub params: Value,
+    /// The sessions under which the journal has it.
+    pub sessions: Vec<String>,
 }
 
 impl State {

@@ -30,6 +30,12 @@ pub struct ShellInfo {
     time: Value,
 }
 
+impl ShellInfo {
+    pub fn session(&self) -> Option<String> {
+        self.metadata["sessionID"].as_str().map(str::to_owned)
+    }
+}
+
 impl Conversation {
     pub fn start_shell(&mut self, tool: &Tool, shell: &Started) {
         let info = ShellInfo {

@@ -26,6 +26,8 @@ pub struct Recorder {
     of_thread: HashMap<ThreadId, Arc<Agent>>,
     /// What agents did before their threads were known.
     early: Vec<(String, journal::Entry)>,
+    /// The requests to a whole process that each thread has, since two of its sessions in that process both tell them.
+    common: HashSet<(ThreadId, u32, String)>,
 }
 
 impl Recorder {
@@ -77,6 +79,10 @@ impl Recorder {
                 self.early.push((key, entry));
                 continue;
             };
+            let key = || (thread.clone(), entry.pid, serde_json::json!(entry.event).to_string());
+            if entry.session.is_none() && !self.common.insert(key()) {
+                continue;
+            }
             while let Some(event) = events.next_if(|event| event.at <= entry.at) {
                 self.history.push(event);
             }

@@ -7,6 +7,7 @@
 mod agent;
 mod connection;
 mod journal;
+mod served;
 mod state;
 
 use std::{
@@ -91,6 +92,12 @@ impl Hub {
         lock(&self.state).unclaimed.get_or_insert_default();
     }
 
+    /// From now on, keeps the values of the providers' environments. Only a server that inherits nothing can be known
+    /// to pass on no secret of the user's.
+    pub fn keep_environments(&self) {
+        lock(&self.state).keeps_environments = true;
+    }
+
     /// An agent for a named thread. The session whose first prompt has its marker is tied to it, and is held.
     pub fn agent(&self, name: &str, inbox: &Arc<Inbox>) -> Arc<Agent> {
         let agent = Arc::new(Agent::new(Some(name), inbox));
@@ -151,6 +158,8 @@ impl Hub {
         }
         // A frame that comes in has no session yet, so it is told by its process or by the id in it.
         let owner = |entry: &Entry| match (&entry.session, &entry.event) {
+            // The frames say the same, cut short.
+            (_, Event::Requested { .. }) => None,
             (Some(session), _) => sessions.get(session).copied(),
             (_, Event::FrameIn { frame } | Event::FrameOut { frame }) if entry.provider.shares_its_process() => {
                 let mut candidates = processes.get(&entry.pid)?.iter();

@@ -1,21 +1,21 @@
 //! The hub's books: agents, gates and plays.
 
 use std::{
-    collections::{BTreeMap, HashMap, hash_map::Entry::Vacant},
+    collections::{BTreeMap, HashMap},
     sync::Arc,
 };
 
 use contracts::{
     hub::{self, Instruction, Report, StepResult, Ticket},
-    journal::{Entry, Event},
+    journal::{Entry, Event, SPAWN},
     lock,
-    secrets::{MASK, Secrets},
+    secrets::{self, MASK, Secrets},
     t3::model::ThreadId,
     time,
 };
 use tokio::sync::{oneshot, watch};
 
-use super::{Agent, Inbox, Shared, connection::Peer, journal::Journal};
+use super::{Agent, Inbox, Shared, connection::Peer, journal::Journal, served::Served};
 
 /// Asks the target which thread a session is.
 type ThreadOfSession = Box<dyn Fn(&str) -> Option<ThreadId> + Send>;
@@ -33,11 +33,12 @@ pub struct State {
     /// The agents of named threads.
     pub of_thread: HashMap<ThreadId, Arc<Agent>>,
     pub thread_of_session: ThreadOfSession,
+    pub keeps_environments: bool,
     last_play: Ticket,
     /// By the provider's own session id. Never by pid: one process may serve many threads, and one thread many processes.
     sessions: HashMap<String, Arc<Agent>>,
-    /// The sessions that have had a turn in each living process.
-    served: HashMap<u32, Vec<String>>,
+    /// By pid.
+    served: HashMap<u32, Served>,
     waiters: Vec<Waiter>,
     gate_reached: watch::Sender<()>,
 }
@@ -61,6 +62,7 @@ impl State {
             unclaimed: None,
             of_thread: HashMap::new(),
             thread_of_session: Box::new(|_| None),
+            keeps_environments: false,
             last_play: 0,
             sessions: HashMap::new(),
             served: HashMap::new(),
@@ -76,11 +78,16 @@ impl State {
     }
 
     pub fn follow(&mut self, session: &str, inbox: &Arc<Inbox>) -> Option<Arc<Agent>> {
-        let Vacant(place) = self.sessions.entry(session.to_owned()) else { return None };
-        let agent = place.insert(Arc::new(Agent::new(None, inbox))).clone();
+        let agent = (!self.sessions.contains_key(session)).then(|| Arc::new(Agent::new(None, inbox)))?;
+        self.give(session, agent.clone());
+        Some(agent)
+    }
+
+    /// Gives a session to an agent, with what it has done while it had none.
+    fn give(&mut self, session: &str, agent: Arc<Agent>) {
         let earlier = self.unclaimed.as_mut().and_then(|unclaimed| unclaimed.remove(session));
         earlier.into_iter().flatten().for_each(|(entry, peer)| agent.hear(&entry, &peer, None));
-        Some(agent)
+        self.sessions.insert(session.to_owned(), agent);
     }
 
     /// Gives a session that is no named thread's to the one that it belongs to, if any.
@@ -93,13 +100,14 @@ impl State {
         let unused = marked.filter(|agent| !agent.state().tied);
         let by_target = || self.of_thread.get(&(self.thread_of_session)(session)?);
         if let Some(agent) = unused.or_else(by_target) {
-            self.sessions.insert(session.to_owned(), agent.clone());
+            self.give(session, agent.clone());
         }
     }
 
     pub fn hear(&mut self, peer: &Peer, report: Report) {
         match report {
             Report::Secret(secret) => drop(self.secrets.add(&secret)),
+            Report::Serves(session) => self.meet(peer, &session),
             Report::Played { play, results } => drop(self.plays.remove(&play).map(|waiter| waiter.send(results))),
             Report::Event { session, event, ticket } => self.record(peer, session, event, ticket),
         }
@@ -107,24 +115,52 @@ impl State {
 
     pub fn lose(&mut self, peer: &Peer) {
         self.waiters.retain(|waiter| waiter.peer != *peer);
-        for session in self.served.remove(&peer.process.pid).unwrap_or_default() {
+        for session in self.served.remove(&peer.process.pid).unwrap_or_default().played {
             self.record(peer, Some(session), Event::Gone, None);
         }
     }
 
-    fn record(&mut self, peer: &Peer, session: Option<String>, event: Event, ticket: Option<Ticket>) {
-        let pid = peer.process.pid;
-        if let (Some(session), Event::TurnStarted { prompt }) = (&session, &event) {
-            let served = self.served.entry(pid).or_default();
-            if !served.contains(session) {
-                served.push(session.clone());
+    /// Tells a session that is new to a process what was asked of that whole process.
+    fn meet(&mut self, peer: &Peer, session: &str) {
+        for event in self.served.entry(peer.process.pid).or_default().add_session(session) {
+            // It counts from now, and not from the start of a process that may be far older than the thread.
+            let entry = self.entry(peer, None, event);
+            self.deliver(session, &entry, peer, None);
+        }
+    }
+
+    fn entry(&self, peer: &Peer, session: Option<String>, event: Event) -> Entry {
+        let thread = session.as_ref().and_then(|session| self.sessions.get(session)?.name.clone());
+        let (seq, at) = (self.journal.next_position(), time::now_ms());
+        Entry { seq, at, provider: peer.provider, pid: peer.process.pid, session, thread, event }
+    }
+
+    fn deliver(&mut self, session: &str, entry: &Entry, peer: &Peer, ticket: Option<Ticket>) {
+        match (self.sessions.get(session), &mut self.unclaimed) {
+            (Some(agent), _) => agent.hear(entry, peer, ticket),
+            (None, Some(unclaimed)) => {
+                unclaimed.entry(session.to_owned()).or_default().push((entry.clone(), peer.clone()))
             }
-            self.tie(session, prompt.as_deref());
+            (None, None) => {}
+        }
+    }
+
+    fn record(&mut self, peer: &Peer, session: Option<String>, mut event: Event, ticket: Option<Ticket>) {
+        let pid = peer.process.pid;
+        match (&session, &mut event) {
+            (Some(session), Event::TurnStarted { prompt }) => {
+                self.meet(peer, session);
+                self.served.entry(pid).or_default().played.insert(session.clone());
+                self.tie(session, prompt.as_deref());
+            }
+            (Some(session), Event::Requested { .. }) => self.meet(peer, session),
+            (None, Event::Requested { method, params }) if method == SPAWN && !self.keeps_environments => {
+                params.get_mut("env").into_iter().for_each(secrets::mask_texts);
+            }
+            _ => {}
         }
         let agent = session.as_ref().and_then(|session| self.sessions.get(session)).cloned();
-        let thread = agent.as_ref().and_then(|agent| agent.name.clone());
-        let (seq, at) = (self.journal.next_position(), time::now_ms());
-        let entry = Entry { seq, at, provider: peer.provider, pid, session, thread, event };
+        let entry = self.entry(peer, session, event);
 
         match (&entry.event, ticket) {
             (Event::TurnStarted { .. }, Some(ticket)) if agent.is_none() => peer.send(&Instruction::Proceed { ticket }),
@@ -138,13 +174,15 @@ impl State {
             }
             _ => {}
         }
-        match (agent, &entry.session, &mut self.unclaimed) {
-            _ if entry.event.is_frame() => {}
-            (Some(agent), ..) => agent.hear(&entry, peer, ticket),
-            (None, Some(session), Some(unclaimed)) => {
-                unclaimed.entry(session.clone()).or_default().push((entry.clone(), peer.clone()));
+        match (&entry.session, &entry.event) {
+            (_, event) if event.is_frame() => {}
+            (Some(session), _) => self.deliver(session, &entry, peer, ticket),
+            (None, request @ Event::Requested { .. }) => {
+                for session in self.served.entry(pid).or_default().add_common(request) {
+                    self.deliver(&session, &entry, peer, None);
+                }
             }
-            (None, ..) => {}
+            (None, _) => {}
         }
         // A fake masks only its own credentials, and a message may quote any other.
         let line = self.secrets.mask(serde_json::to_string(&entry).unwrap_or_default());

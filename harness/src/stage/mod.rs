@@ -92,6 +92,9 @@ impl Stage {
         let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
         let hub = Hub::start(&socket, Some(&home.root.join("journal.ndjson")))?;
         hub.keep_unclaimed();
+        if config.target.attached.is_none() {
+            hub.keep_environments();
+        }
         let port = tokio::net::TcpSocket::new_v4().and_then(|socket| {
             socket.set_reuseaddr(true)?;
             socket.bind(([127, 0, 0, 1], 0).into())?;

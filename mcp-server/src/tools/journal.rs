@@ -51,7 +51,7 @@ async fn read(call: Call, query: Query) -> Result<Page> {
         return Err(Error::Invalid(format!("`limit` must be from 1 to {MOST}")));
     }
     let director = call.director().await?;
-    let wanted = |entry: &Entry| entry.seq > query.after && (query.frames || !entry.event.is_frame());
+    let wanted = |entry: &Entry| entry.seq > query.after && (query.frames || !entry.event.is_traffic());
     let mut entries = match &query.thread {
         Some(thread) => director.journal(Some(thread), 0, usize::MAX)?.into_iter().filter(wanted).collect(),
         None => director.stage().hub.journal(wanted),

@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     acp::{self, Place, because, invalid, parse},
-    host::{Host, Request},
+    host::{Heard, Host, Request},
     jsonrpc::Message,
     stdio::{self, LineProtocol},
     surface::lacks,
@@ -173,6 +173,10 @@ impl LineProtocol for Agent {
 
     fn classify(&self, frame: &Value) -> Option<Request> {
         acp::classify(frame)
+    }
+
+    fn describe(&self, frame: &Value) -> Option<Heard> {
+        acp::describe(frame)
     }
 
     fn handle(&mut self, frame: Value) {

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
-    extract::State,
-    http::{Method, StatusCode, Uri, header},
+    extract::{Request, State},
+    http::{StatusCode, header},
     middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::{delete, get, patch, post, put},
@@ -88,8 +88,10 @@ async fn subscribe(State(server): Shared) -> impl IntoResponse {
 }
 
 /// A route that OpenCode has is refused by name. Any other gets OpenCode's own empty 404.
-async fn unknown(State(server): Shared, method: Method, uri: Uri) -> Response {
-    let request = format!("{method} {}", uri.path());
+async fn unknown(State(server): Shared, sent: Request) -> Response {
+    let request = format!("{} {}", sent.method(), sent.uri().path());
+    let session = sent.uri().path().split('/').find(|part| part.starts_with("ses_")).map(str::to_owned);
+    admission::note(&server, &request, session, String::new(), &sent);
     server.host.note_unknown(&request);
     let is_it = |route: &str| {
         let mut parts = request.split('/');

@@ -8,28 +8,39 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use contracts::{fault::NextProcess, lock, script::Step};
+use contracts::{fault::NextProcess, lock};
+use serde::{Deserialize, Serialize};
 
 use super::store::file_name;
 
-pub struct Legacy {
+/// What one file holds.
+#[derive(Serialize, Deserialize)]
+pub struct Left {
+    #[serde(flatten)]
+    pub next: NextProcess,
+    /// The session whose script left it.
+    #[serde(default)]
+    pub by: Option<String>,
+}
+
+pub struct Handover {
     by_session: PathBuf,
     by_arguments: PathBuf,
     /// The sessions that this process has taken up. What is left for one of them now is for a later process.
     known: Mutex<BTreeSet<String>>,
 }
 
-/// The steps of the oldest file in `folder` that is wanted.
-fn claim(folder: &Path, wanted: impl Fn(&NextProcess) -> bool) -> Vec<Step> {
+/// The oldest file in `folder` that is wanted.
+fn claim(folder: &Path, wanted: impl Fn(&NextProcess) -> bool) -> Option<Left> {
     let files: BTreeSet<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
     let take = |path: &PathBuf| {
-        let next = serde_json::from_slice(&fs::read(path).ok()?).ok();
-        next.filter(|next| wanted(next) && fs::remove_file(path).is_ok())
+        let left = serde_json::from_slice::<Left>(&fs::read(path).ok()?).ok();
+        left.filter(|left| wanted(&left.next) && fs::remove_file(path).is_ok())
     };
-    files.iter().find_map(take).map(|next| next.steps).unwrap_or_default()
+    files.iter().find_map(take)
 }
 
-impl Legacy {
+impl Handover {
     pub fn new(store: &Path) -> Self {
         Self { by_session: store.join("at-resume"), by_arguments: store.join("at-start"), known: Mutex::default() }
     }
@@ -44,19 +55,20 @@ impl Legacy {
             (None, None) => return Err(io::Error::other("with no session it needs `when`")),
         };
         fs::create_dir_all(&folder)?;
+        let left = serde_json::to_vec(&Left { next: next.clone(), by: session.map(str::to_owned) })?;
         for _ in 0..next.times.map_or(1, u8::from) {
             let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-            fs::write(folder.join(format!("{now}-{}", crate::hex_id())), serde_json::to_vec(next)?)?;
+            fs::write(folder.join(format!("{now}-{}", crate::hex_id())), &left)?;
         }
         Ok(())
     }
 
-    pub fn for_session(&self, session: &str) -> Vec<Step> {
+    pub fn for_session(&self, session: &str) -> Option<Left> {
         let is_new = lock(&self.known).insert(session.to_owned());
-        if is_new { claim(&self.by_session.join(file_name(session)), |_| true) } else { Vec::new() }
+        if is_new { claim(&self.by_session.join(file_name(session)), |_| true) } else { None }
     }
 
-    pub fn for_arguments(&self, arguments: &str) -> Vec<Step> {
+    pub fn for_arguments(&self, arguments: &str) -> Option<Left> {
         claim(&self.by_arguments, |next| next.when.as_ref().is_some_and(|when| when.0.is_match(arguments)))
     }
 }
