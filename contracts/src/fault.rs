@@ -71,8 +71,13 @@ pub struct Policy {
 impl Policy {
     /// Whether it asks for anything that the real program would not do.
     pub fn is_fault(self) -> bool {
-        self.steer.is_some_and(|steer| steer != SteerPolicy::Obey)
-            || [self.interrupt, self.eof, self.sigterm].contains(&Some(Heed::Ignore))
+        self.awaits_a_request() || [self.eof, self.sigterm].contains(&Some(Heed::Ignore))
+    }
+
+    /// Whether it does nothing until a steer or an interrupt comes. A process that is hard to end is so from the
+    /// start, since a host may rightly kill it without asking first.
+    pub fn awaits_a_request(self) -> bool {
+        self.steer.is_some_and(|steer| steer != SteerPolicy::Obey) || self.interrupt == Some(Heed::Ignore)
     }
 }
 

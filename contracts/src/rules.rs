@@ -83,7 +83,8 @@ impl Rules {
         let rules: Self = yaml::parse(text)?;
         let scripts =
             rules.rules.iter().map(|rule| &rule.0.steps).chain(rules.on_start.iter().map(|start| &start.steps));
-        yaml::check_steps(scripts.map(|steps| script::count(steps)).sum())?;
+        yaml::check_steps(scripts.clone().map(|steps| script::count(steps)).sum())?;
+        script::check_faults(scripts.flatten()).map_err(|unknown| unknown.in_text(text))?;
         Ok(rules)
     }
 

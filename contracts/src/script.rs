@@ -8,6 +8,7 @@ use crate::{
     Short,
     fault::{self, Exit, Failure, NextProcess, Patch, Policy, Reply, StreamFault},
     time::Period,
+    wire::{self, Unknown},
     work::{Edit, InnerPath, Percent, Question, Search, Subagent, Todo, Usage},
     yaml::{self, Mistake},
 };
@@ -122,6 +123,14 @@ impl Step {
         }
     }
 
+    /// Whether playing it only prepares its effect.
+    pub fn waits_for_its_moment(&self) -> bool {
+        match self {
+            Self::Policy(policy) => policy.awaits_a_request(),
+            other => matches!(other, Self::Patch(_) | Self::Reply(_) | Self::Split(_)),
+        }
+    }
+
     /// Whether a process can play it with no session.
     pub fn needs_no_session(&self) -> bool {
         matches!(
@@ -171,6 +180,16 @@ impl Step {
 /// How many steps these are, with those nested in them.
 pub fn count(steps: &[Step]) -> usize {
     steps.iter().map(|step| step.with_inner().len()).sum()
+}
+
+/// Refuses the faults that could never take effect, since no protocol has the frame or the request that they name.
+pub fn check_faults<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Result<(), Unknown> {
+    let unknown = |step: &Step| match step {
+        Step::Patch(patch) => wire::unknown_in_frame(&patch.when),
+        Step::Reply(reply) => wire::unknown_request(&reply.to).into_iter().collect(),
+        _ => Vec::new(),
+    };
+    steps.into_iter().flat_map(Step::with_inner).flat_map(unknown).reduce(Unknown::and).map_or(Ok(()), Err)
 }
 
 /// A shell command. The short form is `run` alone.
@@ -237,6 +256,7 @@ impl From<String> for Ask {
 pub fn parse(text: &str) -> Result<Vec<Step>, Mistake> {
     let steps = yaml::parse::<Option<Vec<Step>>>(text)?.unwrap_or_default();
     yaml::check_steps(count(&steps))?;
+    check_faults(&steps).map_err(|unknown| unknown.in_text(text))?;
     Ok(steps)
 }
 
@@ -342,6 +362,21 @@ mod tests {
             let mistake = parse(&format!("- say: a\n- {step}")).unwrap_err();
             assert!(mistake.line == 2 && mistake.message.contains(cause), "{mistake}");
         }
+    }
+
+    #[test]
+    fn each_fault_that_names_what_no_protocol_has_is_refused_with_the_nearest_name() {
+        let faults = "- say: a\n- patch: {when: {type: resullt}, set: {}}\n- after_turn: [reply: {to: interupt}]\n\
+                      - next_process: {steps: [patch: {when: {method: turn/complete}, set: {}}]}";
+        let mistake = parse(faults).unwrap_err();
+        assert_eq!(mistake.line, 2);
+        for nearest in ["result", "interrupt", "turn/completed"] {
+            assert!(mistake.message.contains(&format!("did you mean `{nearest}`?")), "{mistake}");
+        }
+        assert!(
+            parse("[patch: {when: {type: result, is_error: true}, set: {type: novel}}, reply: {to: set_model}]")
+                .is_ok()
+        );
     }
 
     #[test]

@@ -109,12 +109,17 @@ fn describe(error: &Error) -> String {
     }
 }
 
+/// The one of the `known` names that is most like `name`.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = format!("{name:.80}").to_lowercase();
+    known.into_iter().min_by_key(|other| strsim::damerau_levenshtein(&name, &other.to_lowercase()))
+}
+
 /// The message for a name that is not among the `known` ones, with the nearest of them.
 pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let name: String = name.chars().take(80).collect();
-    let distance = |other: &&&str| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase());
-    match known.iter().min_by_key(distance) {
+    match nearest(&name, known.iter().copied()) {
         Some(nearest) => format!("unknown {what} `{name}`; did you mean `{nearest}`? (valid: {})", known.join(", ")),
         None => format!("unknown {what} `{name}`; there is none yet"),
     }

@@ -90,14 +90,12 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
                 },
                 None => {
                     open = false;
-                    // A turn may keep the process from draining, and the fault has had its moment all the same.
-                    host.faults.meet_eof();
                     drained = (!host.faults.is_hung()).then(|| Box::pin(protocol.drain()));
                 }
             },
             Some(code) = futures::future::OptionFuture::from(drained.as_mut()) => {
                 // Checked last, since the script that sets the policy may still be playing when the input ends.
-                if host.faults.meet_eof() {
+                if host.faults.heeds_eof() {
                     break Ok(code);
                 }
                 drained = None;

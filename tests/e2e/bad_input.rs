@@ -150,3 +150,20 @@ fn each_limit_is_refused_by_name_under_a_memory_cap() {
     sandbox.write("big.yaml", format!("- &h hang\n{}", "- *h\n".repeat(9_999)));
     assert_eq!(check("big.yaml").code, Some(0), "the limit itself is allowed");
 }
+
+#[test]
+fn a_misspelt_fault_is_refused_with_the_nearest_name_before_any_server_starts() {
+    let sandbox = Sandbox::new();
+    let faults = "[patch: {when: {type: resullt}, set: {is_error: true}}, reply: {to: interupt, error: No.}]";
+    sandbox.write("row.yaml", format!("id: own\nsteps:\n- start: T\n- play: {{thread: T, steps: {faults}}}\n"));
+    sandbox.write("rules.yaml", format!("rules: []\n\non_start:\n- steps: {faults}\n"));
+    sandbox.write("script.yaml", format!("\n\n\n{faults}\n"));
+    for args in [["check", "row.yaml"], ["check", "rules.yaml"], ["check", "script.yaml"], ["run", "row.yaml"]] {
+        let finished = sandbox.run(&args);
+        finished.assert_error(
+            2,
+            &[".yaml:4:", "`resullt`; did you mean `result`?", "`interupt`; did you mean `interrupt`?"],
+        );
+        assert!(!finished.stderr.contains("starting"), "{finished:#?}");
+    }
+}

@@ -180,3 +180,17 @@ fn a_claude_on_the_users_path_or_in_their_login_profile_is_never_started() {
     Finished::of(std::process::Command::new(t3).env("HOME", sandbox.path("")).envs(users));
     assert!(started.exists(), "in the user's own environment that target does start a decoy");
 }
+
+#[test]
+fn a_temporary_folder_too_long_for_a_socket_works_and_nothing_is_left() {
+    let sandbox = Sandbox::new();
+    let long = sandbox.path(&"t".repeat(98));
+    fs::create_dir(&long).unwrap();
+    let own = "id: own\nsteps: [start: T, play: {thread: T, steps: [shell: 'echo -n $TMPDIR > USED']}]";
+    sandbox.write("own.yaml", own.replace("USED", sandbox.path("used").to_str().unwrap()));
+    let finished = Finished::of(sandbox.command(&["run", "own.yaml"]).env("TMPDIR", &long));
+    assert_eq!(finished.code, Some(0), "{finished:#?}");
+    let used = sandbox.read("used");
+    assert!(!used.is_empty() && !fs::exists(&used).unwrap(), "{used}");
+    assert_eq!(fs::read_dir(long).unwrap().count(), 0);
+}

@@ -153,6 +153,21 @@ fn the_journal_is_one_entry_a_line_and_can_be_read_on_from_a_position() {
 }
 
 #[test]
+fn a_plain_hub_keeps_the_names_of_a_providers_environment_and_no_value_or_credential() {
+    let sandbox = Sandbox::new();
+    let hub = RunningHub::start(&sandbox);
+    let servers = r#"{"mcpServers":{"a":{"type":"http","url":"http://127.0.0.1:9","headers":{"X-Own":"hidden-one"}}}}"#;
+    let mut claude = sandbox.command(&["provider", "claude", "--mcp-config", servers, "-p", "Hello."]);
+    assert_eq!(Finished::of(claude.env("UNDERSTUDY_HUB", "hub").env("ANY_NAME", "hidden-two")).stdout, "Hello.\n");
+    hub.entry("gone");
+
+    let spawn = hub.entry("requested");
+    assert_eq!((&spawn["method"], &spawn["params"]["env"]["ANY_NAME"]), (&json!("spawn"), &json!("[redacted]")));
+    assert_eq!(spawn["params"]["args"][1], servers.replace("hidden-one", "[redacted]"));
+    assert!(!hub.ask(&["journal"]).stdout.contains("hidden"));
+}
+
+#[test]
 fn without_a_hub_the_error_says_how_to_get_one() {
     let sandbox = Sandbox::new();
     sandbox.run(&["hub", "journal"]).assert_error(2, &["--socket", "UNDERSTUDY_HUB"]);

@@ -28,6 +28,7 @@ mod quick;
 mod register;
 mod released;
 mod reports;
+mod requests;
 mod reuse;
 mod robustness;
 mod running;

@@ -17,6 +17,7 @@ use self::{
     frames::{prompt, rpc},
     input::Input,
 };
+use crate::support::{BINARY, Finished, Sandbox, repository};
 
 /// Gives `check` batches of bad input, the same ones in every run.
 fn for_batches(frames: Vec<Value>, check: impl Fn(&[Input])) {
@@ -140,4 +141,29 @@ fn a_body_of_a_terabyte_is_refused_with_the_limit_and_opencode_lives_on() {
     assert!(response.starts_with("HTTP/1.1 400") && response.contains("64 MiB"), "{response:?}");
     assert!(fake::http(port, "GET", "/api/info", b"").starts_with("HTTP/1.1 200"));
     fake.terminate().assert_error(130, &[]);
+}
+
+/// Runs one of the cases in 3 GB of address space, and returns the exit code and the row.
+fn in_little_memory(case: &str) -> (Option<i32>, Value) {
+    let (sandbox, case) = (Sandbox::new(), repository(&format!("tests/cases/{case}.yaml")));
+    let limited = sandbox.script("limited", &format!("ulimit -v 3000000; exec {BINARY} \"$@\""));
+    let plain = sandbox.command(&["run", case.to_str().unwrap(), "--out", "out", "--json"]);
+    let mut command = std::process::Command::new(limited);
+    command.args(plain.get_args()).envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let finished = Finished::of(command.current_dir(sandbox.path("")));
+    let results: Result<Value, _> = serde_json::from_str(&finished.stdout);
+    (finished.code, results.unwrap_or_else(|_| panic!("{finished:#?}"))["rows"][0].take())
+}
+
+#[test]
+fn a_file_larger_than_the_memory_does_not_keep_the_credentials_from_being_cleared() {
+    let (code, row) = in_little_memory("big-file");
+    assert_eq!((code, row["verdict"].as_str()), (Some(0), Some("pass")));
+}
+
+#[test]
+fn an_expression_that_outgrows_the_memory_is_refused_at_the_stated_limit() {
+    let (code, row) = in_little_memory("expression-memory");
+    assert_eq!(code, Some(1));
+    assert!(row["checks"][0]["note"].as_str().unwrap().contains("limit of 128 MiB"), "{row:#}");
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::{
     mcp::Mcp,
-    support::{Sandbox, assert_has},
+    support::{Sandbox, assert_has, repository},
 };
 
 const QUEUED: &str = "- start: {name: T, prompt: One.}\n- send: {to: T, message: Two., as: second}\n";
@@ -63,6 +63,14 @@ fn a_misspelt_field_never_passes_and_its_failure_lists_the_fields_that_exist() {
     let sound =
         ["thread: T, value: \"subagents.all(s, s.status == 'x')\"", "thread: T, value: \"!('titel' in thread)\""];
     assert!(checks(QUEUED, &sound).iter().all(|check| check["verdict"] == "pass"));
+}
+
+#[test]
+fn a_number_that_is_compared_with_a_text_fails_its_row() {
+    let case = repository("tests/cases/number-against-text.yaml");
+    let (code, results) = Sandbox::new().results(&["run", case.to_str().unwrap()]);
+    assert_eq!(code, 1);
+    assert_has(results["rows"][0]["checks"][0]["note"].as_str().unwrap(), &["compares a number with a text"]);
 }
 
 #[test]

@@ -11,12 +11,13 @@ import { opencode } from "./adapters/opencode.mjs";
 import { Agent } from "./agent.mjs";
 import { startHub } from "./hub.mjs";
 import { faults } from "./table/faults.mjs";
+import { journal } from "./table/journal.mjs";
 import { scripts } from "./table/scripts.mjs";
 import { tools } from "./table/tools.mjs";
 import { turns } from "./table/turns.mjs";
 import { work } from "./table/work.mjs";
 
-for (const [title, row] of Object.entries({ ...scripts, ...tools, ...work, ...turns, ...faults })) {
+for (const [title, row] of Object.entries({ ...scripts, ...tools, ...work, ...turns, ...faults, ...journal })) {
   for (const [name, open] of Object.entries({ claude, codex, opencode, acp })) {
     const { play, expect, because } = { ...row, ...row.except?.[name] };
     test(`${name}: ${title}${because ? ` (not here: ${because})` : ""}`, async (t) => {

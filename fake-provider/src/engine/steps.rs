@@ -7,7 +7,7 @@ use super::{
     Ending, Event, Lack,
     turn::{Player, Steers, Stop},
 };
-use crate::host::{Cue, waits_for_its_moment};
+use crate::host::Cue;
 
 pub fn unplayable(message: impl Into<String>) -> Stop {
     Stop::End(Ending::Error(message.into()))
@@ -66,7 +66,7 @@ impl Player {
 
     async fn plain(&mut self, step: Step, cue: Cue) -> Result<(), Stop> {
         let (host, id) = (self.host.clone(), self.id.clone());
-        if !waits_for_its_moment(&step) {
+        if !step.waits_for_its_moment() {
             cue.fire();
         }
         match step {

@@ -47,8 +47,8 @@ struct State {
     hung: bool,
     steer: Option<(SteerPolicy, Cue)>,
     interrupt: Option<(Heed, Cue)>,
-    eof: Option<(Heed, Cue)>,
-    sigterm: Option<(Heed, Cue)>,
+    eof: Option<Heed>,
+    sigterm: Option<Heed>,
     replies: Vec<Waiting<Reply>>,
     patches: Vec<Waiting<Patch>>,
     pieces: BTreeMap<String, (usize, Cue)>,
@@ -83,19 +83,16 @@ impl Faults {
         let mut state = lock(&self.0);
         set(&mut state.steer, change.steer, cue);
         set(&mut state.interrupt, change.interrupt, cue);
-        set(&mut state.eof, change.eof, cue);
-        set(&mut state.sigterm, change.sigterm, cue);
+        (state.eof, state.sigterm) = (change.eof.or(state.eof), change.sigterm.or(state.sigterm));
     }
 
-    /// The input has ended. Returns whether the process is to act on that.
-    pub fn meet_eof(&self) -> bool {
+    pub fn heeds_eof(&self) -> bool {
         let state = lock(&self.0);
-        !applies(state.eof.as_ref(), &Heed::Ignore) && !state.hung
+        !state.hung && state.eof != Some(Heed::Ignore)
     }
 
-    /// SIGTERM has come. Returns whether the process is to act on that.
-    pub fn meet_sigterm(&self) -> bool {
-        !applies(lock(&self.0).sigterm.as_ref(), &Heed::Ignore)
+    pub fn heeds_sigterm(&self) -> bool {
+        lock(&self.0).sigterm != Some(Heed::Ignore)
     }
 
     /// A steer has come in a turn. Returns whether it is to miss that turn.

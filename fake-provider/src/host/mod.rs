@@ -20,7 +20,7 @@ use contracts::{
     Provider,
     fault::{Reply, StreamFault},
     journal::Event,
-    secrets,
+    secrets, wire,
 };
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::Value;
@@ -33,7 +33,6 @@ pub use self::{
     requests::{Concerns, Heard, Sent},
     rules::script_by_rule,
     shells::{Running, ShellEnd, Started},
-    steps::waits_for_its_moment,
     store::Store,
 };
 
@@ -108,6 +107,7 @@ impl Host {
             if let Some(session) = session {
                 self.sent_ids.note(session, &frame);
             }
+            debug_assert_eq!(frame.as_object().map(wire::unknown_in_frame), Some(Vec::new()), "it is not in `wire`");
             if let Some(sent) = self.outlet.pairing(&frame).filter(|_| self.link.is_wanted()) {
                 self.requests.take_sent(session, sent);
             }
@@ -189,7 +189,7 @@ impl Host {
         Ok(async move {
             loop {
                 tokio::select! {
-                    _ = term.recv() => if host.faults.meet_sigterm() { return },
+                    _ = term.recv() => if host.faults.heeds_sigterm() { return },
                     _ = int.recv() => return,
                 }
             }

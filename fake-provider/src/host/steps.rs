@@ -41,7 +41,7 @@ impl Host {
     }
 
     pub async fn play(&self, session: Option<&str>, step: Step, cue: Cue) -> Result<(), String> {
-        if !waits_for_its_moment(&step) {
+        if !step.waits_for_its_moment() {
             cue.fire();
         }
         match step {
@@ -74,11 +74,6 @@ impl Host {
         }
         Ok(())
     }
-}
-
-/// Whether playing it only prepares its effect.
-pub fn waits_for_its_moment(step: &Step) -> bool {
-    matches!(step, Step::Patch(_) | Step::Reply(_) | Step::Split(_) | Step::Policy(_)) && step.is_fault()
 }
 
 /// Ends the process as a crash does: with no last frame, and its shells left running.

@@ -1,21 +1,33 @@
-//! Evaluating an expression over JSON, with a record of the fields that it found and missed.
+//! Evaluating an expression over JSON, with a record of the fields that it found, what it compared and what it made.
 
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex},
 };
 
-use cel::{Context, ExecutionError, ResolveResult, objects::Key};
+use cel::{
+    Context, ExecutionError, FunctionContext, ResolveResult,
+    common::{
+        types::{CelBool, CelInt},
+        value::CowVal,
+    },
+    objects::Key,
+};
 use contracts::lock;
 use serde_json::{Map, Value};
 
 use super::{
     Expression, LANGUAGE,
-    tree::{FIELD, ITEMS, MASKED},
+    comparison::Fit,
+    size,
+    tree::{self, COMPARE, FIELD, GROW, ITEMS, MADE, MASKED},
 };
 
 /// How many items the macros of one expression may go through in all.
 const MOST_ITEMS: usize = 1_000_000;
+/// How many bytes of texts, lists and maps it may make in all.
+const MOST_BYTES: usize = 128 << 20;
+const TOO_LARGE: &str = "it makes more than the limit of 128 MiB of texts, lists and maps";
 /// How many of the values that a field had are kept, to explain a result.
 const MOST_READ: usize = 8;
 
@@ -37,7 +49,46 @@ pub struct Failure {
 #[derive(Default)]
 struct Record {
     sites: Vec<Found>,
+    /// For each place that compares.
+    fits: Vec<Fit>,
     items: usize,
+    bytes: usize,
+}
+
+/// A function that takes its arguments as they are, where any other is given copies.
+type Borrowing =
+    Box<dyn for<'b, 'v> Fn(&mut FunctionContext<'b, 'v>) -> Result<CowVal<'b, 'v>, ExecutionError> + Send + Sync>;
+
+impl Record {
+    fn take_room(&mut self, bytes: usize) -> Result<(), ExecutionError> {
+        self.bytes = self.bytes.saturating_add(bytes);
+        if self.bytes > MOST_BYTES { Err(ExecutionError::function_error(MADE, TOO_LARGE)) } else { Ok(()) }
+    }
+}
+
+fn compare(record: Arc<Mutex<Record>>) -> Borrowing {
+    Box::new(move |call| {
+        let [one, other, place, is_in] = &call.args[..] else { unreachable!("the tree passes these four") };
+        let (one, other) = (one.as_ref(), other.as_ref());
+        let place = place.downcast_ref::<CelInt>().map_or(0, |place| *place.inner() as usize);
+        let (fit, holds) = if is_in.downcast_ref::<CelBool>().is_some_and(|is_in| *is_in.inner()) {
+            let all =
+                other.as_container().ok_or_else(|| ExecutionError::function_error("in", "it needs a list or a map"));
+            (Fit::within(one, other), all.and_then(|all| all.contains(one)))
+        } else {
+            (Fit::of(one, other), Ok(one.equals(other)))
+        };
+        let fits = &mut lock(&record).fits;
+        fits[place] = fits[place].or(fit);
+        holds.map(|holds| CowVal::owned(CelBool::from(holds)))
+    })
+}
+
+fn made(record: Arc<Mutex<Record>>) -> Borrowing {
+    Box::new(move |call| {
+        let value = call.args.swap_remove(0);
+        lock(&record).take_room(size::of(value.as_ref())).map(|()| value)
+    })
 }
 
 /// What one site came upon.
@@ -64,7 +115,8 @@ impl Expression {
         variables: &Map<String, Value>,
         mask: impl Fn(Value) -> Value + Send + Sync + 'static,
     ) -> Evaluated {
-        let record = Record { sites: vec![Found::default(); self.tree.sites.len()], items: 0 };
+        let (sites, fits) = (vec![Found::default(); self.tree.sites.len()], vec![Fit::Open; self.tree.comparisons]);
+        let record = Record { sites, fits, ..Record::default() };
         let (record, mut context) = (Arc::new(Mutex::new(record)), Context::with_env(LANGUAGE.clone()));
         variables.iter().for_each(|(name, value)| context.add_variable_from_value(name, to_cel(value)));
 
@@ -87,7 +139,20 @@ impl Expression {
             let value = value.json().map_err(|error| ExecutionError::function_error(MASKED, error))?;
             Ok(to_cel(&mask(value)))
         };
-        let added = [context.add_function(FIELD, field), context.add_function(ITEMS, count)];
+        let room = record.clone();
+        let grow = move |method: Arc<String>, operands: Arc<Vec<cel::Value>>| -> ResolveResult {
+            // Its result is counted once it is there.
+            let (mut room, growth) = (lock(&room), size::growth(&method, &operands));
+            room.take_room(growth).map(|()| room.bytes -= growth)?;
+            tree::call_method(&method, &operands)
+        };
+        let added = [
+            context.add_function(FIELD, field),
+            context.add_function(ITEMS, count),
+            context.add_function(COMPARE, compare(record.clone())),
+            context.add_function(MADE, made(record.clone())),
+            context.add_function(GROW, grow),
+        ];
         debug_assert!(added.iter().all(Result::is_ok));
         let _ = context.add_function(MASKED, masked);
 
@@ -105,7 +170,13 @@ impl Expression {
             Some(Failure::absent("field", &site.key, others.iter().map(String::as_str)))
         });
         let other = |message: String| Failure { key: None, message: format!("{message:.300}") };
-        let value = match (missed, &value) {
+        // Likewise a field whose type varies may be compared with a value of any one of its types.
+        let unlike = record.fits.iter().find_map(|fit| match fit {
+            Fit::Never(one, other) => Some(format!("it compares {one} with {other}, and those can never be equal")),
+            _ => None,
+        });
+        let value = match (missed.or(unlike.map(other)), &value) {
+            _ if record.bytes > MOST_BYTES => Err(other(TOO_LARGE.into())),
             (Some(missed), _) => Err(missed),
             _ if record.items > MOST_ITEMS => Err(other("it goes through more than 1,000,000 items".into())),
             (_, Err(error)) => Err(other(error.to_string())),

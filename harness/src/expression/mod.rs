@@ -1,10 +1,13 @@
-//! Expressions in [CEL](https://cel.dev), held to a stricter rule than CEL's own: a misspelt field never passes.
+//! Expressions in [CEL](https://cel.dev), held to a stricter rule than CEL's own: a misspelt field never passes, and nor
+//! does a comparison of types that can never be equal.
 //!
 //! CEL forgets an error when the other side of `||` or `&&`, or another item of `exists` or `all`, decides the result,
-//! and it never looks at the body of a macro over an empty list. So [`tree`] makes each use of a field a call that
-//! [`evaluate`] keeps a record of.
+//! and it never looks at the body of a macro over an empty list. So [`tree`] makes each use of a field, each
+//! comparison and each new value a call that [`evaluate`] keeps a record of.
 
+mod comparison;
 mod evaluate;
+mod size;
 mod tree;
 
 use std::{

@@ -78,6 +78,61 @@ fn what_cannot_be_evaluated_is_refused_with_its_cause() {
 }
 
 #[test]
+fn comparing_types_that_can_never_be_equal_fails_even_where_cel_would_forget_it() {
+    for source in [
+        "runs.size() != '1'",
+        "!(runs.size() == '2')",
+        "runs.size() == '2' || true",
+        "!(runs[0].ordinal in ['1', '2'])",
+        "!(1 in thread)",
+        "runs.all(r, r.ordinal != '3')",
+        "runs.filter(r, r.status == 0).size() == 0",
+        "[null, 1].all(x, x != '1')",
+        "runs.map(r, r.ordinal) != ['1', '2']",
+        "runs[0] != {'ordinal': '1'}",
+        "runs[0].status != ['queued']",
+        "has(thread.title) != 'true'",
+        "type(thread.title) != 'int'",
+    ] {
+        assert!(evaluate(source).value.unwrap_err().message.contains("can never be equal"), "{source}");
+    }
+}
+
+#[test]
+fn null_any_two_numbers_and_a_value_whose_type_varies_can_be_compared() {
+    for source in [
+        "thread.archivedAt != 'x' && thread.title != null && runs != null",
+        "runs.size() == 2.0 && 2u in [1, 2] && 1 != 2",
+        "[[1], 'a'].exists(x, x == 'a') && 'a' in [1, 'a']",
+        "!('a' in plans) && runs != [] && 'title' in thread && !('titel' in thread)",
+        "[1, 'a', null] != [1, 'b', 2] && runs.exists_one(r, r.ordinal == 1)",
+    ] {
+        assert_eq!(evaluate(source).value, Ok(true.into()), "{source}");
+    }
+}
+
+#[test]
+fn an_expression_that_would_take_too_much_memory_is_stopped_however_it_grows() {
+    // `s` is a text of 100,000 characters.
+    let with_text = |body: &str| format!("['aaaaaaaaaa']{}.map(s, {body})", ".map(s, s+s+s+s+s+s+s+s+s+s)".repeat(4));
+    let eightfold = |step: &str| with_text("s") + &format!(".map(s, {step})").repeat(11);
+    for source in [
+        eightfold("s+s+s+s+s+s+s+s"),
+        eightfold("[s,s,s,s,s,s,s,s]"),
+        eightfold("{1:s,2:s,3:s,4:s,5:s,6:s,7:s,8:s}"),
+        with_text("s.replace('a', s)"),
+        with_text("s.split('').join(s)"),
+        with_text("s.split('').map(c, s)"),
+        with_text("s.replace('a', 'aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa').split('')"),
+    ] {
+        let failure = evaluate(&format!("{source}.size() == 1 || true")).value.unwrap_err();
+        assert!(failure.message.contains("128 MiB"), "{source}: {failure:?}");
+    }
+    let sound = "['b', 'a-c'].sortBy(x, x).join('-').replace('-', '+', 1).split('-')";
+    assert_eq!(evaluate(sound).value, Ok(json!(["a+c", "b"])));
+}
+
+#[test]
 fn nested_macros_end() {
     let hundred = format!("{:?}", [0; 100]);
     let source = format!("{hundred}.all(a, {hundred}.all(b, {hundred}.all(c, {hundred}.all(d, true))))");

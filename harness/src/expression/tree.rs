@@ -1,17 +1,23 @@
-//! A parsed expression, with each use of a field turned into a call.
+//! A parsed expression, with a call in each place that its evaluation must keep a record of.
 
 use cel::{
-    Context, ExecutionError, IdedExpr,
-    common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators},
+    Context, ExecutionError, IdedExpr, ResolveResult,
+    common::ast::{CallExpr, EntryExpr, Expr, ListExpr, LiteralValue, operators},
 };
 use indexmap::IndexSet;
 
-use super::{LANGUAGE, is_placeholder, unescaped};
+use super::{LANGUAGE, is_placeholder, size::GROWING, unescaped};
 
 /// `@field(value, site)` reads or tests a field. No expression can spell such a name.
 pub const FIELD: &str = "@field";
 /// `@items(list)` counts what a macro goes through.
 pub const ITEMS: &str = "@items";
+/// `@compare(one, other, place, is_in)` is `one == other` or `one in other`.
+pub const COMPARE: &str = "@compare";
+/// `@made(value)` counts the memory of a value that is new, or is about to be copied.
+pub const MADE: &str = "@made";
+/// `@grow(method, [target, arguments…])` calls a method, if there is room for its result.
+pub const GROW: &str = "@grow";
 /// `masked(value)` takes out what differs between equal runs.
 pub const MASKED: &str = "masked";
 
@@ -21,6 +27,8 @@ const MOST_DEPTH: usize = 48;
 pub struct Tree {
     pub root: IdedExpr,
     pub sites: Vec<Site>,
+    /// How many places compare two values.
+    pub comparisons: usize,
     pub variables: IndexSet<String>,
 }
 
@@ -67,13 +75,21 @@ impl Tree {
                     && call.func_name == operators::INDEX
                 {
                     node.expr = self.site(std::mem::take(operand), key.inner().to_owned(), false);
+                } else {
+                    node.expr = self.watched(std::mem::take(call));
                 }
             }
-            Expr::List(list) => list.elements.iter_mut().try_for_each(|node| inner(self, node))?,
+            Expr::List(list) => {
+                for item in &mut list.elements {
+                    inner(self, item)?;
+                    count(item);
+                }
+            }
             Expr::Map(map) => {
                 for entry in &mut map.entries {
                     let EntryExpr::MapEntry(entry) = &mut entry.expr else { return Err(NO_MESSAGES.into()) };
                     inner(self, &mut entry.key).and_then(|()| inner(self, &mut entry.value))?;
+                    [&mut entry.key, &mut entry.value].into_iter().for_each(count);
                 }
             }
             Expr::Comprehension(each) => {
@@ -91,10 +107,40 @@ impl Tree {
         Ok(())
     }
 
+    fn watched(&mut self, mut inner: CallExpr) -> Expr {
+        match inner.func_name.as_str() {
+            operator @ (operators::EQUALS | operators::NOT_EQUALS | operators::IN) => {
+                let place = LiteralValue::Int((self.comparisons as i64).into());
+                self.comparisons += 1;
+                let is_in = LiteralValue::Boolean((operator == operators::IN).into());
+                inner.args.extend([place, is_in].map(|value| node(Expr::Literal(value))));
+                let compared = call(COMPARE, inner.args);
+                if operator == operators::NOT_EQUALS {
+                    call(operators::LOGICAL_NOT, vec![node(compared)])
+                } else {
+                    compared
+                }
+            }
+            // A macro adds to its result in place as long as that has this shape, and each item is counted by itself.
+            operators::ADD if matches!(&inner.args[0].expr, Expr::Ident(name) if name.starts_with('@')) => {
+                Expr::Call(inner)
+            }
+            method if GROWING.contains(&method) => {
+                let operands = inner.target.map(|target| *target).into_iter().chain(inner.args).collect();
+                let method = Expr::Literal(LiteralValue::String(method.to_owned().into()));
+                call(MADE, vec![node(call(GROW, vec![node(method), node(Expr::List(ListExpr::new(operands)))]))])
+            }
+            name if name == operators::ADD || name.starts_with(char::is_alphabetic) => {
+                call(MADE, vec![node(Expr::Call(inner))])
+            }
+            _ => Expr::Call(inner),
+        }
+    }
+
     fn site(&mut self, operand: IdedExpr, key: String, is_test: bool) -> Expr {
         let number = Expr::Literal(LiteralValue::Int((self.sites.len() as i64).into()));
         self.sites.push(Site { key, is_test });
-        call(FIELD, vec![operand, IdedExpr { id: 0, expr: number }])
+        call(FIELD, vec![operand, node(number)])
     }
 }
 
@@ -104,6 +150,28 @@ fn call(name: &str, args: Vec<IdedExpr>) -> Expr {
     Expr::Call(CallExpr { func_name: name.to_owned(), target: None, args })
 }
 
+fn node(expr: Expr) -> IdedExpr {
+    IdedExpr { id: 0, expr }
+}
+
+/// Has the value of an item counted, which a list or a map is about to copy.
+fn count(item: &mut IdedExpr) {
+    if !matches!(&item.expr, Expr::Call(call) if call.func_name == MADE) {
+        item.expr = call(MADE, vec![std::mem::take(item)]);
+    }
+}
+
+/// Calls a method of the language on the first of `operands`.
+pub fn call_method(method: &str, operands: &[cel::Value]) -> ResolveResult {
+    let mut context = Context::with_env(LANGUAGE.clone());
+    let mut names = operands.iter().enumerate().map(|(place, operand)| {
+        context.add_variable_from_value(format!("@{place}"), operand.clone());
+        node(Expr::Ident(format!("@{place}")))
+    });
+    let (target, args) = (names.next().map(Box::new), names.collect());
+    context.resolve(&node(Expr::Call(CallExpr { func_name: method.to_owned(), target, args })))
+}
+
 /// Whether the language itself knows what `node` names.
 fn is_declared(node: &IdedExpr) -> bool {
     !matches!(Context::with_env(LANGUAGE.clone()).resolve(node), Err(ExecutionError::UndeclaredReference(_)))
@@ -111,9 +179,9 @@ fn is_declared(node: &IdedExpr) -> bool {
 
 /// The language finds a function only when it is called, so it is called here with nulls.
 fn check_function(call: &CallExpr) -> Result<(), String> {
-    let (name, null) = (&call.func_name, IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) });
+    let (name, null) = (&call.func_name, node(Expr::Literal(LiteralValue::Null)));
     let (target, args) = (call.target.as_ref().map(|_| Box::new(null.clone())), vec![null; call.args.len()]);
-    let probe = IdedExpr { id: 0, expr: Expr::Call(CallExpr { func_name: name.clone(), target, args }) };
+    let probe = node(Expr::Call(CallExpr { func_name: name.clone(), target, args }));
     if name == MASKED && call.target.is_none() && call.args.len() == 1 || is_declared(&probe) {
         return Ok(());
     }

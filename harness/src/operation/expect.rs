@@ -37,7 +37,7 @@ macro_rules! checks {
             /// Or a named result, for `value`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub result: Option<String>,
-            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs` and `journal`, or over the
+            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs`, `requests` and `journal`, or over the
             /// result's fields. `show` prints them.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub value: Option<Expression>,

@@ -158,7 +158,8 @@ impl Operation {
     /// Checks all that its own text can tell.
     pub fn check(&self) -> Result<(), Problem> {
         self.arguments().check()?;
-        self.script_steps(|_| None).map(drop)
+        let steps = self.script_steps(|_| None)?;
+        script::check_faults(&steps).map_err(|unknown| Problem::new(&unknown.name, unknown.message))
     }
 
     /// Every script step that it can cause: its own, those in its prompts, and those in what these send on.

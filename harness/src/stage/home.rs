@@ -16,7 +16,6 @@ use contracts::{
     Provider,
     hub::HUB_VAR,
     rules::{RULES_VAR, ambient_path},
-    secrets::Secrets,
 };
 use tokio::process::Command;
 
@@ -28,10 +27,27 @@ use crate::{
         settings::{self, STATE_FOLDERS},
     },
     error::Context,
+    process::Keeper,
 };
 
-/// T3 asks the login shell for its PATH, and falls back on the user's own if that gives none. This one reads no profile.
-const LOGIN_SHELL: &str = "#!/bin/sh\nexec /bin/sh -c \"$2\"\n";
+/// T3 asks the login shell for its PATH, and falls back on the user's own if that gives none. It also runs its terminals
+/// and setup scripts in that shell. This one does all three, and drops the options that would have it read a profile.
+const LOGIN_SHELL: &str = r#"#!/bin/sh
+for word; do
+    case $word in
+    --*) ;;
+    -*c*) shift; exec /bin/sh -c "$@" ;;
+    -*) ;;
+    *) break ;;
+    esac
+    shift
+done
+if command -v bash >/dev/null; then exec bash --noprofile --norc "$@"; fi
+exec /bin/sh "$@"
+"#;
+
+/// The most bytes in the path of a Unix socket, on the system that allows the fewest.
+const SOCKET_PATH_BYTES: usize = 103;
 
 const GIT_CONFIG: &str = "[user]\nname = understudy\nemail = understudy@example.invalid\n[maintenance]\nauto = false\n";
 
@@ -45,9 +61,31 @@ pub struct Home {
     pub root: PathBuf,
     /// A short path outside the home, for the hub's socket and the server's temporary files.
     pub scratch: PathBuf,
+    /// The folder in `$TMPDIR`. It is also the one above, unless its path is too long for that.
+    temporary: PathBuf,
 }
 
 impl Home {
+    /// Makes the folders, and the keeper that will remove those which are not to be kept.
+    pub fn new(config: &StageConfig) -> Result<(Self, Keeper)> {
+        let make = |parent: &Path| {
+            let folder = tempfile::Builder::new().prefix("understudy-").tempdir_in(parent);
+            folder.cannot(format_args!("make a temporary folder in {}", parent.display()))
+        };
+        let temporary = make(&std::env::temp_dir())?;
+        // The server and its tools make sockets there too, under longer names than the hub's.
+        let is_short = temporary.path().as_os_str().len() + 32 <= SOCKET_PATH_BYTES;
+        let short = (!is_short).then(|| make(Path::new("/tmp"))).transpose()?;
+        let root = config.home.clone().unwrap_or_else(|| temporary.path().join("home"));
+        let root = std::path::absolute(root).cannot("find the current folder")?;
+        fs::create_dir_all(&root).cannot(format_args!("make {}", root.display()))?;
+        let scratch = short.as_ref().unwrap_or(&temporary).path().to_owned();
+        let home = Self { root, scratch, temporary: temporary.path().to_owned() };
+        let keeper = Keeper::new(&config.binary, &home.leftovers())?;
+        short.into_iter().chain([temporary]).for_each(|folder| drop(folder.keep()));
+        Ok((home, keeper))
+    }
+
     pub fn t3(&self) -> PathBuf {
         self.root.join("t3")
     }
@@ -73,8 +111,11 @@ impl Home {
     }
 
     /// The folders that must not outlive the server, however it ends.
-    pub fn leftovers(&self) -> Vec<PathBuf> {
-        self.state_folders().map(|state| state.join("secrets")).chain([self.scratch.clone()]).collect()
+    fn leftovers(&self) -> Vec<PathBuf> {
+        self.state_folders()
+            .map(|state| state.join("secrets"))
+            .chain([self.scratch.clone(), self.temporary.clone()])
+            .collect()
     }
 
     /// The server's whole environment.
@@ -154,24 +195,32 @@ impl Home {
             Err(String::from_utf8_lossy(&output.stderr)).cannot("make the project")
         }
     }
+}
 
-    /// Overwrites every credential in every file. Lengths stay the same, so that a database still opens.
-    pub fn scrub(&self, secrets: &Secrets) -> Result<()> {
-        let secrets: Vec<_> = secrets.iter().map(regex::escape).collect();
-        if secrets.is_empty() {
-            return Ok(());
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    fn the_login_shell_runs_a_command_or_what_is_typed_and_reads_no_profile() {
+        let home = tempfile::tempdir().unwrap();
+        for profile in [".profile", ".bash_profile", ".bashrc"] {
+            fs::write(home.path().join(profile), "echo profile").unwrap();
         }
-        let what = format!("clear credentials from {}", self.root.display());
-        let pattern =
-            regex::bytes::RegexBuilder::new(&secrets.join("|")).size_limit(usize::MAX).build().cannot(&what)?;
-        for entry in walkdir::WalkDir::new(&self.root).into_iter().flatten().filter(|entry| entry.file_type().is_file())
-        {
-            let bytes = fs::read(entry.path()).cannot(&what)?;
-            let stars = |found: &regex::bytes::Captures| vec![b'*'; found[0].len()];
-            if let std::borrow::Cow::Owned(cleared) = pattern.replace_all(&bytes, stars) {
-                fs::write(entry.path(), cleared).cannot(&what)?;
-            }
+        fs::write(home.path().join("shell"), LOGIN_SHELL).unwrap();
+        fs::write(home.path().join("typed"), "echo typed").unwrap();
+        for (words, said) in [
+            (&["-ilc", "echo asked"][..], "asked\n"),
+            (&["--login", "-i", "-c", "echo asked"], "asked\n"),
+            (&["-l"], "typed\n"),
+            (&[], "typed\n"),
+        ] {
+            let mut shell = Command::new("sh");
+            shell.arg("shell").args(words).current_dir(&home).env("HOME", home.path());
+            let output = shell.stdin(Stdio::from(File::open(home.path().join("typed")).unwrap())).output().unwrap();
+            assert_eq!(String::from_utf8_lossy(&output.stdout), said, "{words:?}");
         }
-        Ok(())
     }
 }

@@ -1,12 +1,9 @@
 //! Which of the fakes the target can host, by its own account.
 
-use std::time::Duration;
-
 use contracts::Provider;
-use tokio::time::{Instant, sleep};
 
 use super::Stage;
-use crate::{Error, Result, driver::Readiness};
+use crate::{Error, Result, driver::Readiness, polling::Polling};
 
 impl Stage {
     /// Waits until the target has probed `provider`, and returns the model to ask for.
@@ -32,19 +29,16 @@ impl Stage {
     }
 
     async fn probe(&self, provider: Provider) -> Result<String> {
-        let started = Instant::now();
-        let mut pause = Duration::from_millis(5);
+        let mut polling = Polling::every(200);
         let problem = loop {
             match self
                 .call("the list of providers", self.server()?.client.readiness(provider, self.config.lanes))
                 .await?
             {
                 Readiness::Ready(model) => return Ok(model),
-                Readiness::Undecided(_) if started.elapsed() < self.config.timeout => {}
+                Readiness::Undecided(_) if polling.again_within(self.config.timeout).await => {}
                 Readiness::Undecided(problem) | Readiness::NotHosted(problem) => break problem,
             }
-            sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_millis(200));
         };
         Err(match provider {
             Provider::Claude | Provider::Codex => {

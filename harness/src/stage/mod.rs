@@ -5,6 +5,7 @@ mod fingerprint;
 mod home;
 mod hosting;
 mod redact;
+mod scrub;
 mod server;
 mod shortage;
 mod target;
@@ -82,13 +83,7 @@ pub struct Stage {
 impl Stage {
     /// Prepares the home's surroundings and starts no server, so that a caller can always [`Stage::shut_down`].
     pub fn new(config: StageConfig) -> Result<Arc<Self>> {
-        let mut scratch = tempfile::Builder::new().prefix("understudy-").tempdir().cannot("make a temporary folder")?;
-        let root = config.home.clone().unwrap_or_else(|| scratch.path().join("home"));
-        let root = std::path::absolute(root).cannot("find the current folder")?;
-        std::fs::create_dir_all(&root).cannot(format_args!("make {}", root.display()))?;
-        let home = Home { root, scratch: scratch.path().to_owned() };
-        let keeper = Keeper::new(&config.binary, &home.leftovers())?;
-        scratch.disable_cleanup(true);
+        let (home, keeper) = Home::new(&config)?;
         let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
         let hub = Hub::start(&socket, Some(&home.root.join("journal.ndjson")))?;
         hub.keep_unclaimed();
@@ -146,7 +141,7 @@ impl Stage {
             server.client.closed().cancel();
         }
         self.keeper.sweep().await;
-        self.home.scrub(&self.hub.secrets()).and(withdrawn)
+        scrub::scrub(&self.home.root, &self.hub.secrets()).and(withdrawn)
     }
 
     /// Takes its projects, and so its threads, out of a server of the user's.
