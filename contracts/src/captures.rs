@@ -5,9 +5,10 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use regex::{Captures, Regex};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::{script::Step, yaml};
+use crate::yaml;
 
 /// The text of each named group.
 pub type Captured<'a> = BTreeMap<&'a str, &'a str>;
@@ -22,7 +23,7 @@ pub fn blank(text: &str) -> Cow<'_, str> {
 }
 
 /// `steps` with each placeholder filled in.
-pub fn fill(steps: &[Step], captured: &Captured) -> Result<Vec<Step>, String> {
+pub fn fill<T: Serialize + DeserializeOwned>(steps: &[T], captured: &Captured) -> Result<Vec<T>, String> {
     let mut steps = json!(steps);
     Filler { placeholder: placeholder(), captured }.walk(&mut steps, Some(["", ""]))?;
     serde_json::from_value(steps).map_err(|error| error.to_string())

@@ -3,10 +3,8 @@
 use std::num::NonZeroU8;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de::Error};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::{pattern::Pattern, script::Step};
 
 /// An exit code, or a signal's name.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +35,17 @@ pub enum Failure {
     UsageLimit,
     /// The service is down (500).
     Server,
+}
+
+impl Failure {
+    /// The API's HTTP status.
+    pub fn status(self) -> u16 {
+        match self {
+            Self::Auth => 401,
+            Self::UsageLimit => 429,
+            Self::Server => 500,
+        }
+    }
 }
 
 /// A change to one outgoing frame of this session.
@@ -126,38 +135,4 @@ pub enum StreamFault {
     Drop,
     /// They stay open and carry nothing more, not even heartbeats.
     Stall,
-}
-
-/// Steps for a process that has yet to start.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct NextProcess {
-    /// A regular expression, sought in its arguments. Without it, the next to take up this session.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub when: Option<Pattern>,
-    /// How many processes play them. The default is one.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub times: Option<NonZeroU8>,
-    /// What it plays.
-    #[serde(deserialize_with = "at_the_start")]
-    pub steps: Vec<Step>,
-}
-
-pub(crate) fn at_the_start<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
-    only(field, "at the start of a process", Step::needs_no_session)
-}
-
-pub(crate) fn between_turns<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
-    only(field, "between turns", |step| {
-        step.needs_no_session() || matches!(step, Step::Forget | Step::NewId | Step::Disown)
-    })
-}
-
-fn only<'de, D: Deserializer<'de>>(field: D, when: &str, fits: fn(&Step) -> bool) -> Result<Vec<Step>, D::Error> {
-    let steps = Vec::<Step>::deserialize(field)?;
-    match steps.iter().find(|step| !fits(step)) {
-        Some(step) => Err(D::Error::custom(format!("`{}` cannot be played {when}", step.name()))),
-        None => Ok(steps),
-    }
 }

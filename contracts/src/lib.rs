@@ -22,6 +22,7 @@ pub mod secrets;
 mod short;
 pub mod t3;
 pub mod time;
+mod tool_reply;
 pub mod wire;
 pub mod work;
 pub mod yaml;

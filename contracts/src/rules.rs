@@ -5,7 +5,6 @@ use serde::Deserialize;
 
 use crate::{
     captures::{self, Captured},
-    fault,
     pattern::Pattern,
     script::{self, Step},
     yaml::{self, Mistake},
@@ -74,7 +73,7 @@ struct Start {
     #[schemars(with = "Option<String>")]
     when: Option<Pattern>,
     /// The faults and pauses.
-    #[serde(deserialize_with = "fault::at_the_start")]
+    #[serde(deserialize_with = "script::at_the_start")]
     steps: Vec<Step>,
 }
 

@@ -99,7 +99,16 @@ pub fn mask_fields(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             for (name, value) in fields {
-                if names_a_secret(name) { mask_texts(value) } else { mask_fields(value) }
+                match (name.as_str(), value) {
+                    (name, value) if names_a_secret(name) => mask_texts(value),
+                    // An MCP server may be given its credential in either of these.
+                    ("url", Value::String(url)) => *url = mask_argument(url),
+                    ("args" | "command", Value::Array(words)) if words.iter().all(Value::is_string) => {
+                        let given: Vec<_> = words.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+                        *words = mask_arguments(&given).into_iter().map(Value::from).collect();
+                    }
+                    (_, value) => mask_fields(value),
+                }
             }
         }
         Value::Array(items) => items.iter_mut().for_each(mask_fields),
@@ -164,6 +173,10 @@ mod tests {
             ("--model m --max-tokens 5 -c a.b=c", "--model m --max-tokens 5 -c a.b=c"),
             ("--api-key k --auth-token=k -p", "--api-key # --auth-token=# -p"),
             (r#"{"s":{"headers":{"A":"k"},"url":"u"}}"#, r##"{"s":{"headers":{"A":"#"},"url":"u"}}"##),
+            (
+                r#"{"url":"u?a=b&token=k","args":["--api-key","k"]}"#,
+                r##"{"url":"u?a=b&token=#","args":["--api-key","#"]}"##,
+            ),
             (r#"--settings={"env":{"A":"k"}}"#, r##"--settings={"env":{"A":"#"}}"##),
             (
                 r#"-c s.http_headers.A="k" --config=s={url="u",bearer_token="k"}"#,

@@ -1,4 +1,4 @@
-//! The arguments of the script steps in which an agent does its work: files, lists, questions and subagents.
+//! The arguments of the script steps in which an agent does its work: files, lists and questions.
 
 use std::path::{Component, Path};
 
@@ -6,7 +6,7 @@ use regex::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::Error};
 
-use crate::{captures, script::Step};
+use crate::captures;
 
 // It has no doc comment, since the schema would repeat that for each use.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -111,47 +111,6 @@ fn options<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<String>, D::Error>
         return Err(D::Error::custom("a question takes two to four options, all different"));
     }
     Ok(options)
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Subagent {
-    /// Its prompt.
-    pub task: String,
-    /// Its script. The last `say` is its report.
-    #[serde(deserialize_with = "delegated")]
-    pub steps: Vec<Step>,
-}
-
-fn delegated<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(try_from = "Step")]
-    struct Checked(Step);
-
-    impl TryFrom<Step> for Checked {
-        type Error = String;
-
-        fn try_from(step: Step) -> Result<Self, String> {
-            let what = match &step {
-                Step::Shell(shell) if shell.background => "a background `shell`".to_owned(),
-                Step::Ask(ask) if ask.abandon => "an abandoned `ask`".to_owned(),
-                Step::Todo(_)
-                | Step::Plan(_)
-                | Step::Question(_)
-                | Step::Subagent(_)
-                | Step::Compact
-                | Step::Usage(_)
-                | Step::RateLimit(_)
-                | Step::NewId
-                | Step::Disown
-                | Step::Fail(_) => format!("`{}`", step.name()),
-                _ => return Ok(Self(step)),
-            };
-            Err(format!("a subagent cannot play {what}; put it in the script around the subagent"))
-        }
-    }
-
-    Ok(Vec::<Checked>::deserialize(field)?.into_iter().map(|checked| checked.0).collect())
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -37,7 +37,7 @@ pub struct Agent {
 }
 
 /// Where a session works, and with which MCP servers.
-pub struct Place {
+pub struct Workspace {
     pub cwd: PathBuf,
     pub servers: Vec<(String, McpServer)>,
 }
@@ -73,7 +73,7 @@ pub fn describe(frame: &Value) -> Option<Heard> {
     jsonrpc::describe(frame, "sessionId", &["session/new"])
 }
 
-impl Place {
+impl Workspace {
     pub fn new(cwd: PathBuf, servers: Vec<v1::McpServer>) -> Result<Self, Error> {
         if !cwd.is_absolute() {
             return Err(invalid(format!("cwd must be an absolute path, not `{}`", cwd.display())));
@@ -138,7 +138,7 @@ impl Agent {
     }
 
     /// Opens a session, or moves one that is open to a new place.
-    fn open(&mut self, id: &str, stored: Stored, place: Place) -> &Conversation {
+    fn open(&mut self, id: &str, stored: Stored, place: Workspace) -> &Conversation {
         let (conversation, session) = self.sessions.entry(id.to_owned()).or_insert_with(|| {
             let conversation = Conversation::new(&self.wire, id, stored);
             let asked = conversation.clone();
@@ -151,7 +151,7 @@ impl Agent {
     }
 
     fn new_session(&mut self, request: NewSessionRequest) -> Result<NewSessionResponse, Error> {
-        let place = Place::new(request.cwd, request.mcp_servers)?;
+        let place = Workspace::new(request.cwd, request.mcp_servers)?;
         let (id, stored) = (crate::uuid(), Stored::default());
         self.wire.host.store.save(&id, &stored);
         let modes = self.open(&id, stored, place).modes();
@@ -159,7 +159,7 @@ impl Agent {
     }
 
     fn load_session(&mut self, request: LoadSessionRequest) -> Result<LoadSessionResponse, Error> {
-        let place = Place::new(request.cwd, request.mcp_servers)?;
+        let place = Workspace::new(request.cwd, request.mcp_servers)?;
         let id = request.session_id;
         let stored = self.wire.host.store.load(&id.0).ok_or_else(|| Error::session_not_found(id.clone()))?;
         let conversation = self.open(&id.0, stored, place);
@@ -198,7 +198,7 @@ impl Agent {
         if let Action::Question(_) = question.tool.action {
             let allowed = result["action"] == "accept";
             let choice = result["content"][ANSWER_FIELD].as_str().filter(|_| allowed).map(str::to_owned);
-            let _ = question.answer.send(Answer { allowed, choice, instead: None });
+            let _ = question.answer.send(Answer::chosen(allowed, choice));
             return;
         }
         let Ok(RequestPermissionOutcome::Selected(choice)) =
@@ -207,10 +207,8 @@ impl Agent {
             return;
         };
         let option = &*choice.option_id.0;
-        if let (ALLOW_ALWAYS, Some((conversation, _))) = (option, self.sessions.get(&question.session)) {
-            conversation.state().trusted.insert(question.tool.action.command().into_owned());
-        }
-        let _ = question.answer.send([ALLOW_ONCE, ALLOW_ALWAYS].contains(&option).into());
+        let for_good = option == ALLOW_ALWAYS;
+        let _ = question.answer.send(Answer { for_good, ..(for_good || option == ALLOW_ONCE).into() });
     }
 }
 

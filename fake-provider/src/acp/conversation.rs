@@ -1,7 +1,7 @@
 //! What both the reader of the client's frames and the voice know of one session.
 
 use std::{
-    collections::{BTreeSet, VecDeque},
+    collections::VecDeque,
     sync::{Arc, Mutex, MutexGuard},
 };
 
@@ -33,8 +33,6 @@ pub struct State {
     pub stored: Stored,
     /// The ids of the prompts that have no response yet, the running one first.
     pub prompts: VecDeque<Value>,
-    /// The commands and edits that the client has allowed for good.
-    pub trusted: BTreeSet<String>,
 }
 
 /// A session on disk.
@@ -60,10 +58,7 @@ impl Conversation {
     }
 
     pub fn asks_before(&self, action: &Action) -> bool {
-        let state = self.state();
-        !state.stored.allows_all
-            && matches!(action, Action::Shell(_) | Action::Edit(_))
-            && !state.trusted.contains(&*action.command())
+        !self.state().stored.allows_all && matches!(action, Action::Shell(_) | Action::Edit(_))
     }
 
     pub fn modes(&self) -> SessionModeState {

@@ -16,7 +16,7 @@ use contracts::Provider;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::agent::{Place, classify, describe, invalid, parse, prompt_text};
+pub use self::agent::{Workspace, classify, describe, invalid, parse, prompt_text};
 use crate::{
     engine::Habits,
     host::Host,

@@ -25,7 +25,7 @@ use super::{
     tools::{self, call_id, tool_call},
 };
 use crate::{
-    engine::{self, Action, Answer, Cause, Ending, Event, Lack, Tool, ToolEnd, Voice},
+    engine::{self, Action, Answer, Event, Lack, Tool, ToolEnd, Trigger, TurnOutcome, Voice},
     jsonrpc::Question,
 };
 
@@ -45,7 +45,7 @@ impl Voice for AcpVoice {
     fn tell(&mut self, event: Event<'_>) {
         let conversation = self.conversation.clone();
         match event {
-            Event::TurnStarted(Cause::Prompt(prompt)) => {
+            Event::TurnStarted(Trigger::Prompt(prompt)) => {
                 // The client knows its own prompt, and hears of it only in a replay.
                 let chunk = ContentChunk::new(prompt.text.as_str().into()).message_id(MessageId::new(crate::uuid()));
                 conversation.state().stored.updates.push(SessionUpdate::UserMessageChunk(chunk));
@@ -96,7 +96,7 @@ impl Voice for AcpVoice {
                     conversation.wire.reply(Some(&conversation.id), &prompt, response(ending));
                 }
             }
-            Event::TurnStarted(Cause::Wake(_))
+            Event::TurnStarted(Trigger::Wake(_))
             | Event::Accepted(_)
             | Event::Refused(_)
             | Event::Joined(_)
@@ -199,14 +199,14 @@ fn plan_entry(item: &Todo) -> PlanEntry {
     PlanEntry::new(&item.text, PlanEntryPriority::Medium, status)
 }
 
-fn response(ending: &Ending) -> Result<PromptResponse, Error> {
+fn response(ending: &TurnOutcome) -> Result<PromptResponse, Error> {
     let cause = match ending {
-        Ending::Completed | Ending::Steered => return Ok(PromptResponse::new(StopReason::EndTurn)),
-        Ending::Interrupted => return Ok(PromptResponse::new(StopReason::Cancelled)),
-        Ending::Failed(Failure::Auth) => return Err(Error::auth_required()),
-        Ending::Failed(Failure::UsageLimit) => "The model's API answered 429: the usage limit has been reached",
-        Ending::Failed(Failure::Server) => "The model's API answered 500: internal server error",
-        Ending::Error(message) => message,
+        TurnOutcome::Completed | TurnOutcome::Steered => return Ok(PromptResponse::new(StopReason::EndTurn)),
+        TurnOutcome::Interrupted => return Ok(PromptResponse::new(StopReason::Cancelled)),
+        TurnOutcome::Failed(Failure::Auth) => return Err(Error::auth_required()),
+        TurnOutcome::Failed(Failure::UsageLimit) => "The model's API answered 429: the usage limit has been reached",
+        TurnOutcome::Failed(Failure::Server) => "The model's API answered 500: internal server error",
+        TurnOutcome::Error(message) => message,
     };
     Err(because(Error::internal_error(), cause))
 }

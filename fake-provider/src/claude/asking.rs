@@ -176,7 +176,7 @@ impl Conversation {
             _ => None,
         };
         let instead = if allowed { self.rewrite(&tool, input) } else { None };
-        let _ = answer.send(Answer { allowed, choice, instead });
+        let _ = answer.send(Answer { instead, ..Answer::chosen(allowed, choice) });
         if response["interrupt"] == true {
             self.session().interrupt();
         }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use contracts::{
     Short,
-    script::{Call, Shell, Step},
-    work::{Edit, InnerPath, Subagent},
+    script::{Call, Shell, Step, Subagent},
+    work::{Edit, InnerPath},
 };
 use serde_json::Value;
 

@@ -28,7 +28,8 @@ mod voice;
 
 use std::{
     collections::BTreeMap,
-    io,
+    env, io,
+    path::PathBuf,
     process::ExitCode,
     sync::{Arc, Mutex, OnceLock},
 };
@@ -162,7 +163,7 @@ impl Conversation {
             stream: args.value("--output-format") == Some("stream-json"),
             partial_messages: args.has("--include-partial-messages"),
             replay_prompts: args.has("--replay-user-messages"),
-            session_state: std::env::var_os("CLAUDE_CODE_SDK_READS_SESSION_STATE").is_some(),
+            session_state: env::var_os("CLAUDE_CODE_SDK_READS_SESSION_STATE").is_some(),
             permission_prompts: args.has("--permission-prompt-tool"),
             prompts_are_off: args.value("--permission-prompts") == Some("none"),
             persist: !args.has("--no-session-persistence"),
@@ -271,6 +272,11 @@ impl Conversation {
     }
 }
 
+/// Claude Code's own folder.
+fn config_folder() -> PathBuf {
+    env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| env::home_dir().unwrap_or_default().join(".claude"), PathBuf::from)
+}
+
 /// Claude Code escapes the two characters at which Node 24's `readline`, and so its SDK, would end a line.
 struct Escaping;
 
@@ -298,7 +304,7 @@ pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
         println!("{}", if args.has("--help") { SURFACE.help("claude") } else { format!("{VERSION} (Claude Code)") });
         return Ok(ExitCode::SUCCESS);
     }
-    let cwd = std::env::current_dir()?.to_string_lossy().into_owned();
+    let cwd = env::current_dir()?.to_string_lossy().into_owned();
     let resumed = resume::wanted(&host, &args, &cwd);
     let conversation = Conversation::new(&host, &args, cwd, resumed.as_deref())?;
     host.link.serves(&conversation.key);

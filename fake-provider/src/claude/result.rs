@@ -9,7 +9,7 @@ use super::{
     frames::{self, with},
     tools,
 };
-use crate::engine::{Action, Ending, Tool, ToolEnd};
+use crate::engine::{Action, Tool, ToolEnd, TurnOutcome};
 
 /// What a turn's result reports.
 #[derive(Default)]
@@ -111,7 +111,7 @@ impl Subagents {
 }
 
 impl Account {
-    pub fn result(&self, conversation: &Conversation, ending: &Ending) -> Value {
+    pub fn result(&self, conversation: &Conversation, ending: &TurnOutcome) -> Value {
         let denial = |tool: &Tool| {
             json!({"tool_name": tools::name(&tool.action), "tool_use_id": tools::use_id(tool),
                    "tool_input": tools::input(tool)})
@@ -119,7 +119,7 @@ impl Account {
         let state = conversation.state();
         let is_blocked = matches!(self.halt, Some(Halt::Prompt { .. }));
         let models = |tokens: Tokens| match ending {
-            Ending::Failed(_) if self.messages.is_empty() => json!({}),
+            TurnOutcome::Failed(_) if self.messages.is_empty() => json!({}),
             _ if is_blocked => json!({}),
             _ => model_usage(&state.model, tokens),
         };
@@ -129,7 +129,7 @@ impl Account {
                 "duration_ms": time::now_ms().saturating_sub(self.started_at), "queued_turn_count": 0,
                 // Claude Code counts the messages sent to the model, and the note of an interrupt is one.
                 "num_turns": 1 + self.tools_ended + self.compactions + self.feedback
-                    + usize::from(matches!(ending, Ending::Interrupted)),
+                    + usize::from(matches!(ending, TurnOutcome::Interrupted)),
                 "permission_denials": self.unpermitted.iter().map(denial).collect::<Vec<_>>(),
                 "modelUsage": models(state.tokens), "model_usage_since_last_result": models(self.tokens),
                 "safety_stops": 0, "subagent_stats": state.subagents.stats(),
@@ -150,11 +150,11 @@ impl Account {
         result
     }
 
-    fn outcome(&self, ending: &Ending) -> Value {
+    fn outcome(&self, ending: &TurnOutcome) -> Value {
         let (aborted, stop_reason) =
             if self.after_tool { ("aborted_tools", Some("tool_use")) } else { ("aborted_streaming", None) };
         match ending {
-            Ending::Completed => match &self.halt {
+            TurnOutcome::Completed => match &self.halt {
                 None => self.success(&self.last_text, Some("end_turn"), "completed"),
                 Some(Halt::Prompt { ending, text }) => {
                     json!({"num_turns": 0, "result": text, "prompt_ending": {"kind": ending}})
@@ -166,18 +166,20 @@ impl Account {
                     json!({"subtype": "error_max_turns", "stop_reason": stop_reason, "terminal_reason": "max_turns"}),
                 ),
             },
-            Ending::Steered => self.success(if self.after_tool { "" } else { &self.last_text }, stop_reason, aborted),
-            Ending::Interrupted => {
+            TurnOutcome::Steered => {
+                self.success(if self.after_tool { "" } else { &self.last_text }, stop_reason, aborted)
+            }
+            TurnOutcome::Interrupted => {
                 let reason = stop_reason.unwrap_or("null");
                 let note = format!("[ede_diagnostic] result_type=user last_content_type=n/a stop_reason={reason}");
                 with(error(&note), json!({"stop_reason": stop_reason, "terminal_reason": aborted}))
             }
-            Ending::Failed(failure) => {
+            TurnOutcome::Failed(failure) => {
                 let ApiError { text, status, kind, .. } = api_error(*failure);
                 json!({"is_error": true, "result": text, "stop_reason": "stop_sequence", "terminal_reason": "api_error",
                        "api_error_status": status, "api_error_type": kind})
             }
-            Ending::Error(message) => error(message),
+            TurnOutcome::Error(message) => error(message),
         }
     }
 
@@ -244,12 +246,10 @@ pub struct ApiError {
 }
 
 pub fn api_error(failure: Failure) -> ApiError {
-    let (text, error, status, kind) = match failure {
-        Failure::Auth => {
-            ("Invalid API key · Fix external API key", "authentication_failed", 401, "authentication_error")
-        }
-        Failure::UsageLimit => ("API Error: 429 usage limit reached", "rate_limit", 429, "rate_limit_error"),
-        Failure::Server => ("API Error: 500 internal server error", "server_error", 500, "api_error"),
+    let (text, error, kind) = match failure {
+        Failure::Auth => ("Invalid API key · Fix external API key", "authentication_failed", "authentication_error"),
+        Failure::UsageLimit => ("API Error: 429 usage limit reached", "rate_limit", "rate_limit_error"),
+        Failure::Server => ("API Error: 500 internal server error", "server_error", "api_error"),
     };
-    ApiError { text, error, status, kind }
+    ApiError { text, error, status: failure.status(), kind }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::{tools, transcript};
+use super::{config_folder, tools};
 use crate::engine::Action;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -89,9 +89,7 @@ impl<'a> Rule<'a> {
         let (base, glob) = match (glob.strip_prefix("//"), glob.strip_prefix("~/")) {
             (Some(rest), _) => ("/".into(), format!("/{rest}")),
             (_, Some(rest)) => (std::env::home_dir().unwrap_or_default(), format!("/{rest}")),
-            _ if glob.starts_with('/') && self.source == Source::UserSettings => {
-                (transcript::config_folder(), glob.to_owned())
-            }
+            _ if glob.starts_with('/') && self.source == Source::UserSettings => (config_folder(), glob.to_owned()),
             _ => (cwd.into(), glob.strip_prefix("./").unwrap_or(glob).to_owned()),
         };
         let glob = glob.trim_end_matches("/**").trim_end_matches('/');
@@ -111,8 +109,8 @@ fn is_match(pattern: &str, text: &str) -> bool {
 
 /// `*` stands for any text.
 fn fits(pattern: &str, text: &str) -> bool {
-    pattern == text
-        || pattern.contains('*') && is_match(&format!("(?s)^{}$", regex::escape(pattern).replace(r"\*", ".*")), text)
+    // No command or name has a NUL, so nothing stands for one character.
+    wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(text)
 }
 
 /// A command without the variables that are set before it.

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    config_folder,
     hooks::{self, Hook},
     rules::{Behavior, Rule, Source},
-    transcript,
 };
 use crate::args::Args;
 
@@ -27,7 +27,7 @@ pub struct Settings {
 /// The file of a source that has one.
 fn file(source: Source, cwd: &str) -> Option<PathBuf> {
     match source {
-        Source::UserSettings => Some(transcript::config_folder().join("settings.json")),
+        Source::UserSettings => Some(config_folder().join("settings.json")),
         Source::ProjectSettings => Some(Path::new(cwd).join(".claude/settings.json")),
         Source::LocalSettings => Some(Path::new(cwd).join(".claude/settings.local.json")),
         _ => None,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::transcript;
+use super::config_folder;
 use crate::engine::{Action, Tool};
 
 /// A `tool_use` block. One step may take several.
@@ -61,7 +61,7 @@ pub fn name(action: &Action) -> String {
 }
 
 pub fn plan_file(tool: &Tool) -> PathBuf {
-    transcript::config_folder().join(format!("plans/{}.md", tool.id))
+    config_folder().join(format!("plans/{}.md", tool.id))
 }
 
 pub fn input(tool: &Tool) -> Value {

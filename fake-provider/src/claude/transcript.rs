@@ -3,7 +3,6 @@
 use std::{
     cell::OnceCell,
     collections::BTreeSet,
-    env,
     fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
@@ -12,7 +11,7 @@ use std::{
 use contracts::time;
 use serde_json::{Value, json};
 
-use super::{Conversation, VERSION, frames::with};
+use super::{Conversation, VERSION, config_folder, frames::with};
 
 /// Claude Code cuts the name of a project's folder here.
 const NAME_LENGTH: usize = 200;
@@ -35,10 +34,6 @@ impl Transcript {
     pub fn at(path: Option<PathBuf>) -> Self {
         Self { path, ..Self::default() }
     }
-}
-
-pub fn config_folder() -> PathBuf {
-    env::var_os("CLAUDE_CONFIG_DIR").map_or_else(|| env::home_dir().unwrap_or_default().join(".claude"), PathBuf::from)
 }
 
 /// The SDK makes the same name in JavaScript, hence UTF-16 and a hash of 32 bits.

@@ -14,7 +14,7 @@ use super::{
     tasks,
     todo::TodoList,
 };
-use crate::engine::{Cause, Ending, Event, Finished, Job, Prompt, Ruling, Voice};
+use crate::engine::{Event, Finished, Job, Prompt, Ruling, Trigger, TurnOutcome, Voice};
 
 pub struct ClaudeVoice {
     pub conversation: Arc<Conversation>,
@@ -178,7 +178,7 @@ impl ClaudeVoice {
         self.conversation.emit(frame);
     }
 
-    async fn start(&mut self, cause: &Cause) -> Ruling {
+    async fn start(&mut self, cause: &Trigger) -> Ruling {
         self.wake_up();
         self.turn = Account { started_at: time::now_ms(), ..Account::default() };
         self.conversation.state().prompt_id = crate::uuid();
@@ -192,8 +192,8 @@ impl ClaudeVoice {
             () = self.conversation.interrupted.notified() => {}
         }
         let prompt = match cause {
-            Cause::Prompt(prompt) => prompt,
-            Cause::Wake(shells) => {
+            Trigger::Prompt(prompt) => prompt,
+            Trigger::Wake(shells) => {
                 self.unheard.clear();
                 let run = shells.first().map(|finished| &finished.job.tool.id);
                 self.turn.origin = Some(json!({"kind": "task-notification", "producer": "session-task", "runId": run}));
@@ -244,20 +244,20 @@ impl ClaudeVoice {
         }
     }
 
-    async fn end(&mut self, ending: &Ending) {
-        let completed = matches!(ending, Ending::Completed);
+    async fn end(&mut self, ending: &TurnOutcome) {
+        let completed = matches!(ending, TurnOutcome::Completed);
         if let Some(message) = self.message.take_if(|_| !completed) {
             message.abandon(&self.conversation);
         }
         self.finish_message("end_turn");
         match ending {
-            Ending::Interrupted => {
+            TurnOutcome::Interrupted => {
                 let what = if self.turn.after_tool { " for tool use" } else { "" };
                 let text = format!("[Request interrupted by user{what}]");
                 self.conversation.emit(frames::user(json!({"type": "text", "text": text})));
                 self.hooks("Interrupt", json!({"source": "user", "reason": "stop", "via": "client"})).await;
             }
-            Ending::Failed(failure) => {
+            TurnOutcome::Failed(failure) => {
                 let error = result::api_error(*failure);
                 self.emit_naming_prompts(message::api_error(&self.conversation, &error));
                 self.hooks("StopFailure", json!({"error": error.error, "last_assistant_message": error.text})).await;
@@ -278,7 +278,7 @@ impl ClaudeVoice {
         let state = if completed { "completed" } else { "cancelled" };
         self.turn.prompts.iter().skip(1).for_each(|steer| self.lifecycle(Some(steer), state, false));
         self.conversation.emit(result);
-        let idle = !completed && !matches!(ending, Ending::Steered) && self.conversation.state().queued.is_empty();
+        let idle = !completed && !matches!(ending, TurnOutcome::Steered) && self.conversation.state().queued.is_empty();
         self.lifecycle(self.turn.prompts.first().map(String::as_str), state, idle);
     }
 }

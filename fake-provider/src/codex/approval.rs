@@ -16,14 +16,6 @@ use crate::{
     surface::lacks,
 };
 
-/// What `acceptForSession` covers: this command, or any edit of this file.
-fn subject(action: &Action) -> String {
-    match action {
-        Action::Edit(change) => format!("\0{}", change.file.path.display()),
-        other => other.command().into_owned(),
-    }
-}
-
 impl Thread {
     /// Why the model cannot do this in the thread as it is set up.
     pub fn missing_tool(&self, step: &Step) -> Option<&'static str> {
@@ -66,12 +58,11 @@ impl Thread {
 
     pub fn asks_before(&self, action: &Action) -> bool {
         let state = self.state();
-        let asks = match action {
+        match action {
             Action::Shell(_) | Action::Read(_) | Action::Search { .. } => state.history.settings.asks(false),
             Action::Edit(_) => state.history.settings.asks(true),
             _ => false,
-        };
-        asks && !state.trusted.contains(&subject(action))
+        }
     }
 
     /// Acts on the host's answer to a request. An answer that Codex does not know is a denial.
@@ -84,15 +75,12 @@ impl Thread {
         asker.announce(asker.status());
         if let Action::Question(_) = tool.action {
             let choice = result["answers"][QUESTION_ID]["answers"][0].as_str().map(str::to_owned);
-            let _ = answer.send(Answer { allowed: !result.is_null(), choice, instead: None });
+            let _ = answer.send(Answer::chosen(!result.is_null(), choice));
             return;
         }
         let decision = &result["decision"];
         let for_good = decision == "acceptForSession" || decision.get("acceptWithExecpolicyAmendment").is_some();
-        if for_good {
-            self.state().trusted.insert(subject(&tool.action));
-        }
-        let _ = answer.send((for_good || decision == "accept").into());
+        let _ = answer.send(Answer { for_good, ..(for_good || decision == "accept").into() });
         if decision == "cancel" {
             self.stop();
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::params::UserMessage;
-use crate::engine::{Action, Change, Ending, Tool};
+use crate::engine::{Action, Change, Tool, TurnOutcome};
 
 pub fn user_message(message: UserMessage) -> Value {
     let mut content = message.input;
@@ -129,18 +129,18 @@ impl TurnError {
         Self { message: message.to_owned(), codex_error_info, additional_details: None, misalignment: () }
     }
 
-    pub fn of(ending: &Ending) -> Option<Self> {
+    pub fn of(ending: &TurnOutcome) -> Option<Self> {
         Some(match ending {
-            Ending::Completed | Ending::Steered | Ending::Interrupted => return None,
-            Ending::Error(message) => Self::new(message, json!("other")),
-            Ending::Failed(Failure::Auth) => Self::new(
+            TurnOutcome::Completed | TurnOutcome::Steered | TurnOutcome::Interrupted => return None,
+            TurnOutcome::Error(message) => Self::new(message, json!("other")),
+            TurnOutcome::Failed(Failure::Auth) => Self::new(
                 "unexpected status 401 Unauthorized: Incorrect API key provided",
                 json!({"httpConnectionFailed": {"httpStatusCode": 401}}),
             ),
-            Ending::Failed(Failure::UsageLimit) => {
+            TurnOutcome::Failed(Failure::UsageLimit) => {
                 Self::new("You’ve hit your usage limit. Try again later.", json!("usageLimitExceeded"))
             }
-            Ending::Failed(Failure::Server) => Self::new(
+            TurnOutcome::Failed(Failure::Server) => Self::new(
                 "We’re currently experiencing high demand, which may cause temporary errors.",
                 json!("internalServerError"),
             ),
@@ -148,10 +148,10 @@ impl TurnError {
     }
 
     /// The notices of the attempts that came before this error.
-    pub fn retries(&self, ending: &Ending) -> Vec<Self> {
+    pub fn retries(&self, ending: &TurnOutcome) -> Vec<Self> {
         let status = match ending {
-            Ending::Failed(Failure::Auth) => Some(401),
-            Ending::Failed(Failure::Server) => None,
+            TurnOutcome::Failed(failure @ Failure::Auth) => Some(failure.status()),
+            TurnOutcome::Failed(Failure::Server) => None,
             _ => return Vec::new(),
         };
         let info = json!({"responseStreamDisconnected": {"httpStatusCode": status}});

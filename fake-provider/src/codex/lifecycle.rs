@@ -9,6 +9,7 @@ use super::{
     params::{self, Open, Target, parse},
     server::Server,
     thread::Thread,
+    voice::CodexVoice,
 };
 use crate::engine::McpServer;
 
@@ -25,7 +26,7 @@ impl Server {
             history.settings.apply(parse(&config.choices())?)?;
         }
         config.warn();
-        let thread = Thread::open(&self.wire, history, false);
+        let thread = Thread::open(&self.wire, history, false, CodexVoice);
         thread.state().config = config;
         thread.apply(open.changes)?;
         // A new thread is stored with its first turn, and cannot be resumed before.
@@ -83,7 +84,11 @@ impl Server {
         let keeps_config = is_loaded && open.config.is_none();
         let config = self.config.with(open.config.unwrap_or_default());
         let servers = config.mcp_servers()?;
-        let thread = self.threads.entry(thread_id).or_insert_with(|| Thread::open(&self.wire, history, true)).clone();
+        let thread = self
+            .threads
+            .entry(thread_id)
+            .or_insert_with(|| Thread::open(&self.wire, history, true, CodexVoice))
+            .clone();
         thread.state().subscribed = true;
         thread.apply(open.changes)?;
         self.warn_of_hydration(!open.exclude_turns);

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::{items, params::UserMessage, voice::Speaker};
-use crate::engine::{Ending, Tool, ToolEnd};
+use crate::engine::{Tool, ToolEnd, TurnOutcome};
 
 impl Speaker<'_> {
     fn collab_call(&self, id: String, tool: &str, receivers: &[&str]) -> Value {
@@ -42,12 +42,12 @@ impl Speaker<'_> {
     /// Ends the subagent's turn, and the wait for it.
     pub fn collect(&self, tool: &Tool, end: &ToolEnd) {
         let Some(child) = self.thread.state().at_work.take() else { return };
-        let (ending, status, message) = match end {
-            ToolEnd::Text(report) => (Ending::Completed, "completed", Some(report).filter(|report| !report.is_empty())),
-            ToolEnd::Broken(cause) => (Ending::Error(cause.clone()), "errored", Some(cause)),
-            _ => (Ending::Interrupted, "interrupted", None),
+        let (status, message) = match end {
+            ToolEnd::Text(report) => ("completed", Some(report).filter(|report| !report.is_empty())),
+            ToolEnd::Broken(cause) => ("errored", Some(cause)),
+            _ => ("interrupted", None),
         };
-        Speaker::of(&child).turn_ended(&ending);
+        Speaker::of(&child).turn_ended(&TurnOutcome::of_subagent(end));
         // An interrupted wait reports nothing.
         if let Some(mut wait) = self.take_open(tool).map(|open| open.item).filter(|_| status != "interrupted") {
             wait["status"] = if status == "completed" { "completed" } else { "failed" }.into();

@@ -1,7 +1,7 @@
 //! A thread that is loaded: its session, and the requests that start, steer and stop its turns.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, Weak},
 };
@@ -15,10 +15,9 @@ use super::{
     history::History,
     params::{Changes, UserMessage},
     turn::{Turn, TurnStatus},
-    voice::CodexVoice,
 };
 use crate::{
-    engine::{Action, Arrival, Change, Prompt, Session, Setup},
+    engine::{Action, Arrival, Change, Prompt, Session, Setup, Voice},
     surface::lacks,
 };
 
@@ -49,8 +48,6 @@ pub struct State {
     pub interrupts: BTreeMap<String, Value>,
     /// Commands and calls that have started and not ended, by their tool's id.
     pub open: BTreeMap<String, OpenItem>,
-    /// The commands and the edits that the host has allowed for good.
-    pub trusted: BTreeSet<String>,
     pub config: Config,
     /// Whether the host wants its notifications.
     pub subscribed: bool,
@@ -74,7 +71,6 @@ impl State {
             joins: BTreeMap::new(),
             interrupts: BTreeMap::new(),
             open: BTreeMap::new(),
-            trusted: BTreeSet::new(),
             config: Config::default(),
             subscribed: true,
             changes: BTreeMap::new(),
@@ -102,12 +98,12 @@ pub struct OpenItem {
 }
 
 impl Thread {
-    pub fn open(wire: &Arc<Wire>, history: History, stored: bool) -> Arc<Self> {
+    pub fn open<V: Voice>(wire: &Arc<Wire>, history: History, stored: bool, voice: fn(Weak<Self>) -> V) -> Arc<Self> {
         Arc::new_cyclic(|thread: &Weak<Self>| {
             let (id, asked) = (history.id.clone(), thread.clone());
             let asks = move |action: &Action| asked.upgrade().is_some_and(|thread| thread.asks_before(action));
             let setup = Setup { cwd: history.cwd.clone(), asks: Some(Box::new(asks)), ..Setup::default() };
-            let session = Session::open(&wire.host, &id, HABITS, setup, CodexVoice(thread.clone()));
+            let session = Session::open(&wire.host, &id, HABITS, setup, voice(thread.clone()));
             Self {
                 owner: id.clone(),
                 id,
@@ -160,10 +156,9 @@ impl Thread {
 
     pub fn save(&self) {
         let mut state = self.state();
-        match (state.history.ephemeral, std::mem::replace(&mut state.stored, true)) {
-            (true, _) => {}
-            (false, true) => self.wire.host.store.update(&self.id, &state.history),
-            (false, false) => self.wire.host.store.save(&self.id, &state.history),
+        let State { history, stored, .. } = &mut *state;
+        if !history.ephemeral {
+            self.wire.host.store.keep(&self.id, history, stored);
         }
     }
 

@@ -12,7 +12,7 @@ use super::{
     turn::{Turn, TurnStatus},
 };
 use crate::{
-    engine::{self, Cause, Ending, Event, Finished, Lack, Prompt, Voice},
+    engine::{self, Event, Finished, Lack, Prompt, Trigger, TurnOutcome, Voice},
     oneshot,
 };
 
@@ -21,12 +21,14 @@ pub struct CodexVoice(pub Weak<Thread>);
 impl Voice for CodexVoice {
     fn tell(&mut self, event: Event<'_>) {
         let Some(root) = self.0.upgrade() else { return };
-        let thread = root.speaking();
+        let thread = if event.is_subagents() { root.speaking() } else { root.clone() };
         let speaker = Speaker::of(&thread);
         match event {
-            Event::Accepted(prompt) => Speaker::of(&root).accepted(key(prompt)),
-            Event::Refused(prompt) => Speaker::of(&root).refused(key(prompt)),
-            Event::TurnStarted(Cause::Prompt(prompt)) => Speaker { turn: key(prompt).into(), ..speaker }.turn_started(),
+            Event::Accepted(prompt) => speaker.accepted(key(prompt)),
+            Event::Refused(prompt) => speaker.refused(key(prompt)),
+            Event::TurnStarted(Trigger::Prompt(prompt)) => {
+                Speaker { turn: key(prompt).into(), ..speaker }.turn_started()
+            }
             Event::Joined(prompt) => speaker.user_message(key(prompt)),
             Event::Said(text) => {
                 let conforming = thread.state().output_schema.as_ref().map(|schema| oneshot::structured(schema, text));
@@ -38,7 +40,7 @@ impl Voice for CodexVoice {
             Event::Questioned { tool, answer } => speaker.question(tool, answer),
             Event::SubagentStarted(tool) => speaker.spawn(tool),
             Event::ToolEnded { tool, end } if matches!(tool.action, engine::Action::Subagent { .. }) => {
-                Speaker::of(&root).collect(tool, end);
+                speaker.collect(tool, end);
             }
             Event::Compacted => speaker.compact(),
             Event::Used(usage) => thread.state().reply_usage = Some(usage),
@@ -52,7 +54,7 @@ impl Voice for CodexVoice {
                 }
             }
             Event::TurnEnded(ending) => speaker.turn_ended(ending),
-            Event::TurnStarted(Cause::Wake(_))
+            Event::TurnStarted(Trigger::Wake(_))
             | Event::ShellIsSlow { .. }
             | Event::Forgot
             | Event::NewId
@@ -216,14 +218,14 @@ impl<'a> Speaker<'a> {
         self.thread.notify("thread/readState/changed", json!({"readState": state}));
     }
 
-    pub fn turn_ended(&self, ending: &Ending) {
+    pub fn turn_ended(&self, ending: &TurnOutcome) {
         let error = TurnError::of(ending);
         let status = match (&error, ending) {
             (Some(error), _) => {
                 for notice in error.retries(ending) {
                     self.notify("error", json!({"error": notice, "willRetry": true}));
                 }
-                if matches!(ending, Ending::Failed(Failure::UsageLimit)) {
+                if matches!(ending, TurnOutcome::Failed(Failure::UsageLimit)) {
                     self.report_rate_limits();
                 }
                 self.thread.announce(json!({"type": "systemError"}));
@@ -231,7 +233,7 @@ impl<'a> Speaker<'a> {
                 self.mark_unread();
                 TurnStatus::Failed
             }
-            (None, Ending::Interrupted) => {
+            (None, TurnOutcome::Interrupted) => {
                 if self.record(|turn| turn.last_message().is_some()) == Some(true) {
                     self.report_rate_limits();
                     self.mark_unread();

@@ -51,6 +51,20 @@ impl Action {
             Self::Plan(text) | Self::Question(Question { text, .. }) | Self::Subagent { task: text } => text.into(),
         }
     }
+
+    /// What allowing it for good covers: this command, or any edit of this file.
+    pub(super) fn grant(&self) -> Grant {
+        match self {
+            Self::Edit(change) => Grant::Edit(change.file.path.clone()),
+            other => Grant::Command(other.command().into_owned()),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Grant {
+    Command(String),
+    Edit(PathBuf),
 }
 
 /// A file or folder in the session's folder.
@@ -103,9 +117,18 @@ pub fn grep_lines(matches: &[Match]) -> String {
 #[derive(Default)]
 pub struct Answer {
     pub allowed: bool,
+    /// The same may be done from now on without asking. A program that keeps rules of its own has no use for it.
+    pub for_good: bool,
     pub choice: Option<String>,
     /// What to do instead, if the host has rewritten the tool's input; or why that cannot be done.
     pub instead: Option<Result<Step, String>>,
+}
+
+impl Answer {
+    /// To a question. One that is not `answered` was dismissed.
+    pub fn chosen(answered: bool, choice: Option<String>) -> Self {
+        Self { allowed: answered, choice, ..Self::default() }
+    }
 }
 
 impl From<bool> for Answer {

@@ -4,7 +4,7 @@ use contracts::{fault::Failure, script::Step, work::Usage};
 use futures::future::BoxFuture;
 use tokio::sync::oneshot;
 
-use super::{Answer, Prompt, Tool, ToolEnd};
+use super::{Action, Answer, Prompt, Tool, ToolEnd};
 use crate::host::{ShellEnd, Started};
 
 /// Turns a session's events into a protocol's frames.
@@ -67,7 +67,7 @@ pub enum Event<'a> {
     Accepted(&'a Prompt),
     /// A prompt that may only join a turn found none.
     Refused(&'a Prompt),
-    TurnStarted(&'a Cause),
+    TurnStarted(&'a Trigger),
     /// A steer has joined the running turn.
     Joined(&'a Prompt),
     Said(&'a str),
@@ -110,15 +110,26 @@ pub enum Event<'a> {
     },
     /// The script has no more steps.
     Finished,
-    TurnEnded(&'a Ending),
+    TurnEnded(&'a TurnOutcome),
     /// A shell that was left running has ended, in a turn or between two.
     BackgroundEnded(&'a Finished),
     /// No turn runs, and none is about to.
     Idle,
 }
 
+impl Event<'_> {
+    /// Whether it is the subagent's doing, if one is at work. The rest concern the session that started it.
+    pub fn is_subagents(&self) -> bool {
+        match self {
+            Self::ToolEnded { tool, .. } => !matches!(tool.action, Action::Subagent { .. }),
+            Self::Accepted(_) | Self::Refused(_) | Self::BackgroundEnded(_) | Self::TurnEnded(_) => false,
+            _ => true,
+        }
+    }
+}
+
 /// Why a turn started.
-pub enum Cause {
+pub enum Trigger {
     Prompt(Prompt),
     /// Background shells ended, and nobody sent anything.
     Wake(Vec<Finished>),
@@ -137,7 +148,7 @@ pub struct Finished {
     pub end: ShellEnd,
 }
 
-pub enum Ending {
+pub enum TurnOutcome {
     Completed,
     /// A cutting steer ended the turn, and starts the next.
     Steered,
@@ -146,4 +157,15 @@ pub enum Ending {
     Failed(Failure),
     /// The script does not parse, or a step cannot be played.
     Error(String),
+}
+
+impl TurnOutcome {
+    /// How a subagent's turn ended, given the end of the tool that started it.
+    pub fn of_subagent(end: &ToolEnd) -> Self {
+        match end {
+            ToolEnd::Text(_) => Self::Completed,
+            ToolEnd::Broken(cause) => Self::Error(cause.clone()),
+            _ => Self::Interrupted,
+        }
+    }
 }

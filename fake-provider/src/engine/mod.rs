@@ -25,7 +25,7 @@ use tokio::sync::{mpsc, oneshot};
 
 pub use self::{
     action::{Action, Answer, Change, File, Match, Tool, ToolEnd, grep_lines},
-    event::{Cause, Ending, Event, Finished, Job, Lack, Ruling, Voice},
+    event::{Event, Finished, Job, Lack, Ruling, Trigger, TurnOutcome, Voice},
     mcp::{McpServer, McpServers, Relay},
 };
 use crate::host::Host;

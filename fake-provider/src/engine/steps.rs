@@ -4,13 +4,13 @@ use contracts::{Short, hub::StepResult, journal, limits, script::Step};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Ending, Event, Lack,
+    Event, Lack, TurnOutcome,
     turn::{Player, Steers, Stop},
 };
 use crate::host::Cue;
 
 pub fn unplayable(message: impl Into<String>) -> Stop {
-    Stop::End(Ending::Error(message.into()))
+    Stop::End(TurnOutcome::Error(message.into()))
 }
 
 impl Player {
@@ -78,7 +78,7 @@ impl Player {
             Step::Compact => drop(self.submit(Event::Compacted).await),
             Step::Usage(usage) => self.voice.tell(Event::Used(usage)),
             Step::RateLimit(percent) => self.voice.tell(Event::NearLimit(percent.0)),
-            Step::Fail(failure) => return Err(Stop::End(Ending::Failed(failure))),
+            Step::Fail(failure) => return Err(Stop::End(TurnOutcome::Failed(failure))),
             Step::Fill(size) if size > limits::LINE_BYTES => {
                 return Err(unplayable(format!("`fill: {size}` is more than the limit of 64 MiB for a line")));
             }

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Action, Answer, Ending, Event, Ruling, Tool, ToolEnd,
+    Action, Answer, Event, Ruling, Tool, ToolEnd, TurnOutcome,
     mcp::Client,
     steps::unplayable,
     turn::{Player, Steers, Stop},
@@ -47,7 +47,8 @@ impl Player {
             Ruling::Replace(instead) => self.rewrite(&mut tool, Ok(instead)).await?,
             _ => {}
         }
-        if lock(&self.setup).asks.as_ref().is_some_and(|asks| asks(&tool.action)) {
+        let is_granted = self.grants.contains(&tool.action.grant());
+        if !is_granted && lock(&self.setup).asks.as_ref().is_some_and(|asks| asks(&tool.action)) {
             match self.seek_permission(&tool).await? {
                 Answer { allowed: false, .. } => return Ok(StepResult::Permission { allowed: false }),
                 Answer { instead: Some(instead), .. } => self.rewrite(&mut tool, instead).await?,
@@ -77,7 +78,7 @@ impl Player {
     /// Ends a tool because its turn ends.
     pub async fn give_up(&mut self, tool: &Tool, stop: Stop) -> Stop {
         let end = match &stop {
-            Stop::End(Ending::Error(cause)) => ToolEnd::Broken(cause.clone()),
+            Stop::End(TurnOutcome::Error(cause)) => ToolEnd::Broken(cause.clone()),
             _ => ToolEnd::Interrupted,
         };
         self.end_tool(tool, end).await;
@@ -110,6 +111,7 @@ impl Player {
     async fn seek_permission(&mut self, tool: &Tool) -> Result<Answer, Stop> {
         let answered = self.request_permission(tool);
         let answer = self.await_answer(tool, answered).await?;
+        self.grants.extend(answer.for_good.then(|| tool.action.grant()));
         if !answer.allowed {
             self.end_tool(tool, ToolEnd::Denied).await;
         }

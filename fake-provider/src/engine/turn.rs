@@ -1,7 +1,7 @@
 //! A session's life: which turn comes next, and what may cut into it.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     sync::{Arc, Mutex},
 };
 
@@ -12,7 +12,8 @@ use contracts::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Arrival, Cause, Ending, Event, Finished, Habits, Input, Job, Prompt, Ruling, Session, Setup, Voice, source,
+    Arrival, Event, Finished, Habits, Input, Job, Prompt, Ruling, Session, Setup, Trigger, TurnOutcome, Voice,
+    action::Grant, source,
 };
 use crate::host::{Cue, Host, Instructions};
 
@@ -28,10 +29,12 @@ pub(super) struct Player {
     pub jobs: Vec<Job>,
     /// The steps for when the turn has ended.
     pub after_turn: Vec<(Step, Cue)>,
+    /// What the host has allowed for good.
+    pub grants: HashSet<Grant>,
     /// A subagent is a running tool, so a steer waits for all of its steps.
     pub in_subagent: bool,
     /// How a ruling has ended the turn. That takes effect before the next step.
-    ruled_end: Option<Ending>,
+    ruled_end: Option<TurnOutcome>,
     in_turn: bool,
     inputs: mpsc::UnboundedReceiver<Input>,
     waiting: VecDeque<Prompt>,
@@ -45,7 +48,7 @@ pub(super) struct Player {
 pub(super) enum Stop {
     /// A steer is waiting or, between turns, the next turn.
     Steer,
-    End(Ending),
+    End(TurnOutcome),
 }
 
 /// Whether a steer can cut a wait.
@@ -81,6 +84,7 @@ impl Player {
             inbox: session.inbox.downgrade(),
             jobs: Vec::new(),
             after_turn: Vec::new(),
+            grants: HashSet::new(),
             in_subagent: false,
             ruled_end: None,
             in_turn: false,
@@ -120,7 +124,7 @@ impl Player {
     async fn interlude(&mut self) {
         let steps = std::mem::take(&mut self.after_turn);
         let played = self.play_between_turns(steps).await;
-        if let Err(stop @ Stop::End(Ending::Error(cause))) = &played {
+        if let Err(stop @ Stop::End(TurnOutcome::Error(cause))) = &played {
             eprintln!("understudy: `after_turn`: {cause}");
             self.note_if_unplayable(stop);
         }
@@ -137,7 +141,7 @@ impl Player {
         self.host.link.note(Some(&self.id), event);
     }
 
-    fn next_cause(&mut self) -> Option<Cause> {
+    fn next_cause(&mut self) -> Option<Trigger> {
         for steer in self.waiting.iter().filter(|prompt| prompt.arrival == Arrival::JoinOnly) {
             self.voice.tell(Event::Refused(steer));
         }
@@ -145,18 +149,18 @@ impl Player {
         if !self.paused {
             let urgent = self.waiting.iter().position(|prompt| prompt.arrival.cuts());
             if let Some(prompt) = self.waiting.remove(urgent.unwrap_or(0)) {
-                return Some(Cause::Prompt(prompt));
+                return Some(Trigger::Prompt(prompt));
             }
         }
         self.unreported.retain(|finished| self.voice.wakes_for(finished));
-        (!self.unreported.is_empty()).then(|| Cause::Wake(std::mem::take(&mut self.unreported)))
+        (!self.unreported.is_empty()).then(|| Trigger::Wake(std::mem::take(&mut self.unreported)))
     }
 
-    async fn turn(&mut self, cause: Cause) {
+    async fn turn(&mut self, cause: Trigger) {
         let ruling = self.submit(Event::TurnStarted(&cause)).await;
         let (prompt, text) = match &cause {
-            Cause::Prompt(prompt) => (Some(prompt.text.clone()), prompt.text.clone()),
-            Cause::Wake(_) => (None, "A background shell has ended.".to_owned()),
+            Trigger::Prompt(prompt) => (Some(prompt.text.clone()), prompt.text.clone()),
+            Trigger::Wake(_) => (None, "A background shell has ended.".to_owned()),
         };
         let is_wake = prompt.is_none();
         let instructions = self.host.link.start_turn(&self.id, prompt).await;
@@ -166,11 +170,11 @@ impl Player {
         }
         let ending = self.perform(vec![with_addition(text, ruling)], instructions).await;
         let (outcome, error) = match &ending {
-            Ending::Completed => (TurnEnd::Completed, None),
-            Ending::Steered => (TurnEnd::Steered, None),
-            Ending::Interrupted => (TurnEnd::Interrupted, None),
-            Ending::Failed(failure) => (TurnEnd::Failed, serde_json::json!(failure).as_str().map(str::to_owned)),
-            Ending::Error(message) => (TurnEnd::Failed, Some(message.clone())),
+            TurnOutcome::Completed => (TurnEnd::Completed, None),
+            TurnOutcome::Steered => (TurnEnd::Steered, None),
+            TurnOutcome::Interrupted => (TurnEnd::Interrupted, None),
+            TurnOutcome::Failed(failure) => (TurnEnd::Failed, serde_json::json!(failure).as_str().map(str::to_owned)),
+            TurnOutcome::Error(message) => (TurnEnd::Failed, Some(message.clone())),
         };
         self.paused = outcome == TurnEnd::Interrupted && !self.habits.goes_on_after_interrupt;
         self.note(journal::Event::TurnEnded { outcome, error });
@@ -180,14 +184,14 @@ impl Player {
     }
 
     /// Plays the turn. A steer's script takes the place of whatever was left to play.
-    async fn perform(&mut self, mut prompts: Vec<String>, mut instructions: Option<Instructions>) -> Ending {
+    async fn perform(&mut self, mut prompts: Vec<String>, mut instructions: Option<Instructions>) -> TurnOutcome {
         loop {
             match self.answer(&prompts, &mut instructions).await {
-                Ok(None) => return Ending::Completed,
+                Ok(None) => return TurnOutcome::Completed,
                 Ok(Some(feedback)) => prompts = vec![feedback],
                 Err(Stop::End(ending)) => return ending,
                 Err(Stop::Steer) if self.waiting.iter().any(|prompt| prompt.arrival.cuts()) => {
-                    return Ending::Steered;
+                    return TurnOutcome::Steered;
                 }
                 Err(Stop::Steer) => prompts = self.join_steers().await,
             }
@@ -215,7 +219,7 @@ impl Player {
     }
 
     fn note_if_unplayable(&self, stop: &Stop) {
-        if let Stop::End(Ending::Error(cause)) = stop {
+        if let Stop::End(TurnOutcome::Error(cause)) = stop {
             self.note(journal::Event::Unplayable { cause: cause.clone() });
         }
     }
@@ -223,7 +227,7 @@ impl Player {
     async fn play_prompts(&mut self, prompts: &[String]) -> Result<Option<String>, Stop> {
         self.stop_for_ruling()?;
         let scripts: Result<Vec<Vec<Step>>, String> = prompts.iter().map(|text| source::script_for(text)).collect();
-        let steps = scripts.map_err(|message| Stop::End(Ending::Error(message)))?.concat();
+        let steps = scripts.map_err(|message| Stop::End(TurnOutcome::Error(message)))?.concat();
         self.play(steps, &Default::default(), &mut Vec::new()).await?;
         self.check()?;
         let ruling = self.submit(Event::Finished).await;
@@ -235,8 +239,8 @@ impl Player {
     pub async fn submit(&mut self, event: Event<'_>) -> Ruling {
         let ruling = self.voice.submit(event).await;
         match &ruling {
-            Ruling::Halt => drop(self.ruled_end.get_or_insert(Ending::Completed)),
-            Ruling::Fail(message) => self.ruled_end = Some(Ending::Error(message.clone())),
+            Ruling::Halt => drop(self.ruled_end.get_or_insert(TurnOutcome::Completed)),
+            Ruling::Fail(message) => self.ruled_end = Some(TurnOutcome::Error(message.clone())),
             _ => {}
         }
         ruling
@@ -329,11 +333,11 @@ impl Player {
                     self.paused = false;
                 }
                 if late {
-                    return Err(Stop::End(Ending::Completed));
+                    return Err(Stop::End(TurnOutcome::Completed));
                 }
             }
             Input::Withdraw(id) => self.waiting.retain(|prompt| prompt.id.as_ref() != Some(&id)),
-            Input::Interrupt if in_turn => return Err(Stop::End(Ending::Interrupted)),
+            Input::Interrupt if in_turn => return Err(Stop::End(TurnOutcome::Interrupted)),
             Input::Interrupt => {}
             Input::BackgroundEnded(finished) => {
                 let (id, exit_code) = (finished.job.shell.id.clone(), finished.end.exit_code);

@@ -3,8 +3,8 @@
 use contracts::{
     hub::StepResult,
     journal, lock,
-    script::Step,
-    work::{InnerPath, Subagent},
+    script::{Step, Subagent},
+    work::InnerPath,
 };
 use regex::Regex;
 use tokio::sync::oneshot;

@@ -8,7 +8,7 @@ use std::{
     time::UNIX_EPOCH,
 };
 
-use contracts::{fault::NextProcess, lock};
+use contracts::{lock, script::NextProcess};
 use serde::{Deserialize, Serialize};
 
 use super::store::file_name;

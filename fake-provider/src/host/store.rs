@@ -67,6 +67,11 @@ impl Store {
         }
     }
 
+    /// Stores a session for the first time, or else again. `was_stored` remembers which.
+    pub fn keep(&self, id: &str, session: &impl Serialize, was_stored: &mut bool) {
+        if std::mem::replace(was_stored, true) { self.update(id, session) } else { self.save(id, session) }
+    }
+
     /// The stored session. One that cannot be read is reported, left as it is, and taken as missing.
     pub fn load<T: DeserializeOwned>(&self, id: &str) -> Option<T> {
         let path = self.path(id);

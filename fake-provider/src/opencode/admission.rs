@@ -69,7 +69,7 @@ pub async fn intercept(
     request: Request,
     next: Next,
 ) -> Answer<Response> {
-    let is_running = || session.as_ref().is_some_and(|id| server.state().active.contains(id));
+    let is_running = || session.as_ref().is_some_and(|id| server.common.state().active.contains(id));
     let is_queued = request.extensions().get::<Sent>().is_some_and(|sent| sent.0["delivery"] == "queue");
     let kind = match name {
         "session.prompt" if is_running() && !is_queued => RequestKind::Steer,
@@ -127,7 +127,7 @@ impl FromRequestParts<Arc<Server>> for Found {
     async fn from_request_parts(parts: &mut Parts, server: &Arc<Server>) -> Answer<Self> {
         let params = Path::<Params>::from_request_parts(parts, server).await;
         let params = params.map_err(|error| Refusal::invalid(error.body_text()).with("kind", "Params"))?;
-        server.find(params.session.as_deref().unwrap_or_default()).map(Self)
+        server.sessions.find(params.session.as_deref().unwrap_or_default()).map(Self)
     }
 }
 
@@ -145,7 +145,7 @@ impl FromRequestParts<Arc<Server>> for Directory {
         }
         let Options(Located { directory }) = Options::from_request_parts(parts, server).await?;
         let directory = directory.unwrap_or_else(|| server.cwd.clone());
-        server.state().folder(&directory);
+        server.common.state().folder(&directory);
         Ok(Self(directory))
     }
 }

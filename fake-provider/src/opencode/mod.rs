@@ -7,12 +7,10 @@
 mod acp;
 mod admission;
 mod attachment;
+mod common;
 mod config;
 mod conversation;
 mod error;
-mod execution;
-mod files;
-mod form;
 mod mcp;
 mod record;
 mod requests;
@@ -20,11 +18,7 @@ mod routes;
 mod rules;
 mod run;
 mod server;
-mod shells;
-mod step;
 mod stream;
-mod subagent;
-mod tools;
 
 use std::{
     env,

@@ -217,3 +217,8 @@ impl Item {
                "payload": self.payload, "delivery": self.delivery})
     }
 }
+
+/// A folder, as a move names it.
+pub fn place(directory: &str) -> Value {
+    json!({"location": {"directory": directory}, "projectID": project_id(directory), "subpath": ""})
+}

@@ -11,7 +11,7 @@ use axum::{
 use contracts::lock;
 use serde_json::{Value, json};
 
-use super::server::{McpRequest, Server};
+use super::{common::McpRequest, server::Server};
 
 /// A request on its way to a route.
 pub struct Call {
@@ -43,14 +43,14 @@ impl Call {
             (_, Some(session)) => note(Some(session)),
             ("mcp.add", _) => {
                 let request = McpRequest { params: self.params.clone(), sessions: Vec::new() };
-                server.state().folder(directory).mcp_requests.insert(self.id.clone(), request);
+                server.common.state().folder(directory).mcp_requests.insert(self.id.clone(), request);
             }
             ("mcp.remove", _) => {
-                let added = server.state().folder(directory).mcp_requests.remove(&self.id);
+                let added = server.common.state().folder(directory).mcp_requests.remove(&self.id);
                 added.iter().flat_map(|added| &added.sessions).for_each(|session| note(Some(session)));
             }
             ("shell.remove", _) => {
-                let session = server.state().shells.get(&self.id).and_then(|shell| shell.session());
+                let session = server.common.state().shells.get(&self.id).and_then(|shell| shell.session());
                 session.iter().for_each(|session| note(Some(session)));
             }
             // A host reads catalogues on a timer, or for another of its threads.
@@ -74,9 +74,9 @@ impl Call {
 
 /// An MCP server is added to a folder, and concerns a session once that is prompted with rules that let it in.
 fn note_mcp_servers(server: &Arc<Server>, session: &str) {
-    let Ok(handle) = server.find(session) else { return };
+    let Ok(handle) = server.sessions.find(session) else { return };
     let conversation = lock(&handle);
-    let mut state = server.state();
+    let mut state = server.common.state();
     let folder = state.folder(conversation.directory());
     for name in folder.mcp.offered(conversation.rules()).into_keys() {
         if let Some(added) = folder.mcp_requests.get_mut(&name).filter(|it| !it.sessions.iter().any(|id| id == session))

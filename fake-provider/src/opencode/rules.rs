@@ -1,6 +1,7 @@
 //! Permission rules. The last one that matches decides.
 
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Rule {
@@ -25,23 +26,8 @@ pub fn decide(rules: &[Rule], action: &str, resource: &str) -> Option<Effect> {
 
 /// `*` stands for any text and `?` for one character. `git *` also matches a bare `git`.
 fn matches(pattern: &str, text: &str) -> bool {
-    let chars = |text: &str| text.chars().collect::<Vec<_>>();
-    let text = chars(text);
-    fits(&chars(pattern), &text) || pattern.strip_suffix(" *").is_some_and(|bare| fits(&chars(bare), &text))
-}
-
-/// Only the latest `*` is ever widened, so no pattern takes exponential time.
-fn fits(pattern: &[char], text: &[char]) -> bool {
-    let (mut wanted, mut seen, mut star) = (0, 0, None);
-    while seen < text.len() {
-        match (pattern.get(wanted), star) {
-            (Some('*'), _) => (star, wanted) = (Some((wanted + 1, seen)), wanted + 1),
-            (Some(&next), _) if next == '?' || next == text[seen] => (wanted, seen) = (wanted + 1, seen + 1),
-            (_, Some((after, from))) => (star, wanted, seen) = (Some((after, from + 1)), after, from + 1),
-            (_, None) => return false,
-        }
-    }
-    pattern[wanted..].iter().all(|&rest| rest == '*')
+    let fits = |pattern| WildMatch::new(pattern).matches(text);
+    fits(pattern) || pattern.strip_suffix(" *").is_some_and(fits)
 }
 
 #[cfg(test)]

@@ -12,10 +12,11 @@ use serde_json::{Value, json};
 
 use super::{
     TERMINATED,
+    common::Attendant,
     conversation::Handle,
     new_id,
     record::{Delivery, Item, ItemKind, Model, Record},
-    server::{Attendant, Server},
+    server::Server,
 };
 use crate::{
     args::Args,
@@ -72,7 +73,7 @@ fn open(server: &Arc<Server>, args: &Args) -> io::Result<Handle> {
     let here = stored.filter(|info| info.parent_id.is_none() && info.location.directory == server.cwd);
     let latest = || args.has("--continue").then(|| here.max_by_key(|info| info.time.updated))?.map(|info| info.id);
     let id = args.value("--session").map(str::to_owned).or_else(latest).unwrap_or_else(|| new_id("ses"));
-    let handle = server.find(&id).unwrap_or_else(|_| server.create(id, &server.cwd));
+    let handle = server.sessions.find(&id).unwrap_or_else(|_| server.sessions.create(id, &server.cwd));
     {
         let settings = &mut lock(&handle).record.info.settings;
         settings.title = args.value("--title").map(str::to_owned).or(settings.title.take());

@@ -11,7 +11,7 @@ use contracts::{
 use nix::sys::signal::Signal;
 use tokio::sync::watch;
 
-use super::connection::Peer;
+use super::peer::Peer;
 use crate::process::ProcessId;
 
 /// Where the agents of one row leave what they did, until its history takes it in.

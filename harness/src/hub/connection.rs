@@ -2,7 +2,7 @@
 
 use contracts::{
     Provider,
-    hub::{Answer, Hello, Instruction},
+    hub::{Answer, Hello},
     limits::LINE_BYTES,
     lock,
 };
@@ -14,33 +14,10 @@ use tokio::{
 };
 use tokio_util::codec::{Framed, LinesCodec};
 
-use super::{Shared, state};
+use super::{Shared, peer::Peer, state};
 use crate::process::ProcessId;
 
 type Lines = Framed<UnixStream, LinesCodec>;
-
-/// A connected provider process.
-#[derive(Clone, Debug)]
-pub struct Peer {
-    pub provider: Provider,
-    pub process: ProcessId,
-    outbox: mpsc::UnboundedSender<String>,
-}
-
-impl PartialEq for Peer {
-    fn eq(&self, other: &Self) -> bool {
-        self.outbox.same_channel(&other.outbox)
-    }
-}
-
-impl Peer {
-    /// If the process has gone, its agent hears of that by itself.
-    pub fn send(&self, instruction: &Instruction) {
-        if let Ok(line) = serde_json::to_string(instruction) {
-            let _ = self.outbox.send(line);
-        }
-    }
-}
 
 pub async fn accept(listener: UnixListener, state: Shared) {
     let mut connections = JoinSet::new();

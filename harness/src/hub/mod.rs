@@ -7,6 +7,7 @@
 mod agent;
 mod connection;
 mod journal;
+mod peer;
 mod served;
 mod state;
 

@@ -15,7 +15,7 @@ use contracts::{
 };
 use tokio::sync::{oneshot, watch};
 
-use super::{Agent, Inbox, Shared, connection::Peer, journal::Journal, served::Served};
+use super::{Agent, Inbox, Shared, journal::Journal, peer::Peer, served::Served};
 
 /// Asks the target which thread a session is.
 type ThreadOfSession = Box<dyn Fn(&str) -> Option<ThreadId> + Send>;

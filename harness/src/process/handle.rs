@@ -18,7 +18,7 @@ use tokio::{
     sync::watch,
 };
 
-use super::{Ended, KEEPER_COMMAND, Launch, Notice, Request, system};
+use super::{Ended, KEEPER_COMMAND, Launch, Notice, Request, native};
 use crate::{Error, Result, error::Context};
 
 /// Dropping it closes the pipe, so everything is swept then too; [`Keeper::sweep`] also waits for that.
@@ -108,7 +108,7 @@ impl Keeper {
 
     /// The processes that it has started or adopted.
     pub fn children(&self) -> Vec<u32> {
-        self.pid.into_iter().flat_map(system::children_of).collect()
+        self.pid.into_iter().flat_map(native::children_of).collect()
     }
 
     /// Returns once nothing that was started, directly or not, is alive.

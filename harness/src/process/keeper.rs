@@ -25,8 +25,8 @@ use tokio::{
 
 use super::{
     Ended, Launch, Notice, Request,
+    native::{SYSTEM, children_of},
     strays::Strays,
-    system::{SYSTEM, children_of},
 };
 
 /// How long a process has between SIGTERM and SIGKILL.

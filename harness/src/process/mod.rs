@@ -12,6 +12,8 @@ mod id;
 mod keeper;
 #[cfg(target_os = "linux")]
 mod linux;
+mod living;
+mod native;
 mod portable;
 mod strays;
 mod system;
@@ -22,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
     handle::{Child, Keeper},
-    system::{is_short_of_descriptors, shares_ports},
+    native::{is_short_of_descriptors, shares_ports},
 };
 pub use self::{
     id::{ProcessFacts, ProcessId},

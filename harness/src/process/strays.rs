@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use super::{ProcessId, system::SYSTEM};
+use super::{ProcessId, native::SYSTEM};
 
 const MARK_VAR: &str = "UNDERSTUDY_KEEPER";
 

@@ -15,14 +15,15 @@ use serde_json::{Value, json};
 use self::updates::{State, Updates};
 use super::{
     SURFACE, TERMINATED, VERSION,
+    common::Attendant,
+    conversation::Decision,
     conversation::Handle,
     new_id,
     record::{Delivery, Item, ItemKind, Model},
-    server::{Attendant, Server},
-    tools::Decision,
+    server::Server,
 };
 use crate::{
-    acp::{self, Place, because, invalid, parse},
+    acp::{self, Workspace, because, invalid, parse},
     host::{Heard, Host, Request},
     jsonrpc::Message,
     stdio::{self, LineProtocol},
@@ -83,7 +84,7 @@ impl Agent {
 
     fn session(&self, params: &Value) -> Result<Handle, Error> {
         let id = params["sessionId"].as_str().ok_or_else(|| invalid("missing field `sessionId`"))?;
-        self.server.find(id).map_err(|_| invalid(format!("session not found: {id}")))
+        self.server.sessions.find(id).map_err(|_| invalid(format!("session not found: {id}")))
     }
 
     /// Sends the result, now or later. An error is left for the caller to send.
@@ -130,9 +131,9 @@ impl Agent {
     fn open(&self, id: &Value, method: &str, params: &Value) -> Result<(), Error> {
         let request: NewSessionRequest =
             parse(&json!({"cwd": params["cwd"], "mcpServers": params.get("mcpServers").unwrap_or(&json!([]))}))?;
-        let Place { cwd, servers } = Place::new(request.cwd, request.mcp_servers)?;
+        let Workspace { cwd, servers } = Workspace::new(request.cwd, request.mcp_servers)?;
         let handle = match method {
-            "session/new" => self.server.create(new_id("ses"), &cwd.to_string_lossy()),
+            "session/new" => self.server.sessions.create(new_id("ses"), &cwd.to_string_lossy()),
             _ => self.session(params)?,
         };
         let (host, mut result) = (&self.server.host, json!({"configOptions": options(&handle)}));
@@ -157,7 +158,7 @@ impl Agent {
     fn decide(&self, id: &Value, result: &Value) {
         let Some((session, request)) = lock(&self.state).take_question(id) else { return };
         let decision = serde_json::from_value(result["outcome"]["optionId"].clone()).unwrap_or(Decision::Reject);
-        if let Ok(handle) = self.server.find(&session) {
+        if let Ok(handle) = self.server.sessions.find(&session) {
             lock(&handle).answer(&request, decision, None);
         }
     }

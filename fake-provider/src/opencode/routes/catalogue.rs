@@ -47,7 +47,7 @@ pub async fn nothing(Directory(directory): Directory) -> Json<Value> {
 }
 
 pub async fn folders(State(server): Shared) -> Json<Value> {
-    Json(server.state().folders.keys().map(|directory| json!({"directory": directory})).collect())
+    Json(server.common.state().folders.keys().map(|directory| json!({"directory": directory})).collect())
 }
 
 /// Only the command `goal` sets one.

@@ -95,7 +95,7 @@ pub async fn fork(State(server): Shared, Found(handle): Found, Payload(fork): Pa
     record.info.fork = Some(json!({"sessionID": info.id, "boundary": boundary}));
     record.instructions.clone_from(instructions);
     record.messages = messages[..kept].to_vec();
-    let copy = server.open(record);
+    let copy = server.sessions.open(record);
     let mut copy = lock(&copy);
     copy.emit("forked", json!({"parentID": info.id, "boundary": boundary}));
     copy.save();

@@ -11,8 +11,7 @@ use crate::opencode::{
     attachment::Attachment,
     conversation::Conversation,
     error::{Answer, DONE, Refusal, check_prefix},
-    execution::place,
-    record::{Delivery, Item, ItemKind},
+    record::{Delivery, Item, ItemKind, place},
     without_nulls,
 };
 
@@ -71,7 +70,7 @@ fn admit(conversation: &mut Conversation, envelope: Envelope, kind: ItemKind, pa
     let item = Item::new(envelope.id, kind, payload, envelope.delivery.unwrap_or_default());
     check_prefix(&item.id, "msg_")?;
     let session = conversation.id().to_owned();
-    if *conversation.server.state().prompts.entry(item.id.clone()).or_insert_with(|| session.clone()) != session {
+    if *conversation.common.state().prompts.entry(item.id.clone()).or_insert_with(|| session.clone()) != session {
         let message = format!("Prompt message ID conflicts with an existing durable record: {}", item.id);
         return Err(Refusal::new(StatusCode::CONFLICT, "Conflict", message).with("resource", &item.id));
     }

@@ -31,18 +31,18 @@ pub struct Create {
 pub async fn create(State(server): Shared, Payload(Create { id, location, settings }): Payload<Create>) -> Answer {
     let id = id.unwrap_or_else(|| new_id("ses"));
     check_prefix(&id, "ses")?;
-    if let Ok(existing) = server.find(&id) {
+    if let Ok(existing) = server.sessions.find(&id) {
         return Ok(data(&lock(&existing).record.info));
     }
     let location = location.unwrap_or_else(|| Location { directory: server.cwd.clone() });
-    let handle = server.open(Record::new(id, location, settings.clone()));
+    let handle = server.sessions.open(Record::new(id, location, settings.clone()));
     let mut conversation = lock(&handle);
     conversation.announce_creation(&settings);
     Ok(data(&conversation.record.info))
 }
 
 pub async fn active(State(server): Shared) -> Json<Value> {
-    data(server.state().active.iter().map(|id| (id.clone(), json!({"type": "running"}))).collect::<Map<_, _>>())
+    data(server.common.state().active.iter().map(|id| (id.clone(), json!({"type": "running"}))).collect::<Map<_, _>>())
 }
 
 pub async fn info(Found(handle): Found) -> Json<Value> {
@@ -72,9 +72,7 @@ pub async fn remove(State(server): Shared, Found(handle): Found) -> Answer<Statu
     conversation.session.interrupt();
     conversation.emit("deleted", json!({}));
     server.host.store.forget(conversation.id());
-    let mut state = server.state();
-    state.active.remove(conversation.id());
-    state.sessions.remove(conversation.id());
+    server.sessions.close(conversation.id());
     DONE
 }
 

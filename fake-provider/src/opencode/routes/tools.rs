@@ -12,9 +12,9 @@ use serde_json::{Map, Value, json};
 use super::{Shared, data, located};
 use crate::opencode::{
     admission::{Directory, Found, Params, Payload},
+    conversation::Decision,
     error::{Answer, DONE, Refusal},
     mcp::Config,
-    tools::Decision,
 };
 
 #[derive(Deserialize)]
@@ -29,35 +29,35 @@ pub async fn add_server(
     Payload(NewServer { config }): Payload<NewServer>,
 ) -> Answer<StatusCode> {
     config.server().keep_secrets(&server.host);
-    if server.state().folder(&directory).mcp.add(&id, config.clone()) != Some(config) {
+    if server.common.state().folder(&directory).mcp.add(&id, config.clone()) != Some(config) {
         // The real server connects now. The fake waits for the first call.
         for kind in ["mcp.status.changed", "mcp.resources.changed", "mcp.status.changed"] {
-            server.publish(None, &directory, kind, json!({"server": id}));
+            server.common.publish(None, &directory, kind, json!({"server": id}));
         }
     }
     DONE
 }
 
 pub async fn remove_server(State(server): Shared, name: Path<Params>, directory: Directory) -> Answer<StatusCode> {
-    let removed = server.state().folder(&directory.0).mcp.remove(&name.id);
+    let removed = server.common.state().folder(&directory.0).mcp.remove(&name.id);
     removed.ok_or_else(|| Refusal::missing("McpServer", "MCP server", "server", &name.id))?;
-    server.publish(None, &directory.0, "mcp.status.changed", json!({"server": name.id}));
+    server.common.publish(None, &directory.0, "mcp.status.changed", json!({"server": name.id}));
     DONE
 }
 
 pub async fn shell(State(server): Shared, shell: Path<Params>, Directory(directory): Directory) -> Answer {
-    let state = server.state();
+    let state = server.common.state();
     let info = state.shells.get(&shell.id).filter(|info| info.cwd == directory);
     info.map(|info| located(&directory, info))
         .ok_or_else(|| Refusal::missing("Shell", "Shell command", "id", &shell.id))
 }
 
 pub async fn remove_shell(State(server): Shared, shell: Path<Params>, directory: Directory) -> Answer<StatusCode> {
-    let is_here = server.state().shells.get(&shell.id).is_some_and(|info| info.cwd == directory.0);
+    let is_here = server.common.state().shells.get(&shell.id).is_some_and(|info| info.cwd == directory.0);
     // A running shell is forgotten when its session hears of its end.
     if is_here && !server.host.shells.kill(&shell.id) {
-        server.state().shells.remove(&shell.id);
-        server.publish(None, &directory.0, "shell.deleted", json!({"id": shell.id}));
+        server.common.state().shells.remove(&shell.id);
+        server.common.publish(None, &directory.0, "shell.deleted", json!({"id": shell.id}));
     }
     DONE
 }

@@ -4,8 +4,11 @@ use contracts::work::Question;
 use serde_json::{Map, Value, json};
 use tokio::sync::oneshot;
 
-use super::{conversation::Conversation, new_id, tools::success};
-use crate::engine::{Action, Answer, Tool};
+use super::{Conversation, outcome::success};
+use crate::{
+    engine::{Action, Answer, Tool},
+    opencode::new_id,
+};
 
 const FIELD: &str = "q0";
 
@@ -39,7 +42,7 @@ impl Conversation {
                            "options": question.options.iter().map(option).collect::<Value>(), "custom": true});
         let shown = json!({"id": new_id("frm"), "sessionID": self.id(), "title": "Questions", "fields": [field],
                            "metadata": {"kind": "question", "tool": {"messageID": step.id, "id": open.id}}});
-        self.server.publish(Some(self.id()), self.directory(), "form.created", json!({"form": shown}));
+        self.common.publish(Some(self.id()), self.directory(), "form.created", json!({"form": shown}));
         self.form = Some(Form { shown, answer: Some(answer) });
     }
 
@@ -51,9 +54,9 @@ impl Conversation {
             Some(fields) => ("form.replied", json!({"id": id, "sessionID": self.id(), "answer": fields})),
             None => ("form.cancelled", json!({"id": id, "sessionID": self.id()})),
         };
-        self.server.publish(Some(self.id()), self.directory(), kind, data);
+        self.common.publish(Some(self.id()), self.directory(), kind, data);
         let choice = fields.as_ref().and_then(|fields| fields.get(FIELD)?.as_str()).map(str::to_owned);
-        let _ = answer.send(Answer { allowed: fields.is_some(), choice, instead: None });
+        let _ = answer.send(Answer::chosen(fields.is_some(), choice));
         true
     }
 

@@ -1,40 +1,18 @@
 //! Shells, which the server keeps a list of.
 
 use contracts::time;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{
-    conversation::Conversation,
-    record::{Delivery, Item, ItemKind},
-    without_nulls,
-};
+use super::Conversation;
 use crate::{
     engine::{Finished, Tool},
     host::{ShellEnd, Started},
+    opencode::{
+        common::ShellInfo,
+        record::{Delivery, Item, ItemKind},
+        without_nulls,
+    },
 };
-
-#[derive(Clone, Serialize)]
-pub struct ShellInfo {
-    id: String,
-    status: &'static str,
-    command: String,
-    pub cwd: String,
-    shell: &'static str,
-    file: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pid: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    exit: Option<i32>,
-    metadata: Value,
-    time: Value,
-}
-
-impl ShellInfo {
-    pub fn session(&self) -> Option<String> {
-        self.metadata["sessionID"].as_str().map(str::to_owned)
-    }
-}
 
 impl Conversation {
     pub fn start_shell(&mut self, tool: &Tool, shell: &Started) {
@@ -50,8 +28,8 @@ impl Conversation {
             metadata: json!({"sessionID": self.id()}),
             time: json!({"started": shell.at}),
         };
-        self.server.publish(Some(self.id()), &info.cwd, "shell.created", json!({"info": info}));
-        self.server.state().shells.insert(shell.id.clone(), ShellInfo { pid: Some(shell.pid), ..info });
+        self.common.publish(Some(self.id()), &info.cwd, "shell.created", json!({"info": info}));
+        self.common.state().shells.insert(shell.id.clone(), ShellInfo { pid: Some(shell.pid), ..info });
         let Some(open) = &mut self.tool else { return };
         open.shell = Some(shell.id.clone());
         let progress = json!({"id": open.id, "metadata": {"shellID": shell.id}});
@@ -60,15 +38,15 @@ impl Conversation {
 
     /// `end` is `None` for a shell that the server killed, which it also forgets.
     pub fn end_shell(&self, id: &str, end: Option<&ShellEnd>) {
-        let Some(mut info) = self.server.state().shells.remove(id) else { return };
+        let Some(mut info) = self.common.state().shells.remove(id) else { return };
         info.exit = end.and_then(|end| end.exit_code);
         info.status = if info.exit.is_some() { "exited" } else { "killed" };
         info.time["completed"] = time::now_ms().into();
         let exited = without_nulls(json!({"id": id, "status": info.status, "exit": info.exit}));
-        self.server.publish(Some(self.id()), &info.cwd, "shell.exited", exited);
+        self.common.publish(Some(self.id()), &info.cwd, "shell.exited", exited);
         match end {
-            Some(_) => drop(self.server.state().shells.insert(id.to_owned(), info)),
-            None => self.server.publish(Some(self.id()), &info.cwd, "shell.deleted", json!({"id": id})),
+            Some(_) => drop(self.common.state().shells.insert(id.to_owned(), info)),
+            None => self.common.publish(Some(self.id()), &info.cwd, "shell.deleted", json!({"id": id})),
         }
     }
 

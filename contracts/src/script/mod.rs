@@ -1,15 +1,19 @@
 //! The script language: what a fake provider does in one turn.
 
+mod nested;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub(crate) use self::nested::at_the_start;
+pub use self::nested::{NextProcess, Subagent};
 use crate::{
     Short,
-    fault::{self, Exit, Failure, NextProcess, Patch, Policy, Reply, StreamFault},
+    fault::{Exit, Failure, Patch, Policy, Reply, StreamFault},
     time::Period,
     wire::{self, Unknown},
-    work::{Edit, InnerPath, Percent, Question, Search, Subagent, Todo, Usage},
+    work::{Edit, InnerPath, Percent, Question, Search, Todo, Usage},
     yaml::{self, Mistake},
 };
 
@@ -82,7 +86,7 @@ pub enum Step {
     /// Fault: report that the background shells have ended, while they run on. No turn follows.
     Disown,
     /// Fault: play these faults and pauses once the turn has ended.
-    #[serde(deserialize_with = "fault::between_turns")]
+    #[serde(deserialize_with = "nested::between_turns")]
     #[schemars(with = "Vec<Step>")]
     AfterTurn(Vec<Step>),
     /// Fault: leave faults and pauses for a later process, which plays them before it answers.

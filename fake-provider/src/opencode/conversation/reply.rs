@@ -3,14 +3,16 @@
 use contracts::time;
 use serde_json::{Value, json};
 
-use super::{
-    conversation::Conversation,
-    new_id,
-    record::{Model, Tokens},
+use super::Conversation;
+use crate::{
+    engine,
+    opencode::{
+        new_id,
+        record::{Model, Tokens},
+    },
 };
-use crate::engine;
 
-pub struct Step {
+pub struct ModelReply {
     /// The id of its message.
     pub id: String,
     texts: u32,
@@ -22,7 +24,7 @@ pub struct Step {
 
 impl Conversation {
     /// The step that takes the next piece of the reply.
-    pub fn open_step(&mut self) -> &mut Step {
+    pub fn open_step(&mut self) -> &mut ModelReply {
         // Only a tool whose permission request was abandoned is still there.
         if self.step.as_ref().is_some_and(|step| step.has_tool) {
             self.end_step();
@@ -31,7 +33,7 @@ impl Conversation {
         self.step.insert(step)
     }
 
-    fn start_step(&mut self) -> Step {
+    fn start_step(&mut self) -> ModelReply {
         self.deliver(|_| false);
         let id = new_id("msg");
         let settings = &self.record.info.settings;
@@ -40,7 +42,7 @@ impl Conversation {
         self.record.add_message(&id, "assistant", json!({"agent": agent, "model": model, "content": []}));
         let started = json!({"assistantMessageID": id, "agent": agent, "model": model, "started": time::now_ms()});
         self.emit("step.started", started);
-        Step { id, texts: 0, thoughts: 0, thought_end: None, has_tool: false }
+        ModelReply { id, texts: 0, thoughts: 0, thought_end: None, has_tool: false }
     }
 
     /// Publishes an event of the open step.

@@ -3,12 +3,14 @@
 use contracts::lock;
 use serde_json::json;
 
-use super::{
-    conversation::Conversation,
-    new_id,
-    record::{Delivery, Item, ItemKind, Record, Settings},
+use super::Conversation;
+use crate::{
+    engine::{Tool, TurnOutcome},
+    opencode::{
+        new_id,
+        record::{Delivery, Item, ItemKind, Record, Settings},
+    },
 };
-use crate::engine::{Ending, Tool};
 
 pub const AGENT: &str = "general";
 
@@ -18,7 +20,7 @@ impl Conversation {
         let settings = Settings { title: Some(task.to_string()), agent: Some(AGENT.into()), ..info.settings.clone() };
         let mut record = Record::new(new_id("ses"), info.location.clone(), settings.clone());
         record.info.parent_id = Some(info.id.clone());
-        let handle = self.server.open(record);
+        let handle = self.sessions.open(record);
         {
             let mut child = lock(&handle);
             child.announce_creation(&settings);
@@ -38,7 +40,7 @@ impl Conversation {
     }
 
     /// Ends the execution of the subagent that is at work, if one is.
-    pub fn end_subagent(&mut self, ending: &Ending) {
+    pub fn end_subagent(&mut self, ending: &TurnOutcome) {
         let Some(child) = self.subagent.take() else { return };
         let mut child = lock(&child);
         child.end_turn(ending);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::tools::{failure, success};
+use super::outcome::{failure, success};
 use crate::engine::{Action, Match, ToolEnd};
 
 pub fn permission_metadata(action: &Action) -> Value {

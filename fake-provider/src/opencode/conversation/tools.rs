@@ -6,17 +6,19 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{
-    config,
-    conversation::Conversation,
-    files, form, new_id,
-    rules::{self, Effect, Rule},
-    server::Attendant,
+    Conversation, files, form,
+    outcome::{failure, success},
     subagent::AGENT,
-    without_nulls,
 };
 use crate::{
-    engine::{Action, Answer, Ending, Tool, ToolEnd},
+    engine::{Action, Answer, Tool, ToolEnd, TurnOutcome},
     host::{ShellEnd, Started},
+    opencode::{
+        common::Attendant,
+        config, new_id,
+        rules::{self, Effect, Rule},
+        without_nulls,
+    },
 };
 
 const NOBODY_TO_ASK: &str = "This non-interactive run cannot ask the user for permission, so the request was rejected.";
@@ -61,16 +63,6 @@ fn subject(action: &Action) -> (String, &str) {
     }
 }
 
-pub fn success(texts: impl IntoIterator<Item = String>, mut metadata: Value) -> Value {
-    metadata["truncated"] = false.into();
-    let content: Value = texts.into_iter().map(|text| json!({"type": "text", "text": text})).collect();
-    json!({"content": content, "metadata": metadata})
-}
-
-pub fn failure(kind: &str, message: &str) -> Value {
-    json!({"error": {"type": kind, "message": message}})
-}
-
 fn shell_result(end: &ShellEnd) -> Value {
     let output = if end.output.is_empty() { "(no output)" } else { &end.output };
     let metadata = without_nulls(json!({"status": "completed", "exit": end.exit_code}));
@@ -101,7 +93,7 @@ fn call_result(reply: &ToolReply, inner_call: Option<Value>) -> Value {
 impl Conversation {
     pub fn effect(&self, action: &Action) -> Effect {
         let (action, resource) = subject(action);
-        let mut state = self.server.state();
+        let mut state = self.common.state();
         let folder = state.folder(self.directory());
         let configured = folder.configured.get_or_insert_with(|| config::rules(self.directory()));
         let by_agent = self.plans_only(&action).then_some(Effect::Deny);
@@ -122,7 +114,7 @@ impl Conversation {
                 ("shell".into(), json!({"command": shell.run, "background": true}), None)
             }
             Action::Shell(shell) => ("shell".into(), json!({"command": shell.run}), None),
-            Action::Call { server, call } if self.server.state().folder(self.directory()).mcp.is_direct(server) => {
+            Action::Call { server, call } if self.common.state().folder(self.directory()).mcp.is_direct(server) => {
                 (subject(&tool.action).0, json!(call.args), None)
             }
             Action::Call { server, call } => {
@@ -154,7 +146,7 @@ impl Conversation {
         let (action, resource) = subject(&tool.action);
         let plans_only = self.plans_only(&action);
         let (Some(open), Some(step)) = (&mut self.tool, &self.step) else { return };
-        open.objection = match self.server.attendant {
+        open.objection = match self.common.attendant {
             _ if is_denied && plans_only => Some("Cannot use write to modify files outside the Plan directory".into()),
             _ if is_denied => Some(format!("Permission denied: {action}")),
             Attendant::Nobody => Some(NOBODY_TO_ASK.into()),
@@ -175,7 +167,7 @@ impl Conversation {
         let request = without_nulls(json!({"id": id, "sessionID": self.record.info.id, "action": action,
             "resources": [resource], "save": saved, "metadata": files::permission_metadata(&tool.action),
             "source": {"type": "tool", "messageID": step.id, "id": open.id}}));
-        self.server.publish(Some(self.id()), self.directory(), "permission.asked", request.clone());
+        self.common.publish(Some(self.id()), self.directory(), "permission.asked", request.clone());
         let grant = Rule { action, resource: save, effect: Effect::Allow };
         self.questions.insert(id, Question { request, grant, answer });
     }
@@ -184,9 +176,9 @@ impl Conversation {
     pub fn answer(&mut self, id: &str, decision: Decision, message: Option<String>) -> bool {
         let Some(question) = self.questions.remove(id) else { return false };
         let replied = json!({"sessionID": self.id(), "requestID": id, "reply": decision});
-        self.server.publish(Some(self.id()), self.directory(), "permission.replied", replied);
+        self.common.publish(Some(self.id()), self.directory(), "permission.replied", replied);
         if decision == Decision::Always {
-            self.server.state().folder(self.directory()).grants.push(question.grant);
+            self.common.state().folder(self.directory()).grants.push(question.grant);
         }
         if let Some(open) = self.tool.as_mut().filter(|open| open.question.as_deref() == Some(id)) {
             open.objection = message.filter(|message| !message.is_empty());
@@ -204,10 +196,9 @@ impl Conversation {
         let was_form_open = self.close_form();
         let subagent = self.subagent.as_ref().map(|child| lock(child).id().to_owned());
         // An interrupt reaches a subagent only after its parent has stopped.
-        match end {
-            ToolEnd::Text(_) => self.end_subagent(&Ending::Completed),
-            ToolEnd::Broken(cause) => self.end_subagent(&Ending::Error(cause.clone())),
-            _ => {}
+        match TurnOutcome::of_subagent(end) {
+            TurnOutcome::Interrupted => {}
+            outcome => self.end_subagent(&outcome),
         }
         let mut result = match end {
             ToolEnd::Text(report) if let Some(child) = &subagent => success(

@@ -1,32 +1,46 @@
 //! One open session: its record, its place in the engine, and the events that it publishes.
 
+mod execution;
+mod files;
+mod form;
+mod outcome;
+mod reply;
+mod shells;
+mod subagent;
+mod tools;
+
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, Weak},
 };
 
-use contracts::{lock, script::Step as ScriptStep, secrets::MASK};
+use contracts::{lock, script::Step, secrets::MASK};
 use serde_json::{Value, json};
 
+pub use self::tools::Decision;
+use self::{
+    form::Form,
+    reply::ModelReply,
+    tools::{OpenTool, Question},
+};
 use super::{
     HABITS, VERSION,
-    execution::place,
-    form::Form,
-    record::{Record, Settings, Tokens},
+    common::{self, Attendant, Common},
+    error::{Answer, Refusal},
+    record::{Location, Record, Settings, Tokens, place},
     rules::{Effect, Rule},
-    server::{self, Attendant, Server},
-    step::Step,
-    tools::{OpenTool, Question},
 };
 use crate::engine::{Event, Lack, Session, Setup, Voice};
 
 pub type Handle = Arc<Mutex<Conversation>>;
 
 pub struct Conversation {
-    pub server: Arc<Server>,
+    pub common: Arc<Common>,
+    /// Where a subagent's session goes.
+    sessions: Arc<Sessions>,
     pub session: Session,
     pub record: Record,
-    pub step: Option<Step>,
+    pub step: Option<ModelReply>,
     pub tool: Option<OpenTool>,
     /// Open permission requests, by id.
     pub questions: BTreeMap<String, Question>,
@@ -40,8 +54,46 @@ pub struct Conversation {
     /// Set aside while this is such a session.
     pub own_session: Option<Session>,
     this: Weak<Mutex<Self>>,
-    is_new: bool,
+    was_stored: bool,
     unsaved: bool,
+}
+
+/// The sessions that a server has open.
+pub struct Sessions {
+    common: Arc<Common>,
+    open: Mutex<HashMap<String, Handle>>,
+}
+
+impl Sessions {
+    pub fn new(common: &Arc<Common>) -> Arc<Self> {
+        Arc::new(Self { common: common.clone(), open: Mutex::default() })
+    }
+
+    /// A new session with no settings of its own.
+    pub fn create(self: &Arc<Self>, id: String, directory: &str) -> Handle {
+        let handle = self.open(Record::new(id, Location { directory: directory.to_owned() }, Settings::default()));
+        lock(&handle).announce_creation(&Settings::default());
+        handle
+    }
+
+    /// The session, which an earlier process may have stored.
+    pub fn find(self: &Arc<Self>, id: &str) -> Answer<Handle> {
+        let open = lock(&self.open).get(id).cloned();
+        let found = open.or_else(|| self.common.host.store.load(id).map(|record| self.open(record)));
+        found.ok_or_else(|| Refusal::missing("Session", "Session", "sessionID", id))
+    }
+
+    pub fn open(self: &Arc<Self>, record: Record) -> Handle {
+        let id = record.info.id.clone();
+        let handle = Conversation::open(self, record);
+        lock(&self.open).insert(id, handle.clone());
+        handle
+    }
+
+    pub fn close(&self, id: &str) {
+        self.common.state().active.remove(id);
+        lock(&self.open).remove(id);
+    }
 }
 
 /// Weak, so that a deleted session falls silent.
@@ -54,13 +106,13 @@ impl Voice for OpenCodeVoice {
         }
     }
 
-    fn lacks(&self, step: &ScriptStep) -> Option<Lack> {
-        let takes_questions = || self.0.upgrade().is_none_or(|it| lock(&it).server.attendant == Attendant::Answers);
+    fn lacks(&self, step: &Step) -> Option<Lack> {
+        let takes_questions = || self.0.upgrade().is_none_or(|it| lock(&it).common.attendant == Attendant::Answers);
         let reason = match step {
-            ScriptStep::Question(_) if !takes_questions() => "the fake has questions only under `serve`",
-            ScriptStep::Todo(_) => "it has no tool for to-do lists",
-            ScriptStep::Plan(_) => "its plans are plain replies",
-            ScriptStep::RateLimit(_) => "it does not report how much of a limit is used",
+            Step::Question(_) if !takes_questions() => "the fake has questions only under `serve`",
+            Step::Todo(_) => "it has no tool for to-do lists",
+            Step::Plan(_) => "its plans are plain replies",
+            Step::RateLimit(_) => "it does not report how much of a limit is used",
             _ => return None,
         };
         Some(Lack::Protocol(reason.into()))
@@ -82,7 +134,7 @@ fn names_its_folder(kind: &str) -> bool {
 }
 
 impl Conversation {
-    pub fn open(server: &Arc<Server>, record: Record) -> Handle {
+    fn open(sessions: &Arc<Sessions>, record: Record) -> Handle {
         Arc::new_cyclic(|this: &Weak<Mutex<Self>>| {
             let (asker, caller) = (this.clone(), this.clone());
             let setup = Setup {
@@ -94,14 +146,21 @@ impl Conversation {
                 find_mcp: Some(Box::new(move || {
                     let Some(handle) = caller.upgrade() else { return BTreeMap::new() };
                     let this = lock(&handle);
-                    this.server.state().folder(this.directory()).mcp.offered(this.rules())
+                    this.common.state().folder(this.directory()).mcp.offered(this.rules())
                 })),
                 ..Setup::default()
             };
             Mutex::new(Self {
-                server: server.clone(),
-                session: Session::open(&server.host, &record.info.id, HABITS, setup, OpenCodeVoice(this.clone())),
-                is_new: record.seq == 0,
+                common: sessions.common.clone(),
+                sessions: sessions.clone(),
+                session: Session::open(
+                    &sessions.common.host,
+                    &record.info.id,
+                    HABITS,
+                    setup,
+                    OpenCodeVoice(this.clone()),
+                ),
+                was_stored: record.seq != 0,
                 record,
                 step: None,
                 tool: None,
@@ -144,13 +203,13 @@ impl Conversation {
     /// Publishes `session.<kind>`.
     pub fn emit(&mut self, kind: &str, data: Value) {
         let event = self.event(kind, data);
-        self.server.host.send(Some(self.id()), event);
+        self.common.host.send(Some(self.id()), event);
     }
 
     pub fn event(&mut self, kind: &str, mut data: Value) -> Value {
         data["sessionID"] = self.id().into();
         let mut event =
-            server::event(&format!("session.{kind}"), names_its_folder(kind).then(|| self.directory()), data);
+            common::event(&format!("session.{kind}"), names_its_folder(kind).then(|| self.directory()), data);
         if let Some(version) = durable_version(kind) {
             event["durable"] = json!({"aggregateID": self.id(), "seq": self.record.seq, "version": version});
             self.record.seq = self.record.seq.saturating_add(1);
@@ -174,7 +233,7 @@ impl Conversation {
     /// Stores the session now, so that a host that has its answer may kill the process.
     pub fn save(&mut self) {
         self.unsaved = false;
-        let host = &self.server.host;
+        let host = &self.common.host;
         let mut record = json!(self.record);
         // A prompt, a shell or a tool may have put a credential in these.
         for part in ["messages", "inbox"] {
@@ -183,9 +242,6 @@ impl Conversation {
                 record[part] = serde_json::from_str(&text).unwrap_or_else(|_| json!([]));
             }
         }
-        match std::mem::replace(&mut self.is_new, false) {
-            true => host.store.save(self.id(), &record),
-            false => host.store.update(self.id(), &record),
-        }
+        host.store.keep(&self.record.info.id, &record, &mut self.was_stored);
     }
 }

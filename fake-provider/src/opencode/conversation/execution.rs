@@ -3,22 +3,20 @@
 use contracts::{fault::Failure, lock, time};
 use serde_json::{Map, Value, json};
 
-use super::{
-    conversation::Conversation,
-    new_id,
-    record::{Delivery, Item, ItemKind, Location, Model, Tokens, project_id},
+use super::Conversation;
+use crate::{
+    engine::{Arrival, Event, Prompt, Trigger, TurnOutcome},
+    opencode::{
+        new_id,
+        record::{Delivery, Item, ItemKind, Location, Model, Tokens, place, project_id},
+    },
 };
-use crate::engine::{Action, Arrival, Cause, Ending, Event, Prompt};
 
 const SUMMARY: &str = "## Objective\n- Play the script.";
 
 impl Conversation {
     pub fn tell(&mut self, event: Event<'_>) {
-        let is_parents = match &event {
-            Event::ToolEnded { tool, .. } => matches!(tool.action, Action::Subagent { .. }),
-            other => matches!(other, Event::BackgroundEnded(_) | Event::TurnEnded(_)),
-        };
-        if let Some(child) = self.subagent.as_ref().filter(|_| !is_parents) {
+        if let Some(child) = self.subagent.as_ref().filter(|_| event.is_subagents()) {
             return lock(child).tell(event);
         }
         match event {
@@ -54,7 +52,7 @@ impl Conversation {
     }
 
     pub fn is_running(&self) -> bool {
-        self.server.state().active.contains(self.id())
+        self.common.state().active.contains(self.id())
     }
 
     pub fn enqueue(&mut self, item: Item) {
@@ -80,7 +78,7 @@ impl Conversation {
 
     /// Starts an execution, unless one is running.
     pub fn begin(&mut self) -> bool {
-        let is_new = self.server.state().active.insert(self.id().to_owned());
+        let is_new = self.common.state().active.insert(self.id().to_owned());
         if is_new {
             self.record.info.time.busy = Some(time::now_ms());
             self.emit("execution.started", json!({}));
@@ -88,13 +86,13 @@ impl Conversation {
         is_new
     }
 
-    fn start_turn(&mut self, cause: &Cause) {
+    fn start_turn(&mut self, cause: &Trigger) {
         let is_taken = |item: &Item| match cause {
-            Cause::Prompt(prompt) => Some(&item.id) == prompt.id.as_ref(),
-            Cause::Wake(ended) => ended.iter().any(|each| item.payload["metadata"]["shellID"] == each.job.shell.id),
+            Trigger::Prompt(prompt) => Some(&item.id) == prompt.id.as_ref(),
+            Trigger::Wake(ended) => ended.iter().any(|each| item.payload["metadata"]["shellID"] == each.job.shell.id),
         };
         // The engine queues a steer that came too late, and the real server gives that an execution of its own.
-        let is_queued = matches!(cause, Cause::Prompt(prompt) if prompt.arrival == Arrival::Queue);
+        let is_queued = matches!(cause, Trigger::Prompt(prompt) if prompt.arrival == Arrival::Queue);
         if is_queued && self.record.inbox.iter().any(|item| is_taken(item) && item.delivery == Delivery::Steer) {
             self.succeed();
         }
@@ -114,7 +112,7 @@ impl Conversation {
             if is_first {
                 event["metadata"] = json!({"instructions": {"initial": true}});
             }
-            self.server.host.send(Some(self.id()), event);
+            self.common.host.send(Some(self.id()), event);
         }
     }
 
@@ -163,20 +161,20 @@ impl Conversation {
         self.record.add_message(&new_id("msg"), "compaction", message);
     }
 
-    pub fn end_turn(&mut self, ending: &Ending) {
+    pub fn end_turn(&mut self, ending: &TurnOutcome) {
         let declined = std::mem::take(&mut self.declined);
         let error = match ending {
-            Ending::Completed | Ending::Steered => {
+            TurnOutcome::Completed | TurnOutcome::Steered => {
                 // Even after a tool, the model has the last word.
                 self.open_step();
                 return self.end_step();
             }
-            Ending::Interrupted => {
+            TurnOutcome::Interrupted => {
                 self.fail_step(json!({"type": "aborted", "message": "Step interrupted"}));
                 return self.finish("interrupted", json!({"reason": if declined { "shutdown" } else { "user" }}));
             }
-            Ending::Failed(failure) => api_error(*failure),
-            Ending::Error(message) => json!({"type": "unknown", "message": message}),
+            TurnOutcome::Failed(failure) => api_error(*failure),
+            TurnOutcome::Error(message) => json!({"type": "unknown", "message": message}),
         };
         self.open_step();
         self.fail_step(error.clone());
@@ -191,7 +189,7 @@ impl Conversation {
     }
 
     fn finish(&mut self, outcome: &str, data: Value) {
-        self.server.state().active.remove(self.id());
+        self.common.state().active.remove(self.id());
         let now = time::now_ms();
         let info = &mut self.record.info;
         (info.outcome, info.time.updated, info.time.idle) = (Some(outcome.to_owned()), now, Some(now));
@@ -201,19 +199,14 @@ impl Conversation {
     }
 }
 
-/// A folder, as a move names it.
-pub fn place(directory: &str) -> Value {
-    json!({"location": {"directory": directory}, "projectID": project_id(directory), "subpath": ""})
-}
-
 /// How OpenCode reports a failure of an API in OpenAI's form.
 fn api_error(failure: Failure) -> Value {
-    let (kind, status, message, api_kind, code) = match failure {
-        Failure::Auth => ("auth", 401, "Incorrect API key provided", "invalid_request_error", "invalid_api_key"),
-        Failure::UsageLimit => ("quota", 429, "The quota is used up", "insufficient_quota", "insufficient_quota"),
-        Failure::Server => ("internal", 500, "The server had an error", "server_error", "server_error"),
+    let (kind, message, api_kind, code) = match failure {
+        Failure::Auth => ("auth", "Incorrect API key provided", "invalid_request_error", "invalid_api_key"),
+        Failure::UsageLimit => ("quota", "The quota is used up", "insufficient_quota", "insufficient_quota"),
+        Failure::Server => ("internal", "The server had an error", "server_error", "server_error"),
     };
     let body = json!({"error": {"message": message, "type": api_kind, "code": code}});
-    json!({"type": format!("provider.{kind}"), "message": message, "status": status,
+    json!({"type": format!("provider.{kind}"), "message": message, "status": failure.status(),
            "response": {"body": body.to_string()}})
 }
