@@ -52,7 +52,7 @@ fn a_thread_has_its_own_requests_in_order_after_those_to_its_whole_process() {
 fn a_row_can_check_a_long_prompt_and_each_start_and_a_wrong_check_fails() {
     let sandbox = Sandbox::new();
     let steps = format!(
-        "- start: {{name: T, prompt: {}.}}\n- finish: T\n- restart: {signal: SIGTERM}\n- send: {{to: T}}\n\
+        "- start: {{name: T, prompt: {}.}}\n- finish: T\n- restart: {{signal: SIGTERM}}\n- send: {{to: T}}\n\
          - expect: {{thread: T, value: \"requests.filter(r, r.method == 'spawn').size()\", is: 2}}\n\
          - expect: {{thread: T, value: \"requests.filter(r, r.method == 'turn/start')[0].params.input[0].text.size()\", is: 10001}}\n",
         "x".repeat(10_000)
