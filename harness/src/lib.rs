@@ -7,6 +7,7 @@
 //! run
 //! report
 //! results
+//! difference
 //! scenario   director
 //! check
 //! history
@@ -28,6 +29,7 @@
 //! ```
 
 pub mod check;
+pub mod difference;
 pub mod director;
 pub mod driver;
 mod error;

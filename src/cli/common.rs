@@ -12,8 +12,7 @@ use harness::{
     Error,
     report::words::shell_word,
     results::{Part, ResultFile},
-    run::{Plan, Providers, Search},
-    verdict::Verdict,
+    run::{Plan, Providers, Search, write_whole},
 };
 
 use super::{
@@ -104,28 +103,21 @@ impl Common {
     }
 }
 
-/// Writes and prints what there is, and gives the exit code.
+/// Prints and writes what there is, and gives the exit code. It prints first, since the disk may be full.
 pub fn publish(file: &ResultFile, out: &Path, prints_json: bool) -> Result<Exit, Problem> {
     let sides = file.sides();
     let breakdown = sides.iter().find_map(|side| side.incomplete.clone().filter(|_| !side.interrupted));
     if breakdown.is_none() || sides.iter().any(|side| !side.rows.is_empty()) {
         let json = serde_json::to_string_pretty(file).map_err(std::io::Error::from)? + "\n";
-        std::fs::write(out.join(harness::report::RESULT), &json)?;
+        print(if prints_json { json.clone() } else { terminal::table(file) });
+        write_whole(&out.join(harness::report::RESULT), &json)?;
         report::write(file, out)?;
-        if prints_json {
-            print(json);
-        } else {
-            print(terminal::table(file));
+        if !prints_json {
             report::point_at(out);
         }
     }
     if let ResultFile::Compared(comparison) = file {
         comparison.unproved.iter().for_each(|claim| anstream::eprintln!("{}", terminal::harmless(claim)));
     }
-    match breakdown {
-        Some(why) => Err(Error::Target(why).into()),
-        None if sides.iter().any(|side| side.interrupted) => Ok(Exit::Interrupted),
-        None if sides.iter().any(|side| side.count(Verdict::Error) > 0) => Ok(Exit::Broke),
-        None => Ok(if file.has_failed() { Exit::Failed } else { Exit::Success }),
-    }
+    breakdown.map_or(Ok(file.conclusion().into()), |why| Err(Error::Target(why).into()))
 }

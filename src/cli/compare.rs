@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use clap::Args;
 use contracts::yaml;
 use harness::{
-    Error,
     report::words::shell_word,
-    results::{Claims, Comparison, ResultFile},
-    run::{Plan, Reuse},
+    results::{Claims, ResultFile},
+    run::{self, Plan, Progress, Reuse, Run},
     stage::Target,
 };
 use tokio_util::sync::CancellationToken;
@@ -18,6 +17,7 @@ use super::{
     arguments::TARGET_HELP,
     common::Common,
     job::{Job, Round, Side},
+    terminal::Bar,
 };
 
 #[derive(Args)]
@@ -30,7 +30,7 @@ pub struct CompareArgs {
     /// Fail unless exactly these rows differ; give '' for none
     #[arg(long, value_name = "ID,…", value_delimiter = ',')]
     changed: Option<Vec<String>>,
-    /// Succeed only if each of these rows fails before and passes after, and nothing regressed
+    /// Succeed only if each of these rows always fails a check before and always passes after, and nothing regressed
     #[arg(long, value_name = "ID,…", value_delimiter = ',')]
     fixes: Option<Vec<String>>,
     /// Run every row, even if an earlier comparison's result still holds
@@ -103,16 +103,15 @@ impl Job for CompareArgs {
 
     async fn run(&self, round: &Round<'_>, cancel: &CancellationToken) -> Result<ResultFile, Problem> {
         let (claims, reuse) = (self.claims(round.plan)?, if self.no_cache { Vec::new() } else { self.reuse(round) });
-        let side = async |index: usize| {
-            let mut results = round.side(index, reuse.get(index).and_then(Option::as_ref), None, cancel).await;
-            results.command = round.plan.command(self.words(&claims));
-            results
+        let bar = &Bar::new(round.plan.repeat, true);
+        let shows = [0, 1].map(|index| move |progress: Progress| bar.show(&round.sides[index].target, progress));
+        let side = |index: usize| {
+            let (reuse, warm) = (reuse.get(index).and_then(Option::as_ref), Some(&round.sides[index].warm));
+            Run { reuse, warm, ..round.side(index, &shows[index], cancel) }
         };
-        let before = side(0).await;
-        if let Some(why) = before.incomplete.as_ref().filter(|_| before.rows.is_empty() && !before.interrupted) {
-            return Err(Error::Target(why.clone()).into());
-        }
-        let after = side(1).await;
-        Ok(ResultFile::Compared(Box::new(Comparison::new(before, after, claims))))
+        let mut comparison = run::compare([0, 1].map(side), &claims, self.common.watch).await?;
+        comparison.before.command = round.plan.command(self.words(&claims));
+        comparison.after.command = comparison.before.command.clone();
+        Ok(ResultFile::Compared(Box::new(comparison)))
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     fmt::Write,
-    fs,
     num::{NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
@@ -13,10 +12,13 @@ use clap::Args;
 use contracts::Provider;
 use harness::{
     Error,
-    explore::{self, ATTACHMENT, Invariants, Limit, Plan, Progress},
-    report::{self, explored, words::one_line},
-    results::{Exploration, Part},
-    run::{FINDINGS, OutDir},
+    explore::{self, Invariants, Limit, Plan, Progress},
+    report::{
+        self, explored,
+        words::{self, one_line},
+    },
+    results::{Exploration, Finding, Part},
+    run::{FINDINGS, OutDir, write_whole},
     stage::Target,
 };
 use tokio_util::sync::CancellationToken;
@@ -120,34 +122,30 @@ pub async fn explore(args: ExploreArgs, cancel: &CancellationToken) -> Result<Ex
     publish(&search, out.path(), args.json)
 }
 
-/// Writes and prints what there is, and gives the exit code.
+/// Prints and writes what there is, and gives the exit code. It prints first, since the disk may be full.
 pub fn publish(search: &Exploration, out: &Path, prints_json: bool) -> Result<Exit, Problem> {
     let breakdown = search.incomplete.clone().filter(|_| !search.interrupted);
     if breakdown.is_none() || search.walks > 0 {
-        let json = write(search, out)?;
-        print(if prints_json { json } else { text(search, out) });
-    }
-    match breakdown {
-        Some(why) => Err(Error::Target(why).into()),
-        None if search.interrupted => Ok(Exit::Interrupted),
-        None => Ok(if search.findings.is_empty() { Exit::Success } else { Exit::Failed }),
-    }
-}
-
-/// Writes the result, its scenarios and its reports. Returns the result's text.
-fn write(search: &Exploration, folder: &Path) -> Result<String, Problem> {
-    let json = serde_json::to_string_pretty(search).map_err(std::io::Error::from)? + "\n";
-    fs::write(folder.join(report::RESULT), &json)?;
-    let findings = folder.join(FINDINGS);
-    for (finding, number) in search.findings.iter().zip(1..) {
-        fs::create_dir_all(&findings)?;
-        fs::write(findings.join(format!("{number}.yaml")), &finding.yaml)?;
-        if finding.yaml.contains(ATTACHMENT) {
-            fs::write(findings.join(ATTACHMENT), explore::attachment())?;
+        let json = serde_json::to_string_pretty(search).map_err(std::io::Error::from)? + "\n";
+        print(if prints_json { json.clone() } else { text(search, out) });
+        write_whole(&out.join(report::RESULT), json)?;
+        write_findings(search, &out.join(FINDINGS))?;
+        super::report::write_all(explored::render(search)?, out)?;
+        if !prints_json {
+            super::report::point_at(out);
         }
     }
-    super::report::write_all(explored::render(search)?, folder)?;
-    Ok(json)
+    breakdown.map_or(Ok(search.conclusion().into()), |why| Err(Error::Target(why).into()))
+}
+
+fn write_findings(search: &Exploration, folder: &Path) -> Result<(), Error> {
+    for (finding, number) in search.findings.iter().zip(1..) {
+        write_whole(&folder.join(format!("{number}.yaml")), &finding.yaml)?;
+        if finding.yaml.contains(Finding::ATTACHMENT) {
+            write_whole(&folder.join(Finding::ATTACHMENT), Finding::attachment())?;
+        }
+    }
+    Ok(())
 }
 
 fn text(search: &Exploration, folder: &Path) -> String {
@@ -171,11 +169,14 @@ fn write_text(text: &mut String, search: &Exploration, folder: &str) -> std::fmt
             writeln!(text, "  {}", harmless(&line).replace('\n', "\n  "))?;
         }
     }
+    let rest = explored::ledger(search);
+    rest.first().map_or(Ok(()), |_| writeln!(text, "\n{BOLD}Seen, and no finding{BOLD:#}"))?;
+    rest.iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
     writeln!(text, "\n{BOLD}Covered{BOLD:#}")?;
     explored::coverage(&search.coverage).iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
     writeln!(text, "\n{BOLD}{}{BOLD:#} ({})", explored::headline(search), explored::totals(search))?;
     for caveat in explored::caveats(search) {
         writeln!(text, "{}", one_line(caveat.lines().next().unwrap_or_default()))?;
     }
-    writeln!(text, "Report: {}{}", one_line(folder), report::PAGE)
+    writeln!(text, "{BOLD}{}{BOLD:#}", words::conclusion(search.conclusion()))
 }

@@ -1,8 +1,8 @@
 //! Carrying out `run` or `compare`: once, or again and again under `--watch`.
 
 use harness::{
-    results::{ResultFile, Results},
-    run::{OutDir, Pause, Plan, Reuse, Run, Warm},
+    results::ResultFile,
+    run::{OutDir, Plan, Progress, Run, Warm},
     stage::Target,
 };
 use tokio_util::sync::CancellationToken;
@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Exit, Problem,
     common::{Common, publish},
-    terminal, watch,
+    watch,
 };
 
 pub trait Job {
@@ -50,19 +50,16 @@ impl Side {
 }
 
 impl Round<'_> {
-    pub async fn side(
-        &self,
+    /// One side's part of it, with no pause and nothing reused. Only under `--watch` does its server stay warm.
+    pub fn side<'a>(
+        &'a self,
         index: usize,
-        reuse: Option<&Reuse>,
-        pause: Option<&Pause>,
-        cancel: &CancellationToken,
-    ) -> Results {
-        let (plan, Side { name, target, watched, warm }) = (self.plan, &self.sides[index]);
-        let bar = terminal::Bar::new(target, plan.repeat, pause.is_none());
+        progress: &'a (dyn Fn(Progress) + Sync),
+        cancel: &'a CancellationToken,
+    ) -> Run<'a> {
+        let Side { name, target, watched, warm } = &self.sides[index];
         let (homes, warm) = (self.out.homes(name), watched.as_ref().map(|_| warm));
-        Run { plan, target, homes, reuse, warm, pause, progress: &|progress| bar.show(progress), cancel }
-            .results()
-            .await
+        Run { plan: self.plan, target, homes, reuse: None, warm, pause: None, progress, cancel }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use contracts::yaml::Mistake;
-use harness::Error;
+use harness::{Error, results::Conclusion};
 use miette::{GraphicalReportHandler, LabeledSpan, MietteDiagnostic, NamedSource, Report};
 
 use super::terminal::harmless;
@@ -18,6 +18,17 @@ pub enum Exit {
     BadInput = 2,
     Broke = 3,
     Interrupted = 130,
+}
+
+impl From<Conclusion> for Exit {
+    fn from(conclusion: Conclusion) -> Self {
+        match conclusion {
+            Conclusion::Passed => Self::Success,
+            Conclusion::Failed => Self::Failed,
+            Conclusion::Broke => Self::Broke,
+            Conclusion::Interrupted => Self::Interrupted,
+        }
+    }
 }
 
 #[derive(Debug)]

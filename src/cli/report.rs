@@ -9,7 +9,7 @@ use clap::Args;
 use harness::{
     Error, report,
     results::{Exploration, ResultFile},
-    run::{FINDINGS, OutDir},
+    run::{FINDINGS, OutDir, write_whole},
 };
 
 use super::{Exit, Problem, common, explore, print};
@@ -83,10 +83,7 @@ pub fn write(file: &ResultFile, folder: &Path) -> Result<(), Error> {
 }
 
 pub fn write_all(reports: [(&str, String); 3], folder: &Path) -> Result<(), Error> {
-    reports.iter().try_for_each(|(name, text)| {
-        let path = folder.join(name);
-        fs::write(&path, text).map_err(|error| Error::Harness(format!("cannot write {}: {error}", path.display())))
-    })
+    reports.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text))
 }
 
 pub fn point_at(folder: &Path) {

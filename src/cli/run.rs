@@ -7,7 +7,7 @@ use harness::{
     register,
     report::words::shell_word,
     results::ResultFile,
-    run::{Pause, Plan},
+    run::{Pause, Plan, Progress, Run},
     stage::{Attached, Target},
 };
 use tokio_util::sync::CancellationToken;
@@ -18,6 +18,7 @@ use super::{
     common::Common,
     job::{Job, Round},
     pause,
+    terminal::Bar,
 };
 
 #[derive(Args)]
@@ -93,7 +94,10 @@ impl Job for RunArgs {
     }
 
     async fn run(&self, round: &Round<'_>, cancel: &CancellationToken) -> Result<ResultFile, Problem> {
-        let mut results = round.side(0, None, self.pause().as_ref(), cancel).await;
+        let pause = self.pause();
+        let bar = Bar::new(round.plan.repeat, pause.is_none());
+        let show = |progress: Progress| bar.show(&round.sides[0].target, progress);
+        let mut results = Run { pause: pause.as_ref(), ..round.side(0, &show, cancel) }.results().await;
         results.command =
             round.plan.command(format!("{} {}", self.common.words("run"), Plan::aimed_at(&round.sides[0].target)));
         Ok(ResultFile::Run(Box::new(results)))

@@ -7,9 +7,10 @@ pub use harness::report::words::harmless;
 use harness::{
     report::{
         Change, Pair,
+        differences::{self, Told},
         words::{self, one_line},
     },
-    results::{ResultFile, Results, Row},
+    results::{Comparison, ResultFile, Results, Row},
     run::Progress,
     stage::Target,
     verdict::Verdict,
@@ -23,7 +24,6 @@ const WIDTH: usize = 120;
 
 pub struct Bar {
     bar: ProgressBar,
-    target: String,
     passes: usize,
 }
 
@@ -38,20 +38,26 @@ pub fn spinner(template: &str) -> ProgressBar {
 
 impl Bar {
     /// One that `moves` would draw over what a pause prints.
-    pub fn new(target: &Target, passes: usize, moves: bool) -> Self {
+    pub fn new(passes: usize, moves: bool) -> Self {
         let bar =
             if moves { spinner("{spinner} {prefix} {pos}/{len} {msg} ({elapsed})") } else { ProgressBar::hidden() };
-        Self { bar, target: harmless(&target.to_string()), passes }
+        Self { bar, passes }
     }
 
     /// Where there is no terminal, as in a CI log, it writes plain lines.
-    pub fn show(&self, progress: Progress) {
+    pub fn show(&self, target: &Target, progress: Progress) {
+        let target = harmless(&target.to_string());
         let (message, worth_a_line) = match progress {
             Progress::Starting { pass } => {
                 let of = if self.passes > 1 { format!(", run {pass} of {}", self.passes) } else { String::new() };
-                self.bar.set_prefix(format!("{}{of}:", self.target));
+                self.bar.set_prefix(format!("{target}{of}:"));
                 self.bar.set_position(0);
                 ("starting".to_owned(), true)
+            }
+            Progress::Again { trials } => {
+                self.bar.set_prefix(format!("{target}:"));
+                self.bar.set_position(0);
+                (format!("{trials} more, for a claim or a difference"), true)
             }
             Progress::Planned { rows } => {
                 self.bar.set_length(rows as u64);
@@ -93,18 +99,37 @@ fn write_table(text: &mut String, file: &ResultFile) -> std::fmt::Result {
         ResultFile::Compared(comparison) => {
             // The old side's failures are the proof, not news. The reports have them.
             failures(text, &comparison.after)?;
+            beyond_the_checks(text, comparison)?;
             writeln!(text)?;
             sides().try_for_each(|(side, name)| writeln!(text, "{name:7} {}", words::totals(side)))?;
             let changed = &comparison.changed;
             let changed = if changed.is_empty() { "nothing".to_owned() } else { changed.join(", ") };
             writeln!(text, "{BOLD}Changed:{BOLD:#} {changed}")?;
+            writeln!(text, "{}", words::looked_at(comparison))?;
+            differences::still_broken(comparison).iter().try_for_each(|line| writeln!(text, "{}", one_line(line)))?;
         }
     }
     // The cause of an incomplete run follows in full, as an error.
     for alarm in words::alarms(file) {
         writeln!(text, "{ALARM}{}{ALARM:#}", one_line(alarm.lines().next().unwrap_or_default()))?;
     }
-    words::caveats(file).iter().try_for_each(|caveat| writeln!(text, "{caveat}"))
+    words::caveats(file).iter().try_for_each(|caveat| writeln!(text, "{caveat}"))?;
+    writeln!(text, "{BOLD}{}{BOLD:#}", words::conclusion(file.conclusion()))
+}
+
+fn beyond_the_checks(text: &mut String, comparison: &Comparison) -> std::fmt::Result {
+    for (Told { title, lines, also }, number) in differences::causes(comparison).into_iter().zip(1..) {
+        writeln!(text, "\n{CHANGED}Difference {number}: {}{CHANGED:#}", one_line(&title))?;
+        let also = wrap(&Vec::from_iter(also.iter().map(|(id, _)| format!("{id};"))), WIDTH - 8);
+        let also = also
+            .iter()
+            .zip(0..)
+            .map(|(line, number)| format!("{} {line}", if number == 0 { "also:" } else { "     " }));
+        lines.into_iter().chain(also).try_for_each(|line| writeln!(text, "  {}", one_line(&line)))?;
+    }
+    let noise = differences::noise(comparison);
+    noise.first().map_or(Ok(()), |_| writeln!(text, "\n{BOLD}Differed and did not repeat{BOLD:#}"))?;
+    noise.iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))
 }
 
 /// A changed row shows only what changed, one value to a line. Among such rows, the others' values are dimmed.

@@ -6,6 +6,7 @@ mod refusal;
 mod scope;
 mod stable;
 mod values;
+mod variables;
 
 use contracts::t3::model::{MessageId, RunId};
 use regex::Regex;
@@ -17,6 +18,7 @@ pub use self::{
     refusal::refusal,
     scope::Scope,
     stable::{Mask, escaped, stable},
+    variables::of_provider,
 };
 use crate::{
     Error, Result,

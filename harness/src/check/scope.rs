@@ -1,9 +1,12 @@
 //! What an expression can read, and the check of its value.
 
-use contracts::{hub, journal::Event, work::InnerPath};
+use contracts::{hub, work::InnerPath};
 use serde_json::{Map, Value, json};
 
-use super::{ABSENT, Mask, Subject, stable};
+use super::{
+    ABSENT, Mask, Subject, stable,
+    variables::{began, of_provider},
+};
 use crate::{
     Error, Result,
     expression::{Evaluated, Expression, Failure, is_placeholder},
@@ -13,7 +16,7 @@ use crate::{
 };
 
 /// The variables of a thread, besides the fields of its projection.
-const OWN: [&str; 5] = ["shell", "events", "inputs", "requests", "journal"];
+const OWN: [&str; 7] = ["shell", "stream", "events", "inputs", "requests", "journal", "began"];
 
 /// The variables of a thread, a run or a result.
 pub struct Scope<'a> {
@@ -35,14 +38,17 @@ impl<'a> Scope<'a> {
 
     /// The parts of a snapshot that an expression reads, or without one all that any could.
     pub fn parts(expression: Option<&Expression>) -> Vec<Part> {
-        let Some(expression) = expression else { return vec![Part::Projection, Part::FreshShell] };
-        let part = |name: &str| match name {
-            "shell" => Some(Part::FreshShell),
-            "run" => Some(Part::Run),
-            _ if name == "file" || OWN.contains(&name) || is_placeholder(name) => None,
-            _ => Some(Part::Projection),
+        let parts = |name: &str| match name {
+            "shell" => vec![Part::FreshShell],
+            "stream" => vec![Part::Runs, Part::Streamed],
+            "run" => vec![Part::Run],
+            _ if name == "file" || OWN.contains(&name) || is_placeholder(name) => Vec::new(),
+            _ => vec![Part::Projection],
         };
-        expression.variables().filter_map(part).collect()
+        match expression {
+            Some(expression) => expression.variables().flat_map(parts).collect(),
+            None => ["projection", "shell", "stream"].into_iter().flat_map(parts).collect(),
+        }
     }
 
     /// The projection or the result.
@@ -65,23 +71,12 @@ impl<'a> Scope<'a> {
             (Some(it), "shell") => json!(it.snapshot.parts.contains(&Part::FreshShell).then_some(&it.snapshot.shell)?),
             (Some(_), "projection") => self.fields()?.clone().into(),
             (Some(it), "events") => json!(it.thread.events),
-            (Some(it), "inputs") => {
-                let inputs = it.thread.receipts.inputs.iter();
-                inputs.map(|input| json!({"text": input.text, "run": input.run, "message": input.message})).collect()
+            (Some(it), "stream") => {
+                let streamed = it.snapshot.parts.contains(&Part::Streamed).then_some(&it.snapshot.streamed)?;
+                json!({"runs": Vec::from_iter(streamed.values().map(|streamed| &streamed.run))})
             }
-            (Some(it), "requests") => {
-                let request = |event: &Event| match event {
-                    Event::Requested { method, params } => Some(json!({"method": method, "params": params})),
-                    _ => None,
-                };
-                it.thread.journal.iter().filter_map(request).collect()
-            }
-            (Some(it), "journal") => {
-                let is_deed = |event: &&Event| {
-                    !matches!(event, Event::Requested { .. } | Event::FaultSet { .. } | Event::FaultFired { .. })
-                };
-                json!(Vec::from_iter(it.thread.journal.iter().filter(is_deed)))
-            }
+            (Some(it), "inputs" | "requests" | "journal") => of_provider(it.thread, name)?,
+            (Some(_), "began") => began(self.history),
             (Some(it), "run") => json!(it.stored_run().ok()?),
             (Some(it), "file") => json!(it.snapshot.files.get(self.file?)?),
             // A result's own field of that name comes first.

@@ -20,15 +20,18 @@ static CHANGEABLE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// `value` with its `$name` or `<id>` for each generated id, and `<time>` for each time.
 pub fn stable(history: &History, value: Value) -> Value {
-    map_texts(value, &|text| replace(&text, |id| history.placeholder(id)))
+    map_texts(value, &|text| replace(&text, |id| history.placeholder(id), |_| {}))
 }
 
-fn replace<'a>(text: &str, name: impl Fn(&str) -> Option<&'a str>) -> String {
+/// `taken` is told each id and time.
+fn replace<'a>(text: &str, name: impl Fn(&str) -> Option<&'a str>, mut taken: impl FnMut(&str)) -> String {
     let replacement = |found: &Captures| match (found.name("time"), found.name("project"), found.name("long")) {
-        (Some(_), ..) => "<time>".to_owned(),
         (_, Some(project), _) => project.as_str().trim_end_matches(|c| c != '/').to_owned(),
         (.., Some(word)) if !is_random(word.as_str()) => word.as_str().to_owned(),
-        _ => name(&found[0]).unwrap_or("<id>").to_owned(),
+        (time, ..) => {
+            taken(&found[0]);
+            time.map_or_else(|| name(&found[0]).unwrap_or("<id>"), |_| "<time>").to_owned()
+        }
     };
     CHANGEABLE.replace_all(text, replacement).into_owned()
 }
@@ -70,12 +73,18 @@ impl Mask {
             (format!("/{}", project.folder), "/<project>"),
             (project.lane.clone(), ""),
         ];
-        Self { own: folders.into_iter().filter(|(path, _)| path.len() > 1).collect() }
+        Self { own: folders.into_iter().chain(project.local.clone()).filter(|(path, _)| path.len() > 1).collect() }
     }
 
     pub fn text(&self, text: &str) -> String {
+        self.split(text).0
+    }
+
+    /// The same, and the ids and times that it took out.
+    pub fn split(&self, text: &str) -> (String, Vec<String>) {
         let text = self.own.iter().fold(text.to_owned(), |text, (path, short)| text.replace(path, short));
-        replace(&text, |_| None)
+        let mut taken = Vec::new();
+        (replace(&text, |_| None, |part| taken.push(part.to_owned())), taken)
     }
 
     pub fn value(&self, value: Value) -> Value {

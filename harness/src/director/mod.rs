@@ -5,6 +5,7 @@
 
 mod answers;
 mod branches;
+mod breaches;
 mod client;
 mod delegation;
 mod messages;
@@ -36,8 +37,8 @@ use futures::{FutureExt, TryFutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
+pub use self::{breaches::Broken, sight::ThreadSight, standing::Standing};
 use self::{names::Names, recorder::Recorder};
-pub use self::{sight::ThreadSight, standing::Standing};
 use crate::{
     Error, Result,
     driver::settings,

@@ -7,6 +7,7 @@ pub mod command_line;
 mod commands;
 mod database;
 mod dispatch;
+pub mod errands;
 pub mod events;
 mod features;
 mod http;

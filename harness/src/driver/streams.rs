@@ -32,6 +32,9 @@ struct View {
     sequence: i64,
     runs: HashMap<RunId, Streamed>,
     shell: Option<ShellRow>,
+    /// The last event that the shell stream has covered for it, and whether that took its row away.
+    shell_sequence: i64,
+    is_removed: bool,
     /// Told of each change.
     news: Option<watch::Sender<()>>,
     subscription: Option<String>,
@@ -75,6 +78,12 @@ impl Streams {
     pub fn shell_row(&self, thread: &ThreadId) -> Option<ShellRow> {
         self.look(thread, |view| view.shell.clone())
     }
+
+    /// The row that a sidebar has for the thread, if the shell stream has covered this event.
+    pub fn sidebar(&self, thread: &ThreadId, sequence: i64) -> Option<Option<ShellRow>> {
+        let row = |view: &View| view.shell.clone().filter(|_| !view.is_removed);
+        self.look(thread, |view| (view.shell_sequence >= sequence).then(|| row(view)))
+    }
 }
 
 impl View {
@@ -115,7 +124,15 @@ fn shell_rows(mut item: Value) -> impl Iterator<Item = (ThreadId, ShellRow)> {
 impl Client {
     pub fn watch_shell(&self, streams: Arc<Streams>) {
         self.rpc.subscribe(SHELL, json!({}), move |item| {
-            shell_rows(item).for_each(|(id, row)| streams.change(&id, |view| view.take_shell_row(row)));
+            let sequence = item["sequence"].as_i64().or(item["snapshot"]["snapshotSequence"].as_i64());
+            let removed = ThreadId::deserialize(&item["threadId"]).ok().filter(|_| item["kind"] == "thread.removed");
+            for (id, row) in shell_rows(item).map(|(id, row)| (id, Some(row))).chain(removed.map(|id| (id, None))) {
+                streams.change(&id, |view| {
+                    view.shell_sequence = view.shell_sequence.max(sequence.unwrap_or_default());
+                    view.is_removed = row.is_none();
+                    row.into_iter().for_each(|row| view.take_shell_row(row));
+                });
+            }
         });
     }
 

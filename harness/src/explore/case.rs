@@ -1,122 +1,180 @@
 //! Looking into a sign: does it repeat, what is the shortest walk that shows it, and does its scenario show it too?
 
-use contracts::Provider;
-use futures::future::{join_all, try_join, try_join_all};
+use futures::future::{try_join, try_join_all};
 
 use super::{
-    Explorer, finding,
-    moves::RESTART,
+    finding,
+    lab::Lab,
+    lead::Outcome,
     servers::{Servers, Wants},
-    shrink,
-    signs::{Sign, Signs},
-    step::{self, Step},
-    walk::{self, Course},
+    shrink::{self, Cut},
+    signs::Sighting,
+    step::{WalkStep, actions},
+    written,
 };
-use crate::{Result, results::Assessment, run::take, verdict::Verdict};
+use crate::{
+    Error, Result,
+    operation::Invariant,
+    results::{Assessment, Finding},
+    run::take,
+    verdict::Verdict,
+};
 
+/// How many replays must show a sign before it is shrunk.
+const REPLAYS: usize = 2;
+/// How many a breach gets that misses one, so that its history tells how rare it is.
+const REPLAYS_OF_A_RACE: usize = 5;
 /// How many times its scenario must fail on one side, and pass on the other.
 const PROOFS: usize = 3;
 
-impl Explorer<'_> {
-    /// Returns whether the sign held up. It records what it has as it goes, so that an interruption loses nothing.
-    pub(super) async fn look_into(&self, signs: Signs, sign: Sign) -> Result<bool> {
-        let key = sign.key();
-        let Some((mut signs, mut sign)) = signs.up_to(&key) else { return Ok(false) };
-        if sign.is_a_death() {
-            self.record(&key, Some(finding::of(&signs, &sign, false)));
-        }
-        // Each side must agree with itself.
-        match (self.replay(&signs.steps, &sign).await?, &sign) {
-            (Some((_, Sign::Differs(again))), Sign::Differs(first)) if again.sides != first.sides => return Ok(false),
-            (Some(again), _) => (signs, sign) = again,
-            (None, _) => return Ok(false),
-        }
+pub struct Case<'a> {
+    pub lab: &'a Lab<'a>,
+    pub signature: String,
+}
 
-        let mut failed = Vec::<Vec<Step>>::new();
+impl Case<'_> {
+    /// The ledger has its shortest walk at each moment, so an interruption loses nothing.
+    pub async fn look_into(&self, mut sighting: Sighting) -> Result<Outcome> {
+        if let Some(why) = self.why_unrepeated(&sighting).await? {
+            return Ok(Outcome::Unrepeated(why));
+        }
+        let mut failed = Vec::<Cut>::new();
         'shrinking: loop {
-            if !self.knowledge().is_new(&signs, &sign) {
-                break;
-            }
-            self.record(&key, Some(finding::of(&signs, &sign, false)));
-            for simpler in shrink::simpler(&signs.steps) {
-                // A cut that failed with more steps around it is taken to fail with fewer.
-                if failed.iter().any(|failed| shrink::is_same_cut(&simpler, failed, &signs.steps)) {
+            let steps = sighting.steps();
+            for (cut, simpler) in shrink::simpler(&steps) {
+                if let Some(other) = self.lab.ledger().explanation(&self.signature, &sighting) {
+                    return Ok(Outcome::Same(other));
+                }
+                if !self.lab.plan.limit.lets_shrink(self.lab.started.elapsed()) {
+                    self.note("there was no time to shrink it to the end".to_owned());
+                    break;
+                }
+                if failed.iter().any(|failed| cut.is_like(failed, &steps)) {
                     continue;
                 }
-                match self.replay(&simpler, &sign).await? {
-                    Some(again) => {
-                        (signs, sign) = again;
-                        continue 'shrinking;
-                    }
-                    None => failed.push(simpler),
+                let shown = self.lab.replay(&self.lab.sides, &simpler, &wants(&simpler, &sighting, true)).await?;
+                if let Some(again) = again(&shown, &sighting) {
+                    sighting = again.clone();
+                    continue 'shrinking;
                 }
+                if let Some(own) = own_standstill(&shown, &sighting) {
+                    return Ok(Outcome::Same(own.signature()));
+                }
+                failed.push(cut);
             }
             break;
         }
+        self.lab.ledger().lead(&self.signature).best = sighting.clone();
+        let outcome = self.prove(&sighting).await?;
+        // Another case may have come to the same cause meanwhile.
+        Ok(self.lab.ledger().explanation(&self.signature, &sighting).map_or(outcome, Outcome::Same))
+    }
 
-        let finding = finding::of(&signs, &sign, true);
-        let is_new = self.knowledge().is_new(&signs, &sign);
-        let is_proved = !is_new || self.proves(&finding.yaml, &signs.steps, &sign).await?;
-        if is_proved {
-            // Another case may have come to the same cause meanwhile.
-            let is_new = self.knowledge().is_new(&signs, &sign);
-            self.knowledge().learn(&signs, &sign);
-            self.record(&key, is_new.then_some(finding));
-        } else if !sign.is_a_death() {
-            self.record(&key, None);
+    fn note(&self, words: String) {
+        self.lab.ledger().lead(&self.signature).note(words);
+    }
+
+    async fn why_unrepeated(&self, sighting: &Sighting) -> Result<Option<String>> {
+        // What followed it is played too. If this is noise, that may show by itself.
+        let last = sighting.group().and_then(|group| group.all().map(|one| one.step).max()).unwrap_or(sighting.at);
+        let (mut replays, mut repeats) = (0, 0);
+        while replays < if repeats < replays { REPLAYS_OF_A_RACE } else { REPLAYS } {
+            let steps = sighting.steps_through(if replays == 0 { last } else { sighting.at });
+            let shown = self.lab.replay(&self.lab.sides, &steps, &wants(&steps, sighting, true)).await?;
+            replays += 1;
+            let Some(group) = sighting.group() else {
+                repeats += usize::from(again(&shown, sighting).is_some());
+                if sighting.is_a_death() && repeats < replays {
+                    break;
+                }
+                continue;
+            };
+            let mut differences = shown.iter().filter_map(Sighting::group).flat_map(|group| group.all());
+            let how = match differences.find(|other| other.key() == group.lead.key()) {
+                Some(other) if group.lead.is_repeated_by(other) => {
+                    repeats += 1;
+                    continue;
+                }
+                Some(_) => "gave other values, so a build differs from itself here",
+                None => "did not show it",
+            };
+            return Ok(Some(format!("replay {replays} of its walk {how}")));
         }
-        Ok(is_proved)
+        self.note(format!("{repeats} of {replays} replays of {} steps showed it", sighting.at + 1));
+        Ok((repeats < replays).then(|| "it does not show every time".to_owned()))
     }
 
-    fn wants(&self, steps: &[Step], sign: &Sign, quick: bool) -> Result<Wants> {
-        let operations = steps.iter().map(Step::operations).collect::<Result<Vec<_>>>()?.concat();
-        let fakes = operations.iter().flat_map(|operation| operation.traits().providers).collect::<Vec<Provider>>();
-        let restarts = steps.iter().flat_map(|step| &step.parts).any(|(name, _)| *name == RESTART);
-        Ok(Wants { fakes: fakes.into_iter().collect(), server: restarts || sign.is_a_death(), quick })
-    }
-
-    /// Plays `steps` on each side, and returns them up to where they show `sign` again.
-    async fn replay(&self, steps: &[Step], sign: &Sign) -> Result<Option<(Signs, Sign)>> {
-        let wants = self.wants(steps, sign, true)?;
-        let plays = self.sides.iter().map(async |side| {
-            walk::play(side.lease(&wants).await?.director(), Course::Again(steps), self.looking()).await
-        });
-        let signs = Signs::of(&try_join_all(plays).await?);
-        // With fewer threads, what looked like a stall may turn out to be a thread's own standstill.
-        let is_kin = |other: &&Sign| match (sign, other) {
-            (Sign::Broken(one), Sign::Broken(other)) => {
-                one.is_a_standstill()
-                    && other.is_a_standstill()
-                    && one.what != other.what
-                    && one.what.ends_with("stall")
-            }
-            _ => false,
-        };
-        let kin = signs.of_step.iter().flatten().find(is_kin).map(Sign::key);
-        Ok(signs.up_to(&kin.unwrap_or_else(|| sign.key())))
-    }
-
-    /// Whether a scenario, with its waits at their full length, fails where it should and passes on any other side.
-    async fn proves(&self, yaml: &str, steps: &[Step], sign: &Sign) -> Result<bool> {
-        let Ok(scenario) = step::parse(yaml) else { return Ok(false) };
-        let (wants, lines) = (self.wants(steps, sign, false)?, Vec::from_iter(&scenario.steps));
-        let provers = self.provers.lock().await;
-        join_all(provers.iter().map(Servers::settle)).await;
-        let verdict = async |side: usize| {
-            let lease = provers[side].lease(&wants).await?;
-            take(lease.director(), &lines, |_| {}).await;
-            Ok::<_, crate::Error>(lease.director().history(Assessment::of).verdict())
-        };
-        let last = self.sides.len() - 1;
-        let (failing, passing) = if matches!(sign, Sign::Differs(_)) { (0, last) } else { (last, 0) };
+    /// With waits at their full length, its scenario must fail where it should, and pass on any other side. A difference
+    /// that no check can state must show in as many more replays.
+    async fn prove(&self, sighting: &Sighting) -> Result<Outcome> {
+        let (steps, provers) = (sighting.steps(), self.lab.provers().await);
+        let wants = wants(&steps, sighting, false);
         let times = if wants.server { 1 } else { PROOFS };
-        let fails = try_join_all((0..times).map(|_| verdict(failing)));
-        let passes = try_join_all((0..times).filter(|_| passing != failing).map(|_| verdict(passing)));
-        let (fails, passes) = try_join(fails, passes).await?;
-        if sign.is_a_death() {
-            return Ok(fails.iter().chain(&passes).any(|verdict| *verdict == Verdict::Error));
+        let confirmed = |finding| Outcome::Confirmed(Box::new(Finding { is_confirmed: true, ..finding }));
+        let checked = finding::of(sighting, true);
+        if checked.has_a_check() && self.holds(&checked, sighting, &provers, &wants, times).await? {
+            return Ok(confirmed(checked));
         }
-        Ok(fails.iter().all(|verdict| *verdict == Verdict::Fail)
-            && passes.iter().all(|verdict| *verdict == Verdict::Pass))
+        if sighting.breach().is_some() {
+            self.note(format!("its scenario of {} steps did not show it {times} times in {times}", checked.steps));
+            return Ok(Outcome::Unrepeated("it does not show every time".to_owned()));
+        }
+        let replays = try_join_all((0..times).map(|_| self.lab.replay(&provers, &steps, &wants))).await?;
+        let repeats = |shown: &&Vec<Sighting>| {
+            let pair = again(shown, sighting).and_then(Sighting::group).zip(sighting.group());
+            pair.is_some_and(|(again, first)| first.lead.is_repeated_by(&again.lead))
+        };
+        Ok(match replays.iter().filter(repeats).count() {
+            count if count == times => confirmed(finding::of(sighting, false)),
+            count => Outcome::Unrepeated(format!("its shortest walk showed it in only {count} of {times} replays")),
+        })
     }
+
+    async fn holds(
+        &self,
+        finding: &Finding,
+        sighting: &Sighting,
+        provers: &[Servers],
+        wants: &Wants,
+        times: usize,
+    ) -> Result<bool> {
+        let Ok(scenario) = written::parse(&finding.yaml) else { return Ok(false) };
+        let lines = Vec::from_iter(&scenario.steps);
+        let assess = async |side: usize| {
+            let lease = provers[side].lease(wants).await?;
+            take(lease.director(), &lines, None, |_| {}).await;
+            Ok::<_, Error>(lease.director().history(Assessment::of))
+        };
+        let last = provers.len() - 1;
+        let (failing, passing) = if sighting.group().is_some() { (0, last) } else { (last, 0) };
+        let fails = try_join_all((0..times).map(|_| assess(failing)));
+        let passes = try_join_all((0..times).filter(|_| passing != failing).map(|_| assess(passing)));
+        let (fails, passes) = try_join(fails, passes).await?;
+        let any_is = |is_such: fn(Verdict) -> bool| fails.iter().chain(&passes).any(|one| is_such(one.verdict()));
+        Ok(match sighting.breach() {
+            Some(breach) if breach.broken.is_a_death() => any_is(|verdict| verdict == Verdict::Error),
+            Some(breach) if breach.is_unevaluated() => any_is(|verdict| verdict != Verdict::Pass),
+            _ => {
+                fails.iter().all(Assessment::failed_at_check) && passes.iter().all(|one| one.verdict() == Verdict::Pass)
+            }
+        })
+    }
+}
+
+fn wants(steps: &[WalkStep], sighting: &Sighting, quick: bool) -> Wants {
+    let fakes = actions(steps).flat_map(|action| action.operation.traits().providers).collect();
+    let wants = Wants::of(fakes, actions(steps).map(|action| action.kind));
+    Wants { server: wants.server || sighting.is_a_death(), quick, ..wants }
+}
+
+fn again<'a>(shown: &'a [Sighting], first: &Sighting) -> Option<&'a Sighting> {
+    shown.iter().find(|other| other.key() == first.key() && other.is_suspect())
+}
+
+/// With fewer threads, what looked like a stall may turn out to be a thread's own standstill.
+fn own_standstill<'a>(shown: &'a [Sighting], first: &Sighting) -> Option<&'a Sighting> {
+    let is_of = |sighting: &Sighting, invariant| sighting.breach().is_some_and(|breach| breach.broken.is_of(invariant));
+    shown
+        .iter()
+        .find(|other| is_of(first, Invariant::NoStall) && is_of(other, Invariant::TakesEffect) && other.is_suspect())
 }

@@ -1,37 +1,40 @@
 //! Choosing a move's threads and runs from where they stand.
 
 use contracts::{Provider, t3::model::RunStatus};
-use serde_json::{Value, json};
 
-use super::{palette::Palette, step::Step};
-use crate::director::Standing;
+use super::{
+    kind::Move,
+    step::{Action, WalkStep, actions},
+};
+use crate::{director::Standing, operation::Start};
 
 const MOST_THREADS: usize = 5;
 
-/// The name under which an option of `start` is left out.
-pub fn as_move(option: &str) -> &'static str {
-    match option {
-        "plan" => "start-in-plan",
-        "worktree" => "start-in-worktree",
-        _ => "start",
-    }
+/// How the threads of one walk may start.
+pub struct Starts {
+    /// The fake that they start on, and all that they may switch to.
+    pub provider: Provider,
+    pub providers: Vec<Provider>,
+    pub supervised: bool,
+    pub plan: bool,
+    pub worktree: bool,
 }
 
 pub struct Choice<'a> {
     pub random: &'a mut fastrand::Rng,
-    pub palette: &'a Palette,
+    pub starts: &'a Starts,
     pub threads: &'a [Standing],
     /// The walk so far.
-    pub steps: &'a [Step],
+    pub steps: &'a [WalkStep],
     /// The moves that the build has turned out to lack.
-    pub left_out: &'a [&'a str],
+    pub left_out: &'a [Move],
     /// Counts the names that have been made.
     pub names: &'a mut usize,
     /// Whether to pass over what state a move wants, so that T3 has to refuse it.
-    pub is_rash: bool,
+    pub ignores_state: bool,
 }
 
-impl Choice<'_> {
+impl<'a> Choice<'a> {
     pub fn name(&mut self, prefix: &str) -> String {
         *self.names += 1;
         format!("{prefix}{}", self.names)
@@ -45,88 +48,93 @@ impl Choice<'_> {
         self.random.choice(items).copied()
     }
 
-    pub fn start(&mut self) -> Option<Value> {
-        let mut start = json!({"name": self.new_thread("T")?, "provider": self.palette.provider});
-        for option in &self.palette.options {
-            // With both, nothing would tell which of them a build lacks.
-            let is_second = *option == "worktree" && start.get("plan").is_some();
-            if !is_second
-                && !self.left_out.contains(&as_move(option))
-                && (self.threads.is_empty() || self.random.bool())
-            {
-                start[option] = true.into();
-            }
-        }
-        Some(json!({"start": start}))
+    /// The walk's first thread has each option of its palette, and a later one has each half of the time.
+    pub fn start(&mut self) -> Option<Start> {
+        let (name, Starts { provider, supervised, plan, worktree, .. }) = (self.new_thread("T")?, self.starts);
+        let mut takes = |is_offered: bool, kind: Move| {
+            is_offered && !self.left_out.contains(&kind) && (self.threads.is_empty() || self.random.bool())
+        };
+        let (supervised, plan) = (takes(*supervised, Move::Start), takes(*plan, Move::StartInPlan));
+        // With both, nothing would tell which of them a build lacks.
+        let worktree = takes(*worktree && !plan, Move::StartInWorktree);
+        Some(Start { name, provider: Some(*provider), supervised, plan, worktree, ..Start::default() })
     }
 
     pub fn other_provider(&mut self, own: Provider) -> Option<Provider> {
-        self.random.choice(Vec::from_iter(self.palette.providers.iter().copied().filter(|other| *other != own)))
+        self.random.choice(Vec::from_iter(self.starts.providers.iter().copied().filter(|other| *other != own)))
     }
 
     /// A thread that fits. One that the last step was about is the likeliest, since a bug takes several steps on one.
-    pub fn exactly(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<Standing> {
-        let last = self.steps.last().map(Step::names).unwrap_or_default();
-        let weight = |thread: &Standing| if last.last() == Some(&thread.name) { 3 } else { 1 };
+    pub fn exactly(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<&'a Standing> {
+        let last = Vec::from_iter(self.steps.last().into_iter().flat_map(WalkStep::threads));
+        let weight = |thread: &Standing| match last.iter().position(|name| **name == thread.name) {
+            Some(place) if place + 1 == last.len() => 3,
+            Some(_) => 2,
+            None => 1,
+        };
         let fitting = self.threads.iter().filter(|thread| fits(thread));
-        self.random.choice(Vec::from_iter(fitting.flat_map(|thread| vec![thread; weight(thread)]))).cloned()
+        self.random.choice(Vec::from_iter(fitting.flat_map(|thread| vec![thread; weight(thread)])))
     }
 
-    /// The same, or any thread at all if the move is rash.
-    pub fn thread(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<Standing> {
-        let is_rash = self.is_rash;
-        self.exactly(|thread| is_rash || fits(thread))
+    /// The same, or any thread at all if the move ignores their state.
+    pub fn thread(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<&'a Standing> {
+        let ignores_state = self.ignores_state;
+        self.exactly(|thread| ignores_state || fits(thread))
+    }
+
+    /// A thread that fits, and as a rule one on which the move has more to do.
+    pub fn rather(&mut self, fits: fn(&Standing) -> bool, has_more: fn(&Standing) -> bool) -> Option<&'a Standing> {
+        let best = self.exactly(|thread| fits(thread) && has_more(thread));
+        best.or_else(|| (self.random.u8(..3) == 0).then(|| self.thread(fits))?)
     }
 
     /// A thread whose agent can act.
-    pub fn actor(&mut self) -> Option<Standing> {
+    pub fn actor(&mut self) -> Option<&'a Standing> {
         self.exactly(|thread| thread.can_act)
     }
 
     /// The same, but more often than not the oldest, so that it gets several children.
-    pub fn parent(&mut self) -> Option<Standing> {
-        let oldest = self.threads.iter().find(|thread| thread.can_act).cloned();
-        if self.random.u8(..4) > 0 { oldest } else { self.actor() }
+    pub fn parent(&mut self) -> Option<&'a Standing> {
+        if self.random.u8(..4) > 0 { self.threads.iter().find(|thread| thread.can_act) } else { self.actor() }
     }
 
-    /// The name of a run with this status, or of any if the move is rash.
+    /// The name of a run with this status, or of any if the move ignores their state.
     pub fn run(&mut self, thread: &Standing, status: RunStatus) -> Option<String> {
-        let runs: Vec<_> = thread.runs.iter().filter(|(_, own)| self.is_rash || *own == status).collect();
+        let runs: Vec<_> = thread.runs.iter().filter(|(_, own)| self.ignores_state || *own == status).collect();
         self.random.choice(runs).map(|(name, _)| name.clone())
     }
 
-    fn earlier(&self, name: &str) -> impl Iterator<Item = Vec<String>> {
-        self.steps.iter().flat_map(Step::singly).filter(move |step| step.parts[0].0 == name).map(|step| step.names())
+    fn earlier(&self, kind: Move) -> impl DoubleEndedIterator<Item = &'a Action> + use<'a> {
+        actions(self.steps).filter(move |action| action.kind == kind)
     }
 
-    fn standing(&self, name: &str) -> Option<&Standing> {
+    fn standing(&self, name: &str) -> Option<&'a Standing> {
         self.threads.iter().find(|thread| thread.name == name)
     }
 
     /// A thread that the move `by` made, and the one that it came from.
     pub fn offspring(
         &mut self,
-        by: &str,
+        by: Move,
         fits: fn(&Standing) -> bool,
         source_fits: fn(&Standing) -> bool,
-    ) -> Option<(String, String)> {
-        let pairs = self.earlier(by).filter_map(|names| {
-            let (source, made) = (self.standing(names.first()?)?, self.standing(names.last()?)?);
-            (fits(made) && source_fits(source)).then(|| (made.name.clone(), source.name.clone()))
+    ) -> Option<(&'a Standing, &'a Standing)> {
+        let pairs = self.earlier(by).filter_map(|action| {
+            let (source, made) = (self.standing(action.threads.first()?)?, self.standing(action.threads.last()?)?);
+            (fits(made) && source_fits(source)).then_some((made, source))
         });
         let pairs: Vec<_> = pairs.collect();
         self.random.choice(pairs)
     }
 
-    /// The thread of the last move of this name.
-    pub fn played(&self, name: &str) -> Option<Standing> {
-        self.standing(self.earlier(name).last()?.first()?).cloned()
+    /// The thread of the last move of this kind.
+    pub fn played(&self, kind: Move) -> Option<&'a Standing> {
+        self.standing(self.earlier(kind).next_back()?.threads.first()?)
     }
 
     /// A thread whose second client is away.
-    pub fn disconnected(&self) -> Option<String> {
-        let last =
-            self.steps.iter().flat_map(Step::singly).filter(|step| step.parts[0].0.ends_with("connect")).last()?;
-        last.names().pop().filter(|_| last.parts[0].0 == "disconnect")
+    pub fn disconnected(&self) -> Option<&'a Standing> {
+        let last = actions(self.steps).rfind(|action| matches!(action.kind, Move::Disconnect | Move::Reconnect))?;
+        self.standing(last.threads.first()?).filter(|_| last.kind == Move::Disconnect)
     }
 }

@@ -5,29 +5,31 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use contracts::{Provider, t3::model::RunStatus};
 use serde_json::json;
 
-use super::{Invariants, moves::MOVES, servers::Learnt, walk::Trace};
+use super::{kind::Move, rules::Invariants, servers::Learnt, trace::Trace};
 use crate::results::{Coverage, Reach};
 
 #[derive(Default)]
 pub struct Tally {
     /// For each move, how often it was taken, and how often that reached something new.
-    moves: BTreeMap<&'static str, (usize, usize)>,
+    moves: BTreeMap<Move, (usize, usize)>,
     /// A hash of each move with its outcomes and the types of event that it caused.
     reached: HashSet<u64>,
-    pairs: BTreeSet<(&'static str, &'static str)>,
+    pairs: BTreeSet<(Move, Move)>,
     statuses: BTreeSet<String>,
     event_types: BTreeSet<String>,
     fields: BTreeSet<String>,
-    lacking: BTreeMap<(&'static str, Option<Provider>), String>,
+    lacking: BTreeMap<(Move, Option<Provider>), String>,
+    unjudged: BTreeMap<&'static str, String>,
 }
 
 /// What one walk adds, without its views.
 pub struct Walked {
-    steps: Vec<(Vec<&'static str>, u64)>,
+    steps: Vec<(Vec<Move>, u64)>,
     statuses: BTreeSet<String>,
     event_types: BTreeSet<String>,
     fields: BTreeSet<String>,
-    lacking: Vec<(&'static str, Option<Provider>, String)>,
+    lacking: Vec<(Move, Option<Provider>, String)>,
+    unjudged: BTreeMap<&'static str, String>,
 }
 
 impl Walked {
@@ -38,8 +40,8 @@ impl Walked {
             traces.last().into_iter().flat_map(|trace| &trace.taken),
             traces.last().into_iter().flat_map(|trace| &trace.steps),
         );
-        let steps = steps.zip(taken.clone()).map(|(step, taken)| {
-            let names: Vec<_> = step.parts.iter().map(|(name, _)| *name).collect();
+        let steps = steps.zip(taken.clone()).filter(|(_, taken)| !taken.is_lacking).map(|(step, taken)| {
+            let names: Vec<_> = step.actions.iter().map(|action| action.kind).collect();
             let outcomes: Vec<_> =
                 taken.errors.iter().map(|error| error.as_ref().map(std::mem::discriminant)).collect();
             let effect = (&names, outcomes, BTreeSet::from_iter(&taken.event_types), format!("{:?}", taken.statuses));
@@ -52,6 +54,7 @@ impl Walked {
             event_types: taken.clone().flat_map(|taken| taken.event_types.clone()).collect(),
             fields: taken.flat_map(|taken| taken.fields.clone()).collect(),
             lacking: traces.iter().flat_map(|trace| trace.lacking.clone()).collect(),
+            unjudged: traces.last().map(|trace| trace.unjudged.clone()).unwrap_or_default(),
         }
     }
 }
@@ -75,16 +78,17 @@ impl Tally {
         self.statuses.extend(walked.statuses);
         self.event_types.extend(walked.event_types);
         self.fields.extend(walked.fields);
+        self.unjudged.extend(walked.unjudged);
         self.lacking.extend(walked.lacking.into_iter().map(|(name, fake, why)| ((name, fake), why)));
     }
 
-    pub fn lacks(&self, name: &str, fake: Provider) -> bool {
+    pub fn lacks(&self, name: Move, fake: Provider) -> bool {
         self.lacking.keys().any(|lacking| *lacking == (name, Some(fake)) || *lacking == (name, None))
     }
 
     /// How much a move is favoured.
-    pub fn promise(&self, name: &str) -> f64 {
-        let (taken, new) = self.moves.get(name).copied().unwrap_or_default();
+    pub fn promise(&self, name: Move) -> f64 {
+        let (taken, new) = self.moves.get(&name).copied().unwrap_or_default();
         0.5 + (new + 1) as f64 / (taken + 2) as f64
     }
 
@@ -94,20 +98,20 @@ impl Tally {
             reached: reached.iter().cloned().collect(),
             never: all.into_iter().filter(|one| !reached.contains(one)).collect(),
         };
-        let pair = |first: &str, second: &str| format!("{first}, {second}");
+        let pair = |first: &Move, second: &Move| format!("{}, {}", first.name(), second.name());
         let (taken, statuses) = (
             self.moves.keys(),
             [Preparing, Queued, Starting, Running, Waiting, Completed, Interrupted, Failed, Cancelled, RolledBack],
         );
-        let is_left_out = |name: &&str| self.lacking.keys().any(|(lacking, _)| lacking == name);
+        let is_left_out = |kind: &Move| self.lacking.keys().any(|(lacking, _)| lacking == kind);
         let fields = invariants
             .invariants
             .iter()
             .flat_map(|own| own.value.fields().map(|field| format!("{}: {field}", own.name)));
         Coverage {
             operations: reach(
-                &taken.clone().map(|name| name.to_string()).collect(),
-                MOVES.iter().map(|one| one.name).filter(|name| !is_left_out(name)).map(str::to_owned).collect(),
+                &taken.clone().map(|kind| kind.name().to_owned()).collect(),
+                Move::ALL.iter().filter(|kind| !is_left_out(kind)).map(|kind| kind.name().to_owned()).collect(),
             ),
             pairs: reach(
                 &self.pairs.iter().map(|(first, second)| pair(first, second)).collect(),
@@ -120,9 +124,10 @@ impl Tally {
             lacking: self
                 .lacking
                 .iter()
-                .map(|((name, fake), why)| {
-                    (fake.map_or(name.to_string(), |fake| format!("{name} on {fake}")), why.clone())
+                .map(|((kind, fake), why)| {
+                    (fake.map_or(kind.name().to_owned(), |fake| format!("{} on {fake}", kind.name())), why.clone())
                 })
+                .chain(self.unjudged.iter().map(|(name, why)| (format!("the invariant {name}"), why.clone())))
                 .collect(),
         }
     }

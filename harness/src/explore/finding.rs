@@ -1,121 +1,161 @@
 //! A finding, and the scenario that shows it.
 
+use std::cmp::Ordering;
+
+use contracts::time::Period;
 use serde_json::{Value, json};
 
 use super::{
-    difference::{Aspect, Difference},
-    signs::{Sign, Signs},
-    step,
-    view::Subject,
-    walk::PATIENCE,
+    servers,
+    signs::{Played, Sighting, Sign},
+    step::Action,
+    trace::Breached,
+    written,
 };
 use crate::{
-    operation::Invariant,
-    results::{Finding, FindingKind},
+    check::escaped,
+    difference::{Aspect, Difference, During, Spot, Subject},
+    director::Broken,
+    operation::{Expect, Invariant, Let, Operation},
+    results::Finding,
+    scenario::{Line, Step, Try},
 };
 
 /// The names that a scenario gives to an operation's outcome, and to a value that it keeps for later.
 const OUTCOME: &str = "tried";
 const KEPT: &str = "kept";
 
-/// The finding that the last step of `signs` shows. It gets its number when all have been found.
-pub fn of(signs: &Signs, sign: &Sign, is_confirmed: bool) -> Finding {
-    let (kind, what, saw, title) = match sign {
-        Sign::Broken(broken) => {
-            let known = Invariant::ALL.iter().find(|invariant| invariant.name() == broken.what);
-            (
-                FindingKind::Invariant,
-                &broken.what,
-                broken.saw.clone(),
-                known.map_or(&*broken.what, |known| known.words()).to_owned(),
-            )
+/// It is not yet confirmed, and gets its number when all have been found. Its scenario ends in a check if it is to be
+/// `checked`, and a check can state what was seen.
+pub fn of(sighting: &Sighting, checked: bool) -> Finding {
+    // A step that no side has does nothing, and would make the row unsupported.
+    let is_real = |played: &&Played| played.lacking < sighting.sides;
+    let steps: Vec<_> =
+        sighting.walk[..sighting.at].iter().filter(is_real).chain([&sighting.walk[sighting.at]]).collect();
+    let line_of = |step: usize| sighting.walk[..step].iter().filter(is_real).count();
+    let (what, saw, title, checks) = match &sighting.sign {
+        Sign::Breach(breach @ Breached { broken, .. }, _) => {
+            let title = Invariant::ALL.iter().find(|one| broken.is_of(**one)).map_or(&*broken.what, |one| one.words());
+            (broken.what.clone(), broken.saw.clone(), title.to_owned(), Some(vec![of_breach(breach)]))
         }
-        Sign::Differs(difference) => (FindingKind::Difference, &difference.what, difference.words(), difference.key()),
+        Sign::Differs(group) => {
+            let is_possible = steps.iter().all(|played| played.lacking == 0);
+            let checks = of_difference(&group.lead, line_of).filter(|_| is_possible);
+            (group.lead.spot.what.clone(), group.lead.words(), group.lead.key(), checks)
+        }
     };
+    let checks = checks.filter(|_| checked).unwrap_or_default();
+    let judged = match sighting.group().map(|group| &group.lead.spot.subject) {
+        Some(Subject::Outcome(place)) if !checks.is_empty() => Some(*place),
+        _ => None,
+    };
+    let lines = steps.iter().zip(1..).map(|(played, number)| line(played, judged.filter(|_| number == steps.len())));
+    let lines: Vec<_> = lines.chain(checks.into_iter().map(|check| Step::Do(check).into())).collect();
+    let settings = servers::settings(steps.iter().flat_map(|played| &played.step.actions).map(|action| action.kind));
     Finding {
-        kind,
-        what: what.clone(),
-        steps: signs.steps.len(),
+        kind: sighting.kind(),
+        what,
+        steps: steps.len(),
         scenario: String::new(),
-        id: sign.key(),
+        id: sighting.key(),
         saw,
-        also: signs.last().iter().map(Sign::key).filter(|key| *key != sign.key()).collect(),
-        is_confirmed,
-        yaml: step::text("finding", &title, &lines(signs, sign)),
+        also: sighting.keys().split_off(1),
+        is_confirmed: false,
+        history: Vec::new(),
+        yaml: written::text(&title, &settings, &lines),
     }
 }
 
-fn lines(signs: &Signs, sign: &Sign) -> Vec<Value> {
-    let last = signs.steps.len() - 1;
-    let is_broken = matches!(sign, Sign::Broken(_));
-    let written = signs.steps.iter().zip(&signs.done).enumerate().map(|(number, (step, done))| {
-        step.written(|place, operation| {
-            let is_tried =
-                number == last && matches!(sign, Sign::Differs(one) if one.subject == Subject::Outcome(place));
-            match done[place] && step.parts.len() == 1 {
-                true => operation.clone(),
-                false if is_tried && !is_broken => json!({"try": {"step": operation, "tolerate": true, "as": OUTCOME}}),
-                false => json!({"try": {"step": operation, "tolerate": true}}),
-            }
-        })
-    });
-    let mut lines: Vec<_> = written.collect();
-    match sign {
-        Sign::Broken(broken) => {
-            let is_patient = |invariant: &Invariant| invariant.name() == broken.what && invariant.needs_patience();
-            lines.push(json!({"expect": match &broken.own {
-                Some((thread, value)) => json!({"thread": thread, "value": value}),
-                None if Invariant::ALL.iter().any(is_patient) => {
-                    json!({"invariant": broken.what, "within": format!("{}s", PATIENCE.as_secs())})
-                }
-                None => json!({"invariant": broken.what}),
-            }}));
+/// `judged` is the place of the action whose outcome a check reads.
+fn line(played: &Played, judged: Option<usize>) -> Line {
+    let is_alone = played.step.actions.len() == 1;
+    let of_action = |(place, action): (usize, &Action)| {
+        let (step, name) =
+            (Step::Do(action.operation.clone()).into(), (judged == Some(place)).then(|| OUTCOME.to_owned()));
+        match is_alone && name.is_none() && (played.is_clean[place] || played.lacking > 0) {
+            true => step,
+            false => Step::Try(Box::new(Try { step, refused: None, tolerate: true, name })).into(),
         }
-        // That the step is done is all that there is to see.
-        Sign::Differs(Difference { subject: Subject::Outcome(_), .. })
-            if lines[last].get("try").or(lines[last].get("together")).is_none() => {}
-        Sign::Differs(difference) => expect(difference, &mut lines),
-    }
-    lines
+    };
+    let mut lines: Vec<Line> = played.step.actions.iter().enumerate().map(of_action).collect();
+    lines.pop_if(|_| is_alone).unwrap_or_else(|| Step::Together(lines).into())
 }
 
-/// The fields of a step that reads `value` of a subject.
-fn reading(subject: &Subject, value: String) -> Value {
+fn of_breach(Breached { broken, own }: &Breached) -> Operation {
+    let invariant = Invariant::ALL.iter().copied().find(|invariant| broken.is_of(*invariant));
+    let within = invariant.filter(|invariant| invariant.needs_patience()).map(|_| Period(Broken::PATIENCE));
+    let (thread, value) = own.clone().map(|own| (own.thread, own.value)).unzip();
+    Operation::Expect(Box::new(Expect { invariant, within, thread, value, ..Expect::default() }))
+}
+
+/// The thread or the result by which a scenario reads a subject.
+fn names(subject: &Subject) -> Option<(Option<String>, Option<String>)> {
     match subject {
-        Subject::Thread(name) | Subject::Files(name) => json!({"thread": name, "value": value}),
-        Subject::Result(name) => json!({"result": name, "value": value}),
-        Subject::Outcome(_) => json!({"result": OUTCOME, "value": value}),
+        Subject::Thread(name) | Subject::Files(name) => Some((Some(name.clone()), None)),
+        Subject::Result(_, name) => Some((None, Some(name.clone()?))),
+        Subject::Outcome(_) => Some((None, Some(OUTCOME.to_owned()))),
+        Subject::Unnamed(_) | Subject::Breaches => None,
     }
 }
 
-/// Adds the check that holds only on the second side.
-fn expect(difference: &Difference, lines: &mut Vec<Value>) {
-    let Difference { subject, path, aspect, sides: [_, after], other, needs_mask, .. } = difference;
-    let keep = |subject: &Subject, path: &str| {
-        let mut fields = reading(subject, path.to_owned());
-        fields["as"] = KEPT.into();
-        json!({"let": fields})
+/// The steps that pass only on the second side. `line_of` gives the place in the scenario of a step of the walk.
+fn of_difference(
+    Difference { spot, aspect, .. }: &Difference,
+    line_of: impl Fn(usize) -> usize,
+) -> Option<Vec<Operation>> {
+    let (thread, result) = names(&spot.subject)?;
+    let expect = |expect: Expect, is: Value| {
+        Operation::Expect(Box::new(Expect { thread, result, is: Some(escaped(is)), ..expect }))
     };
-    let value = match (aspect, other) {
-        (Aspect::Size, _) => format!("size({path})"),
-        (Aspect::Presence, _) if path.is_empty() => format!("'{}' in projection", difference.field()),
-        (Aspect::Presence, _) => format!("'{}' in {path}", difference.field().replace(['\'', '\\'], "")),
-        (Aspect::Link, Some((first, there))) if first == subject => format!("{path} == {there}"),
-        (Aspect::Link, Some((first, there))) => {
-            lines.push(keep(first, there));
-            format!("{path} == '${KEPT}'")
+    if let Subject::Files(_) = spot.subject {
+        let text = match aspect {
+            Aspect::Value { sides: [_, text], is_masked: false }
+            | Aspect::Presence { is_added: true, value: text, .. } => text.clone(),
+            Aspect::Presence { .. } => Value::Null,
+            _ => return None,
+        };
+        return Some(vec![expect(
+            Expect { file: Some(spot.field.clone().try_into().ok()?), ..Expect::default() },
+            text,
+        )]);
+    }
+    let (path, record, mut steps) = (Spot::expression(&spot.path), Spot::expression(&spot.record), Vec::new());
+    let (value, is) = match aspect {
+        Aspect::Value { sides: [_, after], is_masked } => {
+            (if *is_masked { format!("masked({path})") } else { path }, after.clone())
         }
-        (Aspect::Moved, _) => {
-            lines.insert(lines.len() - 1, keep(subject, path));
-            format!("{path} != '${KEPT}'")
+        Aspect::Size { sides: [_, after], .. } => (format!("size({path})"), json!(after)),
+        Aspect::Order { index, sides: [_, after] } => (format!("masked({path}[{index}])"), after.clone()),
+        Aspect::Presence { is_added, .. } => {
+            (format!("{} in {record}", json!(spot.field)).replacen('"', "'", 2), json!(is_added))
         }
-        _ if *needs_mask => format!("masked({path})"),
-        _ => path.clone(),
+        Aspect::Link { other, is_equal_after } => {
+            let other = other.as_ref()?;
+            let mut there = Spot::expression(&other.path);
+            if other.subject != spot.subject {
+                let ((thread, result), value) = (names(&other.subject)?, there.try_into().ok()?);
+                steps.push(Operation::Let(Let { thread, result, value, name: KEPT.to_owned() }));
+                there = format!("'${KEPT}'");
+            }
+            (format!("{path} == {there}"), json!(is_equal_after))
+        }
+        Aspect::During { sides, .. } => {
+            // The two times lie on either side of the start of this step.
+            let bound = match sides[0].max(sides[1]) {
+                During::Step(step) => line_of(step).to_string(),
+                _ => "size(began) - 1".to_owned(),
+            };
+            (format!("{path} {} began[{bound}]", if sides[1] > sides[0] { ">=" } else { "<" }), true.into())
+        }
+        Aspect::Precedes { sibling, sides: [_, after] } => {
+            let operator = match after {
+                Ordering::Less => "<",
+                Ordering::Equal => "==",
+                Ordering::Greater => ">",
+            };
+            (format!("{path} {operator} {record}.{sibling}"), true.into())
+        }
     };
-    let mut fields = match subject {
-        Subject::Files(thread) => json!({"thread": thread, "file": difference.what.trim_start_matches("files.")}),
-        _ => reading(subject, value),
-    };
-    fields["is"] = crate::check::escaped(after.clone());
-    lines.push(json!({"expect": fields}));
+    steps.push(expect(Expect { value: Some(value.try_into().ok()?), ..Expect::default() }, is));
+    Some(steps)
 }

@@ -1,161 +1,184 @@
-//! All that a walk can do. A move is a scenario step, with the state in which it makes sense.
+//! The operation of each move, and the state in which it makes sense.
 
-use contracts::t3::model::RunStatus::{Completed, Queued, Running};
-use serde_json::{Value, json};
+use contracts::{
+    fault::{Exit, Failure},
+    script::{Ask, Shell, Step},
+    t3::model::{
+        RunStatus::{Completed, Queued, Running},
+        SendMode,
+    },
+    work::{Edit, InnerPath, Percent, Question, Search, Subagent, Usage},
+};
 
-use super::{choice::Choice, step::ATTACHMENT};
-use crate::director::Standing;
+use super::{choice::Choice, kind::Move};
+use crate::{
+    director::Standing,
+    driver::errands::{self, Errand, Payload},
+    operation::{
+        Answer, AnyCommand, AnyRpc, Attachment, CallTool, Delegate, Fork, MergeBack, Operation, Play, Restart,
+        Rollback, SendMessage, Short, Stopping, Switch,
+    },
+    results::Finding,
+};
 
-pub struct Move {
-    pub name: &'static str,
-    /// The moves without which it never makes sense.
-    pub needs: &'static [&'static str],
-    /// Its operation, if some thread is in the state for it.
-    pub make: fn(&mut Choice) -> Option<Value>,
+const TOUCH: &str = "touch made.txt";
+
+/// None if no thread is in the state for it.
+pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
+    match kind {
+        Move::Start | Move::StartInPlan | Move::StartInWorktree => Some(Operation::Start(Short(it.start()?))),
+        Move::Send => from_user(it, is_idle, SendMode::Auto).map(Operation::Send),
+        Move::Queue => from_user(it, is_busy, SendMode::Auto).map(Operation::Send),
+        Move::Steer => from_user(it, can_act, SendMode::Steer).map(Operation::Send),
+        Move::RestartTurn => from_user(it, can_act, SendMode::Restart).map(Operation::Send),
+        Move::Attach => {
+            let file = Attachment { path: Finding::ATTACHMENT.to_owned(), bytes: Some(Finding::attachment().into()) };
+            Some(Operation::Send(SendMessage { attach: vec![file], ..from_user(it, is_live, SendMode::Auto)? }))
+        }
+        Move::OutsideSend => {
+            Some(Operation::Send(SendMessage { outside: true, ..from_user(it, is_live, SendMode::Auto)? }))
+        }
+        Move::AgentSend => from_agent(it, is_idle, &[SendMode::Auto, SendMode::Queue]),
+        Move::AgentQueue => from_agent(it, can_act, &[SendMode::Queue]),
+        Move::AgentSteer => from_agent(it, can_act, &[SendMode::Auto, SendMode::Steer]),
+        Move::Delegate => {
+            let (from, name) = (it.parent()?.name.clone(), Some(it.new_thread("K")?));
+            Some(Operation::Delegate(Delegate { from, name, ..Delegate::default() }))
+        }
+        Move::ChildSend => {
+            let (child, parent) = it.offspring(Move::Delegate, can_act, |parent| can_act(parent) || is_idle(parent))?;
+            Some(Operation::Send(message(Some(child), parent, SendMode::Queue, it.name("m"))))
+        }
+        Move::TaskStatus | Move::TaskCancel => {
+            let (child, parent) = it.offspring(Move::Delegate, |_| true, can_act)?;
+            let tool = if kind == Move::TaskStatus { errands::task_status } else { errands::task_cancel };
+            Some(call(parent, tool(&task_of(child)), it.name("r")))
+        }
+        Move::ReadThread => Some(call(it.actor()?, errands::thread_read(&id_of(it.thread(is_live)?)), it.name("r"))),
+        Move::Finish => Some(Operation::Finish(on(it.actor()?))),
+        Move::Drain => Some(Operation::Drain(on(it.actor()?))),
+        Move::Interrupt => Some(Operation::Interrupt(on(it.thread(is_busy)?))),
+        Move::Stop => Some(Operation::Stop(on(it.rather(is_busy, has_queue)?))),
+        Move::ForceStop => Some(Operation::ForceStop(on(it.thread(is_busy)?))),
+        Move::Resume => Some(Operation::Resume(on(it.thread(has_held_queue)?))),
+        Move::StartQueued => {
+            let thread = it.thread(has_held_queue)?;
+            Some(Operation::StartQueued(Short(it.run(thread, Queued)?.into())))
+        }
+        Move::EditQueued | Move::CancelQueued | Move::Reorder | Move::Promote => on_queue(kind, it),
+        Move::Archive => Some(command(it.thread(is_live)?, Errand::Archive)),
+        Move::Unarchive => Some(command(it.thread(|thread| thread.is_shelved)?, Errand::Unarchive)),
+        Move::Delete => Some(command(it.thread(is_live)?, Errand::Delete)),
+        Move::Settle => Some(command(it.thread(is_idle)?, Errand::Settle)),
+        Move::Unsettle => Some(command(it.thread(is_idle)?, Errand::Unsettle)),
+        Move::Snooze => Some(command(it.thread(is_live)?, Errand::Snooze)),
+        Move::Unsnooze => Some(command(it.thread(is_live)?, Errand::Unsnooze)),
+        Move::Pin => Some(command(it.thread(is_live)?, Errand::Pin(it.random.bool()))),
+        Move::Visit => Some(command(it.thread(is_live)?, Errand::Visit)),
+        Move::MarkUnread => Some(command(it.thread(has_completed)?, Errand::MarkUnread)),
+        Move::Rename => Some(command(it.thread(is_live)?, Errand::Rename("Renamed"))),
+        Move::PlanMode => Some(command(it.thread(is_live)?, Errand::PlanMode(it.random.bool()))),
+        Move::Supervise => Some(command(it.thread(is_live)?, Errand::Supervised(it.random.bool()))),
+        Move::Fork => {
+            let (thread, name) = (it.thread(has_completed)?.name.clone(), Some(it.new_thread("F")?));
+            Some(Operation::Fork(Fork { thread, at: None, name }))
+        }
+        Move::MergeBack => {
+            let (fork, source) = it.offspring(Move::Fork, has_completed, |_| true)?;
+            Some(Operation::MergeBack(MergeBack { thread: fork.name.clone(), into: source.name.clone() }))
+        }
+        Move::Switch => {
+            let thread = it.thread(is_idle)?;
+            let provider = Some(it.other_provider(thread.provider)?);
+            Some(Operation::Switch(Short(Switch { provider, ..thread.name.clone().into() })))
+        }
+        Move::Rollback => {
+            let thread = it.thread(|thread| is_idle(thread) && has_completed(thread))?;
+            let to = it.run(thread, Completed).filter(|_| it.random.bool());
+            Some(Operation::Rollback(Short(Rollback { thread: thread.name.clone(), to })))
+        }
+        Move::Diff => {
+            let thread = it.thread(has_completed)?;
+            let (method, with) = errands::turn_diff(&id_of(thread), it.random.usize(1..=thread.runs.len().max(1)));
+            Some(Operation::Rpc(AnyRpc { method, with, name: Some(it.name("r")), ..AnyRpc::default() }))
+        }
+        Move::Disconnect => Some(Operation::Disconnect(on(it.thread(is_live)?))),
+        Move::Reconnect => Some(Operation::Reconnect(on(it.disconnected()?))),
+        Move::EndShell => {
+            let thread = it.rather(|thread| thread.has_shell, is_idle).filter(|thread| thread.has_shell)?;
+            Some(Operation::EndShell(on(thread)))
+        }
+        Move::Allow => answer(it, Answer { allow: Some(true), ..Answer::default() }),
+        Move::AllowSession => answer(it, Answer { allow: Some(true), session: true, ..Answer::default() }),
+        Move::Deny => answer(it, Answer { allow: Some(false), ..Answer::default() }),
+        Move::Choose => answer(it, Answer { choose: Some("Red".into()), ..Answer::default() }),
+        Move::Implement => {
+            let thread = it.played(Move::Plan).filter(|thread| is_idle(thread))?.name.clone();
+            Some(Operation::Answer(Answer { thread, implement: true, name: Some(it.name("m")), ..Answer::default() }))
+        }
+        Move::Restart | Move::RestartAndContinue => {
+            Some(Operation::Restart(Restart { signal: it.one_of(&[Stopping::Sigterm, Stopping::Sigkill])? }))
+        }
+        _ => Some(Operation::Play(Play {
+            thread: it.actor()?.name.clone(),
+            steps: script(kind, it)?,
+            ..Play::default()
+        })),
+    }
 }
 
-const fn of(name: &'static str, needs: &'static [&'static str], make: fn(&mut Choice) -> Option<Value>) -> Move {
-    Move { name, needs, make }
+/// What an agent plays for a move.
+fn script(kind: Move, it: &mut Choice) -> Option<Vec<Step>> {
+    let path = |name: &str| InnerPath::try_from(name.to_owned()).ok();
+    let ask = |abandon: bool| Step::Ask(Short(Ask { command: TOUCH.into(), abandon }));
+    Some(match kind {
+        Move::Say => vec![Step::Think("Hm.".into()), Step::Say("So.".into())],
+        Move::Edit => {
+            vec![Step::Edit(Edit { path: path(it.one_of(&["a.txt", "b.txt"])?)?, text: it.name("v") + "\n" })]
+        }
+        Move::Read => {
+            vec![Step::Read(path("README.md")?), Step::Search(Search { pattern: "Project".into(), path: None })]
+        }
+        Move::Shell => vec![Step::Shell(Short(TOUCH.to_owned().into()))],
+        Move::Background => vec![Step::Shell(Short(Shell { background: true, .."sleep 500".to_owned().into() }))],
+        Move::Todo => vec![Step::Todo(["Read", "Write"].map(|item| Short(item.to_owned().into())).into())],
+        Move::Plan => vec![Step::Plan("First read, then write.".into())],
+        Move::Question => {
+            vec![Step::Question(Question { text: "Which?".into(), options: vec!["Red".into(), "Blue".into()] })]
+        }
+        Move::Subagent => {
+            vec![Step::Subagent(Subagent { task: "Look.".into(), steps: vec![Step::Say("Found.".into())] })]
+        }
+        Move::Compact => vec![Step::Usage(Usage { input: 900, output: 90 }), Step::Compact],
+        Move::Warn => vec![Step::RateLimit(Percent(90)), Step::Stderr("A warning.".into())],
+        Move::Ask => vec![ask(false)],
+        Move::Abandon => vec![ask(true)],
+        Move::Fail => vec![Step::Fail(it.one_of(&[Failure::Server, Failure::Auth, Failure::UsageLimit])?)],
+        Move::Exit => vec![Step::Exit(Exit::Code(1))],
+        Move::Garbage => vec![Step::Raw("not a frame".into())],
+        Move::Forget => vec![Step::Forget],
+        _ => return None,
+    })
 }
 
-/// Every walk has these.
-pub const CORE: [&str; 3] = ["start", "send", "finish"];
-pub const RESTART: &str = "restart";
-/// The files that moves write.
-pub const FILES: [&str; 3] = ["a.txt", "b.txt", "made.txt"];
-const LATER: &str = "2099-01-01T00:00:00.000Z";
-
-pub const MOVES: &[Move] = &[
-    of("start", &[], |it| it.start()),
-    of("send", &[], |it| send(it, is_idle, json!({}))),
-    of("queue", &[], |it| send(it, is_busy, json!({}))),
-    of("steer", &[], |it| send(it, can_act, json!({"mode": "steer"}))),
-    of("restart-turn", &[], |it| send(it, can_act, json!({"mode": "restart"}))),
-    of("attach", &[], |it| send(it, is_live, json!({"attach": [ATTACHMENT]}))),
-    of("agent-send", &["start"], |it| {
-        let (from, mode) = (it.actor()?.name, it.one_of(&["auto", "queue"])?);
-        let to = it.thread(|thread| thread.name != from && (thread.can_act || is_idle(thread)))?.name;
-        Some(json!({"send": {"from": from, "to": to, "mode": mode, "as": it.name("m")}}))
-    }),
-    of("delegate", &[], |it| {
-        let from = it.parent()?.name;
-        Some(json!({"delegate": {"from": from, "as": it.new_thread("K")?}}))
-    }),
-    of("task-status", &["delegate"], |it| about_task(it, "task_status")),
-    of("task-cancel", &["delegate"], |it| about_task(it, "task_cancel")),
-    of("read-thread", &[], |it| {
-        let (from, read) = (it.actor()?.name, it.thread(is_live)?.name);
-        Some(thread_read(&from, &read, &it.name("r")))
-    }),
-    of("finish", &[], |it| Some(json!({"finish": it.actor()?.name}))),
-    of("drain", &["queue"], |it| Some(json!({"drain": it.actor()?.name}))),
-    of("interrupt", &[], |it| Some(json!({"interrupt": it.thread(is_busy)?.name}))),
-    of("stop", &[], |it| Some(json!({"stop": it.thread(is_busy)?.name}))),
-    of("force-stop", &[], |it| Some(json!({"force_stop": it.thread(is_busy)?.name}))),
-    of("resume", &["queue", "stop"], |it| Some(json!({"resume": it.thread(has_held_queue)?.name}))),
-    of("start-queued", &["queue", "stop"], |it| {
-        let thread = it.thread(has_held_queue)?;
-        Some(json!({"start_queued": it.run(&thread, Queued)?}))
-    }),
-    of("edit-queued", &["queue"], |it| {
-        let (thread, run) = queued(it)?;
-        command(&thread, "queued-run.edit", json!({"runId": run, "text": format!("Edit {}.", it.name("e"))}))
-    }),
-    of("cancel-queued", &["queue"], |it| {
-        let (thread, run) = queued(it)?;
-        command(&thread, "queued-run.cancel", json!({"runId": run}))
-    }),
-    of("reorder", &["queue"], |it| {
-        let (thread, run) = queued(it)?;
-        let before = it.run(&thread, Queued).map(|name| format!("${name}.run")).filter(|other| *other != run);
-        command(&thread, "queued-run.reorder", json!({"runId": run, "beforeRunId": before}))
-    }),
-    of("promote", &["queue"], |it| {
-        let (thread, run) = queued(it).filter(|(thread, _)| thread.can_act)?;
-        let target = format!("${}.run", it.run(&thread, Running)?);
-        command(&thread, "queued-message.promote-to-steer", json!({"queuedRunId": run, "targetRunId": target}))
-    }),
-    of("archive", &[], |it| command(&it.thread(is_live)?, "thread.archive", Value::Null)),
-    of("unarchive", &["archive"], |it| command(&it.thread(|it| it.is_shelved)?, "thread.unarchive", Value::Null)),
-    of("delete", &[], |it| command(&it.thread(is_live)?, "thread.delete", Value::Null)),
-    of("settle", &[], |it| command(&it.thread(is_idle)?, "thread.settle", Value::Null)),
-    of("unsettle", &["settle"], |it| command(&it.thread(is_idle)?, "thread.unsettle", json!({"reason": "user"}))),
-    of("snooze", &[], |it| command(&it.thread(is_live)?, "thread.snooze", json!({"snoozedUntil": LATER}))),
-    of("unsnooze", &["snooze"], |it| command(&it.thread(is_live)?, "thread.unsnooze", json!({"reason": "user"}))),
-    of("pin", &[], |it| command(&it.thread(is_live)?, it.one_of(&["thread.pin", "thread.unpin"])?, Value::Null)),
-    of("visit", &[], |it| command(&it.thread(is_live)?, "thread.visit", json!({"visitedAt": LATER}))),
-    of("mark-unread", &[], |it| command(&it.thread(has_completed)?, "thread.mark-unread", Value::Null)),
-    of("rename", &[], |it| command(&it.thread(is_live)?, "thread.metadata.update", json!({"title": "Renamed"}))),
-    of("plan-mode", &[], |it| {
-        let mode = json!({"interactionMode": it.one_of(&["plan", "default"])?});
-        command(&it.thread(is_live)?, "thread.interaction-mode.set", mode)
-    }),
-    of("supervise", &[], |it| {
-        let mode = json!({"runtimeMode": it.one_of(&["approval-required", "full-access"])?});
-        command(&it.thread(is_live)?, "thread.runtime-mode.set", mode)
-    }),
-    of("fork", &[], |it| Some(json!({"fork": {"thread": it.thread(has_completed)?.name, "as": it.new_thread("F")?}}))),
-    of("merge-back", &["fork"], |it| {
-        let (fork, source) = it.offspring("fork", has_completed, |_| true)?;
-        Some(json!({"merge_back": {"thread": fork, "into": source}}))
-    }),
-    of("switch", &[], |it| {
-        let thread = it.thread(is_idle)?;
-        Some(json!({"switch": {"thread": thread.name, "provider": it.other_provider(thread.provider)?}}))
-    }),
-    of("rollback", &["edit"], |it| {
-        let thread = it.thread(|thread| is_idle(thread) && has_completed(thread))?;
-        let to = it.run(&thread, Completed).filter(|_| it.random.bool());
-        Some(json!({"rollback": to.map_or(json!(thread.name), |to| json!({"thread": thread.name, "to": to}))}))
-    }),
-    of("diff", &["edit"], |it| {
-        let thread = it.thread(has_completed)?;
-        let to = it.random.usize(1..=thread.runs.len().max(1));
-        let with = json!({"threadId": format!("${}", thread.name), "fromTurnCount": to - 1, "toTurnCount": to});
-        Some(json!({"rpc": {"method": "orchestration.getTurnDiff", "with": with, "as": it.name("r")}}))
-    }),
-    of("disconnect", &[], |it| Some(json!({"disconnect": it.thread(is_live)?.name}))),
-    of("reconnect", &["disconnect"], |it| Some(json!({"reconnect": it.disconnected()?}))),
-    of("say", &[], |it| play(it, json!([{"think": "Hm."}, {"say": "So."}]))),
-    of("edit", &[], |it| {
-        let edit = json!({"path": it.one_of(&FILES[..2])?, "text": it.name("v") + "\n"});
-        play(it, json!([{"edit": edit}]))
-    }),
-    of("read", &[], |it| play(it, json!([{"read": "README.md"}, {"search": {"pattern": "Project"}}]))),
-    of("shell", &[], |it| play(it, json!([{"shell": "touch made.txt"}]))),
-    of("background", &[], |it| play(it, json!([{"shell": {"run": "sleep 500", "background": true}}]))),
-    of("end-shell", &["background"], |it| Some(json!({"end_shell": it.exactly(|it| it.has_shell)?.name}))),
-    of("todo", &[], |it| play(it, json!([{"todo": ["Read", "Write"]}]))),
-    of("plan", &[], |it| play(it, json!([{"plan": "First read, then write."}]))),
-    of("question", &[], |it| play(it, json!([{"question": {"text": "Which?", "options": ["Red", "Blue"]}}]))),
-    of("subagent", &[], |it| play(it, json!([{"subagent": {"task": "Look.", "steps": [{"say": "Found."}]}}]))),
-    of("compact", &[], |it| play(it, json!([{"usage": {"input": 900, "output": 90}}, "compact"]))),
-    of("warn", &[], |it| play(it, json!([{"rate_limit": 90}, {"stderr": "A warning."}]))),
-    of("ask", &[], |it| play(it, json!([{"ask": "touch made.txt"}]))),
-    of("allow", &["ask"], |it| answer(it, json!({"allow": true}))),
-    of("allow-session", &["shell"], |it| answer(it, json!({"allow": true, "session": true}))),
-    of("deny", &["ask"], |it| answer(it, json!({"allow": false}))),
-    of("choose", &["question"], |it| answer(it, json!({"choose": "Red"}))),
-    of("implement", &["plan"], |it| {
-        let thread = it.played("plan").filter(is_idle)?.name;
-        Some(json!({"answer": {"thread": thread, "implement": true, "as": it.name("m")}}))
-    }),
-    of("fail", &[], |it| {
-        let failure = it.one_of(&["server", "auth", "usage-limit"])?;
-        play(it, json!([{"fail": failure}]))
-    }),
-    of("exit", &[], |it| play(it, json!([{"exit": 1}]))),
-    of("garbage", &[], |it| play(it, json!([{"raw": "not a frame"}]))),
-    of("abandon", &[], |it| play(it, json!([{"ask": {"command": "touch made.txt", "abandon": true}}]))),
-    of("forget", &[], |it| play(it, json!(["forget"]))),
-    of(RESTART, &[], |it| Some(json!({"restart": {"signal": it.one_of(&["SIGTERM", "SIGKILL"])?}}))),
-];
+fn on_queue(kind: Move, it: &mut Choice) -> Option<Operation> {
+    let thread = it.thread(has_queue)?;
+    let mut run_with = |status| Some(format!("${}.run", it.run(thread, status)?));
+    let run = run_with(Queued)?;
+    let errand = match kind {
+        Move::Reorder => Errand::Reorder { before: run_with(Queued).filter(|other| *other != run), run },
+        Move::Promote => Errand::Promote { run, into: run_with(Running).filter(|_| thread.can_act)? },
+        Move::EditQueued => Errand::EditQueued { run, text: format!("Edit {}.", it.name("e")) },
+        _ => Errand::CancelQueued { run },
+    };
+    Some(command(thread, errand))
+}
 
 fn is_live(thread: &Standing) -> bool {
     !thread.is_shelved
 }
 
-fn is_idle(thread: &Standing) -> bool {
+pub fn is_idle(thread: &Standing) -> bool {
     is_live(thread) && !thread.is_active
 }
 
@@ -179,46 +202,42 @@ fn has_held_queue(thread: &Standing) -> bool {
     is_idle(thread) && has_queue(thread)
 }
 
-/// `fields`, and then `more`.
-fn with(mut fields: Value, more: Value) -> Value {
-    more.as_object().into_iter().flatten().for_each(|(name, value)| fields[name] = value.clone());
-    fields
+pub fn id_of(thread: &Standing) -> String {
+    format!("${}", thread.name)
 }
 
-fn send(it: &mut Choice, fits: fn(&Standing) -> bool, more: Value) -> Option<Value> {
-    let to = it.thread(fits)?.name;
-    Some(json!({"send": with(json!({"to": to, "as": it.name("m")}), more)}))
+pub fn task_of(child: &Standing) -> String {
+    format!("${}.task", child.name)
 }
 
-fn command(thread: &Standing, kind: &str, fields: Value) -> Option<Value> {
-    let more = if fields.is_null() { fields } else { json!({"with": fields}) };
-    Some(json!({"command": with(json!({"thread": thread.name, "type": kind}), more)}))
+pub fn on<T: From<String>>(thread: &Standing) -> Short<T> {
+    Short(thread.name.clone().into())
 }
 
-/// A thread, and the `$name` of a run in its queue.
-fn queued(it: &mut Choice) -> Option<(Standing, String)> {
-    let thread = it.thread(has_queue)?;
-    let run = it.run(&thread, Queued)?;
-    Some((thread, format!("${run}.run")))
+pub fn message(from: Option<&Standing>, to: &Standing, mode: SendMode, name: String) -> SendMessage {
+    let (from, to) = (from.map(|from| from.name.clone()), to.name.clone());
+    SendMessage { from, to, mode, name: Some(name), ..SendMessage::default() }
 }
 
-fn play(it: &mut Choice, steps: Value) -> Option<Value> {
-    Some(json!({"play": {"thread": it.actor()?.name, "steps": steps}}))
+fn from_user(it: &mut Choice, fits: fn(&Standing) -> bool, mode: SendMode) -> Option<SendMessage> {
+    Some(message(None, it.thread(fits)?, mode, it.name("m")))
 }
 
-fn answer(it: &mut Choice, answer: Value) -> Option<Value> {
-    Some(json!({"answer": with(json!({"thread": it.exactly(|thread| thread.has_request)?.name}), answer)}))
+fn from_agent(it: &mut Choice, fits: fn(&Standing) -> bool, modes: &[SendMode]) -> Option<Operation> {
+    let to = it.thread(fits)?;
+    let from = it.exactly(|thread| thread.can_act && thread.name != to.name)?;
+    Some(Operation::Send(message(Some(from), to, it.one_of(modes)?, it.name("m"))))
 }
 
-fn about_task(it: &mut Choice, tool: &str) -> Option<Value> {
-    let (child, parent) = it.offspring("delegate", |_| true, can_act)?;
-    Some(task_call(tool, &parent, &child, &it.name("r")))
+pub fn command(thread: &Standing, errand: Errand) -> Operation {
+    let (kind, with) = errand.payload();
+    Operation::Command(AnyCommand { thread: Some(thread.name.clone()), kind, with, refused: None })
 }
 
-pub fn task_call(tool: &str, parent: &str, child: &str, result: &str) -> Value {
-    json!({"call": {"from": parent, "tool": tool, "args": {"taskId": format!("${child}.task")}, "as": result}})
+pub fn call(from: &Standing, (tool, args): Payload, name: String) -> Operation {
+    Operation::Call(CallTool { from: from.name.clone(), tool, args, name: Some(name) })
 }
 
-pub fn thread_read(from: &str, thread: &str, result: &str) -> Value {
-    json!({"call": {"from": from, "tool": "t3_thread_read", "args": {"threadId": format!("${thread}")}, "as": result}})
+fn answer(it: &mut Choice, answer: Answer) -> Option<Operation> {
+    Some(Operation::Answer(Answer { thread: it.exactly(|thread| thread.has_request)?.name.clone(), ..answer }))
 }

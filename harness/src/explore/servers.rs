@@ -7,13 +7,17 @@ use std::{
 };
 
 use contracts::{Provider, lock, t3::model::ThreadId};
-use tokio::time::{Instant, sleep};
+use serde_json::{Map, Value};
+use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
+use super::kind::Move;
 use crate::{
     Result,
     director::Director,
+    driver::errands,
     hub::Sweep,
+    polling::Polling,
     stage::{Stage, StageConfig},
 };
 
@@ -106,6 +110,23 @@ pub struct Wants {
     pub server: bool,
     /// Waits that end once the target is still.
     pub quick: bool,
+    /// More settings for a server of its own.
+    pub settings: Map<String, Value>,
+}
+
+impl Wants {
+    /// For a quick play of these moves.
+    pub fn of(fakes: BTreeSet<Provider>, moves: impl Iterator<Item = Move> + Clone) -> Self {
+        Self { fakes, server: moves.clone().any(Move::is_a_restart), quick: true, settings: settings(moves) }
+    }
+}
+
+/// The settings of T3's that these moves need.
+pub fn settings(mut moves: impl Iterator<Item = Move>) -> Map<String, Value> {
+    moves
+        .find(|kind| *kind == Move::RestartAndContinue)
+        .map(|_| errands::continuing_after_restart())
+        .unwrap_or_default()
 }
 
 impl Servers {
@@ -115,16 +136,20 @@ impl Servers {
 
     pub async fn lease(&self, wants: &Wants) -> Result<Lease> {
         let needs_lane = wants.fakes.iter().any(|fake| fake.shares_its_process());
-        let (server, lane) = if wants.server { (self.start(0).await?, None) } else { self.share(needs_lane).await? };
+        let (server, lane) = if wants.server {
+            (self.start(0, wants.settings.clone()).await?, None)
+        } else {
+            self.share(needs_lane).await?
+        };
         let director = Director::new(server.stage.clone(), None, Some("walk")).in_lane(lane).quick(wants.quick);
         Ok(Lease { director, server })
     }
 
     /// Returns once no earlier play holds up the server that the next one gets.
     pub async fn settle(&self) {
-        let current = self.current.lock().await;
+        let (current, mut polling) = (self.current.lock().await, Polling::every(100));
         while current.as_ref().and_then(|(server, ..)| server.clogged_for()).is_some_and(|time| time < LINGERING) {
-            sleep(Duration::from_millis(100)).await;
+            polling.pause().await;
         }
     }
 
@@ -138,15 +163,15 @@ impl Servers {
         };
         let (server, plays, lanes) = match current.take().filter(has_room) {
             Some(current) => current,
-            None => (self.start(if self.config.providers.len() > 1 { LANES } else { PLAYS }).await?, 0, 0),
+            None => (self.start(if self.config.providers.len() > 1 { LANES } else { PLAYS }, Map::new()).await?, 0, 0),
         };
         let lanes = lanes + usize::from(needs_lane);
         *current = Some((server.clone(), plays + 1, lanes));
         Ok((server, needs_lane.then_some(lanes)))
     }
 
-    async fn start(&self, lanes: usize) -> Result<Arc<Server>> {
-        let stage = Stage::new(StageConfig { lanes, ..self.config.clone() })?;
+    async fn start(&self, lanes: usize, settings: Map<String, Value>) -> Result<Arc<Server>> {
+        let stage = Stage::new(StageConfig { lanes, settings, ..self.config.clone() })?;
         let (retiring, learnt) = (self.retiring.clone(), self.learnt.clone());
         let server = Arc::new(Server { stage, retiring, learnt, abandoned: Mutex::default() });
         server.stage.start().await?;

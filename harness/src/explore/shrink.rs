@@ -1,30 +1,51 @@
 //! The simpler walks that may still show what a walk's last step does.
 
-use super::step::{self, Step};
+use std::collections::BTreeSet;
 
-/// The moves that take a run from one state to the next, which most other steps depend on.
-const TURNS: [&str; 6] = ["start", "send", "queue", "finish", "drain", "fork"];
+use super::{
+    kind::Move,
+    step::{self, Action, WalkStep, actions},
+};
+use crate::operation::{Operation, Start};
+
+/// How a walk was made simpler.
+#[derive(Debug, PartialEq)]
+pub enum Cut {
+    /// The actions with these serials were left out.
+    Without(BTreeSet<usize>),
+    /// The step with this action was made plainer, in the way with this number.
+    Plainer(usize, usize),
+}
+
+impl Cut {
+    /// Whether it takes from the `current` walk just what `failed` did. A cut that failed with more steps around it is
+    /// taken to fail with fewer.
+    pub fn is_like(&self, failed: &Self, current: &[WalkStep]) -> bool {
+        match (self, failed) {
+            (Self::Without(own), Self::Without(failed)) => *own == failed & &serials(current),
+            _ => self == failed,
+        }
+    }
+}
+
+fn serials(steps: &[WalkStep]) -> BTreeSet<usize> {
+    actions(steps).map(|action| action.serial).collect()
+}
 
 /// Each is one cut away from `steps`. A replay is dear, so the boldest guesses come first.
-pub fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
+pub fn simpler(steps: &[WalkStep]) -> Vec<(Cut, Vec<WalkStep>)> {
     let Some((end, earlier)) = steps.split_last() else { return Vec::new() };
-    let keeping = |keeps: &dyn Fn(usize, &Step) -> bool| {
-        whole(
-            steps
-                .iter()
-                .enumerate()
-                .filter(|(place, step)| *place == earlier.len() || keeps(*place, step))
-                .map(|(_, step)| step),
-        )
+    let keeping = |keeps: &dyn Fn(usize, &WalkStep) -> bool| {
+        whole(earlier.iter().enumerate().filter(|(place, step)| keeps(*place, step)).map(|(_, step)| step).chain([end]))
     };
-    let own = end.names();
-    let is_own = |step: &Step| step.names().iter().any(|name| own.contains(name));
-    let is_turn = |step: &Step| step.parts.iter().any(|(name, _)| TURNS.contains(name));
+    let is_own = |step: &WalkStep| step.threads().any(|name| end.threads().any(|own| own == name));
+    let is_turn = |step: &WalkStep| step.has(Move::is_a_turn);
     let mut guesses = vec![
-        keeping(&|_, step| is_own(step) && step.parts[0].0 == "start"),
+        keeping(&|_, step| is_own(step) && step.has(Move::is_a_start)),
         keeping(&|_, step| is_own(step) && is_turn(step)),
         keeping(&|_, step| is_turn(step)),
         keeping(&|_, step| is_own(step)),
+        keeping(&|_, step| !step.has(Move::is_a_restart)),
     ];
     let others: Vec<_> = (0..earlier.len()).filter(|&place| !is_turn(&steps[place])).collect();
     for part in others.chunks(others.len().div_ceil(2).max(2)) {
@@ -35,47 +56,50 @@ pub fn simpler(steps: &[Step]) -> Vec<Vec<Step>> {
     let turns: Vec<_> = (0..earlier.len()).filter(|&place| is_turn(&steps[place])).collect();
     cuts.extend(turns.windows(2).skip(1).map(|pair| keeping(&|place, _| !pair.contains(&place))));
     cuts.sort_by_key(Vec::len);
+
+    let without = |other: Vec<WalkStep>| (Cut::Without(&serials(steps) - &serials(&other)), other);
+    let keeps_the_end = |other: &Vec<WalkStep>| serials(other).contains(&end.actions[0].serial);
     let mut all: Vec<_> = guesses
         .into_iter()
         .chain(cuts)
-        .filter(|other| other.len() < steps.len() && other.last() == Some(end))
+        .filter(|other| other.len() < steps.len() && keeps_the_end(other))
+        .map(without)
         .collect();
-
     for (place, step) in steps.iter().enumerate() {
-        let replaced = |with: Vec<Step>| whole(steps[..place].iter().chain(&with).chain(&steps[place + 1..]));
-        all.extend(plainer(step).into_iter().map(replaced).filter(|other| other.len() >= steps.len()));
+        for (way, with) in plainer(step) {
+            let other = whole(steps[..place].iter().chain(&with).chain(&steps[place + 1..]));
+            all.extend((other.len() >= steps.len()).then(|| (Cut::Plainer(step.actions[0].serial, way), other)));
+        }
     }
     all
 }
 
-/// What could stand in for a step: one of its parts, its parts in turn, or a start with one option less.
-fn plainer(step: &Step) -> Vec<Vec<Step>> {
-    if step.parts.len() > 1 {
-        return step.singly().map(|part| vec![part]).chain([step.singly().collect()]).collect();
-    }
-    let without = |option: &str| {
-        let mut plainer = step.clone();
-        plainer.parts[0].1.get_mut("start")?.as_object_mut()?.shift_remove(option)?;
-        Some(vec![plainer])
+/// What could stand in for a step: one of its actions, its actions in turn, or the same with one option less.
+fn plainer(step: &WalkStep) -> Vec<(usize, Vec<WalkStep>)> {
+    let singly = || step.actions.iter().cloned().map(WalkStep::from);
+    let [Action { kind, operation, serial, .. }] = &step.actions[..] else {
+        return (4..).zip(singly().map(|one| vec![one]).chain([singly().collect()])).collect();
     };
-    ["worktree", "plan", "supervised"].into_iter().filter_map(without).collect()
-}
-
-/// Whether `simpler` lacks of the `current` walk just what `failed` does.
-pub fn is_same_cut(simpler: &[Step], failed: &[Step], current: &[Step]) -> bool {
-    let count = |steps: &[Step], step: &Step| steps.iter().filter(|other| *other == step).count();
-    let lacks = |steps: &[Step]| Vec::from_iter(current.iter().map(|step| count(steps, step) < count(current, step)));
-    simpler == failed
-        || lacks(simpler) == lacks(failed)
-            && simpler.iter().all(|step| failed.contains(step))
-            && simpler.len() < failed.len()
+    let options: [fn(&mut Start) -> &mut bool; 3] =
+        [|start| &mut start.worktree, |start| &mut start.plan, |start| &mut start.supervised];
+    let without = |(way, option): (usize, fn(&mut Start) -> &mut bool)| {
+        let Operation::Start(mut start) = operation.clone() else { return None };
+        std::mem::take(option(&mut start))
+            .then(|| (way, vec![Action::new(*kind, Operation::Start(start), *serial).into()]))
+    };
+    let plain_restart = (*kind == Move::RestartAndContinue)
+        .then(|| (3, vec![Action::new(Move::Restart, operation.clone(), *serial).into()]));
+    options.into_iter().enumerate().filter_map(without).chain(plain_restart).collect()
 }
 
 /// `steps` without those that use a name which no earlier one gives.
-fn whole<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Step> {
-    let mut kept = Vec::new();
-    for step in steps {
-        kept.push(step.clone());
+fn whole<'a>(steps: impl Iterator<Item = &'a WalkStep>) -> Vec<WalkStep> {
+    let mut kept: Vec<_> = steps.cloned().collect();
+    if step::is_valid(&kept) {
+        return kept;
+    }
+    for step in std::mem::take(&mut kept) {
+        kept.push(step);
         if !step::is_valid(&kept) {
             kept.pop();
         }
@@ -85,21 +109,21 @@ fn whole<'a>(steps: impl Iterator<Item = &'a Step>) -> Vec<Step> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+    use crate::operation::Short;
 
     #[test]
     fn a_step_goes_with_those_that_use_its_names_and_the_last_stays() {
-        let steps = [
-            Step::of("start", json!({"start": {"name": "T1", "plan": true}})),
-            Step::of("start", json!({"start": "T2"})),
-            Step::of("finish", json!({"finish": "T2"})),
-            Step::of("interrupt", json!({"interrupt": "T1"})),
+        let operations = [
+            (Move::Start, Operation::Start(Short(Start { plan: true, .."T1".to_owned().into() }))),
+            (Move::Start, Operation::Start(Short("T2".to_owned().into()))),
+            (Move::Finish, Operation::Finish(Short("T2".to_owned().into()))),
+            (Move::Interrupt, Operation::Interrupt(Short("T1".to_owned().into()))),
         ];
-        let all = simpler(&steps);
-        assert_eq!(all[0], [steps[0].clone(), steps[3].clone()]);
-        assert!(all.iter().all(|walk| step::is_valid(walk) && walk.last() == steps.last() && *walk != steps));
-        assert!(all.iter().any(|walk| walk[0].parts[0].1 == json!({"start": {"name": "T1"}})));
+        let step = |((kind, operation), serial)| WalkStep::from(Action::new(kind, operation, serial));
+        let all = simpler(&Vec::from_iter(operations.into_iter().zip(1..).map(step)));
+        assert_eq!(all[0].0, Cut::Without([2, 3].into()));
+        assert!(all.iter().all(|(_, walk)| step::is_valid(walk) && serials(walk).contains(&4)));
+        assert!(all.iter().any(|(_, walk)| walk.len() == 4 && walk[0].actions[0].kind == Move::Start));
     }
 }

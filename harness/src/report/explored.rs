@@ -8,21 +8,21 @@ use serde_json::json;
 use super::{
     JUNIT, MARKDOWN, PAGE, html,
     markdown::{code, fenced, fit, folded},
-    words::{self, cut, harmless, one_line},
+    words::{self, count, cut, harmless, one_line},
 };
 use crate::{
     Result,
     error::Context,
-    results::{Coverage, Exploration, Finding, FindingKind, Reach, TargetKind},
+    results::{Coverage, Exploration, Fate, Finding, FindingKind, LedgerEntry, Reach, TargetKind},
 };
-
-fn count(number: usize, what: &str) -> String {
-    format!("{number} {what}{}", if number == 1 { "" } else { "s" })
-}
 
 pub fn headline(search: &Exploration) -> String {
     let found =
         if search.findings.is_empty() { "no finding".to_owned() } else { count(search.findings.len(), "finding") };
+    let found = match search.findings.iter().filter(|finding| !finding.is_confirmed).count() {
+        0 => found,
+        doubtful => format!("{found}, {doubtful} of them unconfirmed,"),
+    };
     let known = if search.known.is_empty() { String::new() } else { format!(" besides {} known", search.known.len()) };
     let so_far = if search.incomplete.is_some() { "incomplete; so far " } else { "" };
     format!("{so_far}{}{found}{known} in {}", words::of_shard(search.shard.as_ref()), count(search.walks, "walk"))
@@ -35,12 +35,31 @@ pub fn targets(search: &Exploration) -> Vec<(&'static str, String)> {
 }
 
 pub fn totals(search: &Exploration) -> String {
-    format!(
-        "seed {}, {:.1} s, {} that did not repeat",
-        search.seed,
-        search.seconds,
-        count(search.unrepeated.len(), "sign")
-    )
+    let seen = match &search.ledger {
+        Some(ledger) => {
+            let ends = Fate::ALL.map(|end| format!("{} {}", ledger.count(end), end.name()));
+            format!("{} seen: {}", count(ledger.seen, "sign"), ends.join(", "))
+        }
+        None => format!("{} that did not repeat", count(search.unrepeated.len(), "sign")),
+    };
+    format!("seed {}, {:.1} s, {seen}", search.seed, search.seconds)
+}
+
+/// A line for each thing that was seen and is no finding, with those that went with it.
+pub fn ledger(search: &Exploration) -> Vec<String> {
+    let entries = || search.ledger.iter().flat_map(|ledger| &ledger.entries).filter(|entry| entry.end >= Fate::Known);
+    let is_listed = |id: &String| entries().any(|entry| entry.id == *id && entry.with.is_none());
+    let line = |LedgerEntry { id, seen, end, reason, with, .. }: &LedgerEntry| {
+        let others: Vec<_> = entries()
+            .filter(|other| with.is_none() && other.with.as_ref() == Some(id))
+            .map(|other| &*other.id)
+            .collect();
+        let others =
+            if others.is_empty() { String::new() } else { format!("; with it: {}", cut(&others.join("; "), 300)) };
+        let own = with.as_ref().map_or(reason.clone(), |with| format!("it came with {with}: {reason}"));
+        format!("{}: {id} ({}), since {own}{others}", end.name(), count(*seen, "time"))
+    };
+    entries().filter(|entry| !entry.with.as_ref().is_some_and(is_listed)).map(line).collect()
 }
 
 pub fn caveats(search: &Exploration) -> Vec<String> {
@@ -56,7 +75,10 @@ pub fn title(finding: &Finding) -> String {
 
 pub fn notes(finding: &Finding) -> Vec<String> {
     let also = (!finding.also.is_empty()).then(|| format!("also: {}", cut(&finding.also.join("; "), 400)));
-    let doubt = (!finding.is_confirmed).then(|| "unconfirmed: its scenario has not been seen to show it".to_owned());
+    let doubt = (!finding.is_confirmed).then(|| match &finding.history[..] {
+        [] => "unconfirmed: its scenario has not been seen to show it".to_owned(),
+        history => format!("unconfirmed: {}", history.join("; ")),
+    });
     doubt.into_iter().chain(also).collect()
 }
 
@@ -67,7 +89,8 @@ pub fn replay(search: &Exploration, finding: &Finding, folder: &str) -> String {
     let id = finding.yaml.lines().next().unwrap_or_default().trim_start_matches("id: ");
     match (finding.kind, &targets[..]) {
         (FindingKind::Difference, [before, after]) => {
-            format!("understudy compare {file} --before {before} --after {after} --fixes {id}")
+            let claim = if finding.has_a_check() { format!(" --fixes {id}") } else { String::new() };
+            format!("understudy compare {file} --before {before} --after {after}{claim}")
         }
         _ => format!("understudy run {file} --t3 {}", targets.last().map_or("", String::as_str)),
     }
@@ -98,7 +121,8 @@ pub fn render(search: &Exploration) -> Result<[(&'static str, String); 3]> {
     let target = |(name, build)| json!({"name": name, "build": build, "totals": totals(search)});
     let page = json!({
         "headline": headline(search), "targets": Vec::from_iter(targets(search).into_iter().map(target)),
-        "caveats": caveats(search), "alarms": [], "coverage": coverage(&search.coverage),
+        "caveats": caveats(search), "alarms": [], "conclusion": words::conclusion(search.conclusion()), "ledger": Vec::from_iter([totals(search)].into_iter().chain(ledger(search))),
+        "coverage": coverage(&search.coverage),
         "findings": Vec::from_iter(search.findings.iter().map(finding)),
     });
     Ok([
@@ -110,6 +134,7 @@ pub fn render(search: &Exploration) -> Result<[(&'static str, String); 3]> {
 
 fn markdown(search: &Exploration) -> String {
     let mut blocks = vec![format!("## understudy: {}\n\n", headline(search))];
+    blocks.push(format!("- **{}**\n", words::conclusion(search.conclusion())));
     blocks.extend(targets(search).iter().map(|(name, build)| format!("- **{name}:** {}\n", code(build))));
     blocks.push(format!("- **Search:** {}\n", totals(search)));
     blocks.extend(caveats(search).iter().map(|caveat| format!("\n> {}\n", code(caveat))));
@@ -119,6 +144,8 @@ fn markdown(search: &Exploration) -> String {
         let scenario = fenced(&format!("{}\n{rest}", finding.yaml));
         blocks.push(format!("\n### {number}. {}\n\nSeen: {}\n{scenario}", code(&title(finding)), code(&finding.saw)));
     }
+    let rest = ledger(search);
+    blocks.extend(rest.first().map(|_| folded("What was seen and is no finding", &fenced(&rest.join("\n")))));
     fit(blocks)
 }
 
@@ -131,10 +158,20 @@ fn junit(search: &Exploration) -> Report {
     let whole = search.incomplete.as_ref().map(|why| failed(NonSuccessKind::Error, why, String::new()));
     let mut suite = TestSuite::new("explore");
     suite.time = Duration::try_from_secs_f64(search.seconds).ok();
-    suite.set_system_out(harmless(&[caveats(search), coverage(&search.coverage)].concat().join("\n")));
+    suite.set_system_out(harmless(
+        &[
+            vec![words::conclusion(search.conclusion()), totals(search)],
+            caveats(search),
+            ledger(search),
+            coverage(&search.coverage),
+        ]
+        .concat()
+        .join("\n"),
+    ));
     suite.add_test_case(TestCase::new("the search is complete", whole.unwrap_or_else(TestCaseStatus::success)));
     suite.add_test_cases(search.findings.iter().map(|finding| {
-        let description = format!("{}\n{}", finding.yaml, replay(search, finding, ""));
+        let description =
+            [vec![finding.yaml.clone()], notes(finding), vec![replay(search, finding, "")]].concat().join("\n");
         TestCase::new(one_line(&title(finding)), failed(NonSuccessKind::Failure, &finding.saw, description))
     }));
     suite.add_test_cases(search.known.iter().map(|id| TestCase::new(one_line(id), TestCaseStatus::skipped())));

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     Change, Pair,
+    differences::{self, Told},
     lanes::{self, Chart},
     readings::{Reading, offset},
     words,
@@ -28,10 +29,21 @@ const TEMPLATES: [(&str, &str); 6] = [
 #[derive(Serialize)]
 struct Page<'a> {
     headline: String,
+    conclusion: String,
     targets: Vec<Target>,
     alarms: Vec<String>,
     caveats: Vec<&'static str>,
     pairs: Vec<PairView<'a>>,
+    beyond: Option<Beyond>,
+}
+
+/// What a comparison saw besides the checks.
+#[derive(Serialize)]
+struct Beyond {
+    looked_at: String,
+    still_broken: Vec<String>,
+    causes: Vec<Told>,
+    noise: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -94,6 +106,16 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
     let target = |(side, &name)| Target { name, build: words::target(side), totals: words::totals(side) };
     let page = Page {
         headline: words::headline(file),
+        conclusion: words::conclusion(file.conclusion()),
+        beyond: match file {
+            ResultFile::Run(_) => None,
+            ResultFile::Compared(comparison) => Some(Beyond {
+                looked_at: words::looked_at(comparison),
+                still_broken: differences::still_broken(comparison),
+                causes: differences::causes(comparison),
+                noise: differences::noise(comparison),
+            }),
+        },
         targets: file.sides().into_iter().zip(words::side_names(file)).map(target).collect(),
         caveats: words::caveats(file),
         alarms: words::alarms(file),

@@ -3,6 +3,7 @@
 
 use super::{
     Change, Pair,
+    differences::{self, Told},
     readings::offset,
     words::{self, cut, harmless, one_line},
 };
@@ -15,6 +16,8 @@ use crate::{
 const MOST_BYTES: usize = 60_000;
 /// How much of one text is shown.
 const MOST_CHARACTERS: usize = 600;
+/// How many of the differences that go with a cause are. The page has them all.
+const MOST_ALSO: usize = 12;
 const FOLD_END: &str = "\n</details>\n";
 
 pub fn render(file: &ResultFile) -> String {
@@ -44,6 +47,13 @@ fn review(comparison: &Comparison, names: &[&str], pairs: &[Pair]) -> Vec<String
     let mut blocks = section("Mended", matrix(names, &mended));
     // A check that has become unsupported is a regression too.
     blocks.extend(section("Regressions", with_failures(&regressed, true)));
+    let told = |Told { title, lines, also }: Told| {
+        let also = also.iter().take(MOST_ALSO).map(|(id, saw)| format!("also {id}: {}", cut(saw, 200)));
+        format!("\n**{}**\n{}", code(&title), fenced(&Vec::from_iter(lines.into_iter().chain(also)).join("\n")))
+    };
+    blocks.extend(section("Differences", differences::causes(comparison).into_iter().map(told).collect()));
+    let noise = differences::noise(comparison).into_iter().map(|line| format!("\n- {}", code(&line)));
+    blocks.extend(fold("What differed and did not repeat", noise.collect()));
     let changed = rest.iter().filter(|pair| !pair.changes.is_empty()).count();
     let failing = rest.iter().filter_map(|pair| pair.sides[1]).filter(|row| row.has_failed(after.strict)).count();
     let summary = format!("The other rows: {} in all, {changed} changed, {failing} failing", rest.len());
@@ -81,6 +91,7 @@ pub(super) fn fit(blocks: Vec<String>) -> String {
 
 fn heading(file: &ResultFile) -> String {
     let mut text = format!("## understudy: {}\n\n", words::headline(file));
+    text += &format!("- **{}**\n", words::conclusion(file.conclusion()));
     for (side, name) in file.sides().into_iter().zip(words::side_names(file)) {
         text += &format!("- **{name}:** {}: {}\n", code(&words::target(side)), words::totals(side));
     }
@@ -90,8 +101,10 @@ fn heading(file: &ResultFile) -> String {
     }
     if let ResultFile::Compared(comparison) = file {
         text.extend(comparison.unproved.iter().take(20).map(|claim| format!("- **Not proved:** {}\n", code(claim))));
-        let lost = comparison.regressions.iter().map(|lost| code(lost));
-        text.extend(lost.take(20).map(|lost| format!("- **Passed before, but not after:** {lost}\n")));
+        let lost = comparison.regressions.iter().take(20);
+        text.extend(lost.map(|lost| format!("- **{}:** {}\n", words::regressed(lost), code(lost))));
+        text.extend(differences::still_broken(comparison).iter().take(20).map(|line| format!("- {}\n", code(line))));
+        text += &format!("- {}\n", words::looked_at(comparison));
     }
     let command = file.sides().pop().map(|side| &side.command).filter(|command| !command.is_empty());
     text.extend(command.map(|command| fenced(&cut(command, 4 * MOST_CHARACTERS))));

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value};
 
 use crate::{
-    results::{Comparison, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo, TargetKind},
+    results::{
+        Comparison, Conclusion, Differences, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo, TargetKind,
+        WORSE,
+    },
     stage::Redactor,
     verdict::{Check, Verdict},
 };
@@ -109,16 +112,43 @@ pub fn totals(results: &Results) -> String {
     )
 }
 
+pub(super) fn count(number: usize, what: &str) -> String {
+    format!("{number} {what}{}", if number == 1 { "" } else { "s" })
+}
+
+pub fn conclusion(conclusion: Conclusion) -> String {
+    format!("Verdict: {}", conclusion.name())
+}
+
+/// What kind of regression this is.
+pub(super) fn regressed(lost: &str) -> &'static str {
+    if lost.contains(&format!(" {WORSE}")) { "Worse than before" } else { "Passed before, but not after" }
+}
+
+/// What a comparison looked at.
+pub fn looked_at(comparison: &Comparison) -> String {
+    let Some(Differences { trials, steps, causes, noise }) = &comparison.differences else {
+        return "Only the rows' own checks were compared.".to_owned();
+    };
+    let found = if causes.is_empty() { "No difference".to_owned() } else { count(causes.len(), "difference") };
+    let noise = if noise.is_empty() { String::new() } else { format!(", and {} that did not repeat,", noise.len()) };
+    format!(
+        "{found}{noise} over {} of {}, in projections, sidebar rows, streams, results, files and what providers were asked.",
+        count(*steps, "step"),
+        count(*trials, "trial")
+    )
+}
+
 /// The result in a few words.
 pub(super) fn headline(file: &ResultFile) -> String {
-    let rows = |count: usize| format!("{count} row{}", if count == 1 { "" } else { "s" });
+    let rows = |number: usize| count(number, "row");
     let headline = match file {
         ResultFile::Run(results) => match results.rows.iter().filter(|row| row.has_failed(results.strict)).count() {
             0 => format!("{} of {} passed", results.count(Verdict::Pass), rows(results.rows.len())),
             failed => format!("{failed} of {} failed", rows(results.rows.len())),
         },
         ResultFile::Compared(comparison) => {
-            let Comparison { changed, regressions, after, fixes, unproved, .. } = &**comparison;
+            let Comparison { changed, regressions, after, fixes, unproved, differences, .. } = &**comparison;
             let lost = match regressions.len() {
                 0 => "no regression".to_owned(),
                 1 => "1 regression".to_owned(),
@@ -135,7 +165,9 @@ pub(super) fn headline(file: &ResultFile) -> String {
             let proved =
                 fixes.iter().filter(|id| unproved.is_empty() && after.rows.iter().any(|row| row.id == **id)).count();
             let mended = if proved > 0 { format!("{} mended, ", rows(proved)) } else { String::new() };
-            format!("{mended}{} changed, {lost}{more}", rows(changed.len()))
+            let causes = differences.as_ref().map(|all| all.causes.len()).filter(|causes| *causes > 0);
+            let causes = causes.map(|causes| format!("; {}", count(causes, "difference"))).unwrap_or_default();
+            format!("{mended}{} changed, {lost}{more}{causes}", rows(changed.len()))
         }
     };
     let headline = of_shard(file.sides()[0].shard.as_ref()) + &headline;
@@ -156,7 +188,7 @@ pub(super) fn gap(side: &Results, name: &str) -> Option<String> {
 pub fn alarms(file: &ResultFile) -> Vec<String> {
     let gaps = file.sides().into_iter().zip(side_names(file)).filter_map(|(side, name)| gap(side, name));
     let ResultFile::Compared(comparison) = file else { return gaps.collect() };
-    let lost = comparison.regressions.iter().map(|lost| format!("Passed before, but not after: {lost}"));
+    let lost = comparison.regressions.iter().map(|lost| format!("{}: {lost}", regressed(lost)));
     gaps.chain(comparison.unproved.iter().map(|claim| format!("Not proved: {claim}"))).chain(lost).collect()
 }
 

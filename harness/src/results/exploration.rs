@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FORMAT, Shard, TargetInfo};
+use super::{FORMAT, Ledger, Shard, TargetInfo};
 
 /// What the `result.json` of `explore` holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -23,6 +24,9 @@ pub struct Exploration {
     pub known: Vec<String>,
     /// How often each sign was looked into and did not hold up.
     pub unrepeated: BTreeMap<String, usize>,
+    /// What became of all that was seen. A result that has none kept no count.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<Ledger>,
     pub coverage: Coverage,
     pub interrupted: bool,
     /// Why it ended early.
@@ -53,8 +57,11 @@ pub struct Finding {
     pub saw: String,
     /// What else broke or differed at the same step.
     pub also: Vec<String>,
-    /// Whether it was shrunk to the end, and its scenario was then seen to show it.
+    /// Whether it repeated, and its scenario was then seen to show it.
     pub is_confirmed: bool,
+    /// How often it was seen, and what each attempt to repeat it gave.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<String>,
     /// The scenario's text.
     pub yaml: String,
 }
@@ -81,6 +88,21 @@ pub struct Reach {
 }
 
 impl Finding {
+    /// The name of the one file that walks attach.
+    pub const ATTACHMENT: &str = "shot.png";
+
+    /// That file: one grey pixel.
+    pub fn attachment() -> Vec<u8> {
+        BASE64_STANDARD
+            .decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg==")
+            .unwrap_or_default()
+    }
+
+    /// Whether its scenario ends in a check. One that does not shows its difference in a comparison.
+    pub fn has_a_check(&self) -> bool {
+        self.yaml.contains("\n  - expect: ")
+    }
+
     /// Puts the shortest first. Each gets its file in `folder`, and its scenario an id of its own.
     pub fn number_all(findings: &mut [Self], folder: &str) {
         findings.sort_by(|one, other| (one.steps, &one.id).cmp(&(other.steps, &other.id)));

@@ -56,7 +56,14 @@ impl ResultFile {
                 if let Some((other, _)) = shards.iter().find(|(_, file)| claims(file) != claims(first)) {
                     return Err(format!("{name} and {other} are from runs with different --fixes or --changed"));
                 }
-                Self::Compared(Box::new(Comparison::new(before, after, claims(first))))
+                let own = |(_, file): &(String, Self)| {
+                    if let Self::Compared(both) = file { both.differences.clone() } else { None }
+                };
+                let differences = shards.iter().filter_map(own).reduce(|mut whole, part| {
+                    whole.add(part);
+                    whole
+                });
+                Self::Compared(Box::new(Comparison::new(before, after, claims(first), differences)))
             }
         })
     }
@@ -89,6 +96,7 @@ impl Exploration {
             whole.seconds += part.seconds;
             whole.known = BTreeSet::from_iter(whole.known.into_iter().chain(part.known)).into_iter().collect();
             part.unrepeated.into_iter().for_each(|(sign, times)| *whole.unrepeated.entry(sign).or_default() += times);
+            whole.ledger.iter_mut().zip(part.ledger).for_each(|(whole, part)| whole.add(part));
             whole.coverage.add(part.coverage);
             whole.interrupted |= part.interrupted;
             whole.incomplete = whole.incomplete.or(part.incomplete);

@@ -1,10 +1,15 @@
 //! The one model of what a run saw. `result.json` is this, and every report is a pure function of it.
 
+mod cause;
+mod claims;
 mod comparison;
+mod conclusion;
 mod evidence;
 mod exploration;
 mod judging;
+mod ledger;
 mod merge;
+mod regression;
 mod row;
 mod shard;
 
@@ -12,11 +17,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    comparison::{Claims, Comparison},
+    cause::{Cause, Differences, Noise},
+    claims::{Claims, RUNS},
+    comparison::Comparison,
+    conclusion::{Conclusion, Objection},
     evidence::{Evidence, Moment, SendEvidence, ThreadEvidence},
     exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
     judging::Assessment,
-    row::{OrderOutcome, Orders, Repeats, Row, TrialResult},
+    ledger::{Fate, Ledger, LedgerEntry},
+    regression::WORSE,
+    row::{OrderOutcome, Orders, Recordings, Repeats, Row, TrialResult},
     shard::{Part, Shard},
 };
 use crate::{
@@ -99,11 +109,6 @@ impl Results {
         self.rows.iter().filter(|row| row.verdict == verdict).count()
     }
 
-    /// Whether a row failed, or none passed.
-    pub fn has_failed(&self) -> bool {
-        self.proves_nothing() || self.rows.iter().any(|row| row.has_failed(self.strict))
-    }
-
     /// Whether no row passed. A shard may get only unsupported rows, so of shards this is asked once they are merged.
     pub fn proves_nothing(&self) -> bool {
         self.count(Verdict::Pass) == 0 && self.shard.as_ref().is_none_or(|shard| shard.part.count == 1)
@@ -163,11 +168,11 @@ impl ResultFile {
         self.sides().iter().any(|side| side.incomplete.is_some())
     }
 
-    /// Whether its rows fall short of what was asked.
-    pub fn has_failed(&self) -> bool {
+    /// The one side of a run, or after.
+    pub fn last(&self) -> &Results {
         match self {
-            Self::Run(results) => results.has_failed(),
-            Self::Compared(comparison) => comparison.has_failed(),
+            Self::Run(results) => results,
+            Self::Compared(comparison) => &comparison.after,
         }
     }
 }

@@ -1,14 +1,20 @@
 //! One scenario on one provider.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use contracts::Provider;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::Evidence;
-use crate::verdict::{Check, Verdict};
+use crate::{
+    difference::Recording,
+    verdict::{Check, Verdict},
+};
+
+/// For each order, one of each run. A row without a group has the empty order.
+pub type Recordings = BTreeMap<String, Vec<Arc<Recording>>>;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Row {
@@ -28,6 +34,9 @@ pub struct Row {
     /// What went wrong without failing it, such as a call that the target refused.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<String>,
+    /// In a comparison: each invariant that was broken at its end, by its id, and what was seen.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub breaches: IndexMap<String, String>,
     /// The command that runs this row alone.
     pub rerun: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -38,6 +47,9 @@ pub struct Row {
     /// The entries of its history. They stay JSON here, so that a result opens whichever release wrote them.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub history: Value,
+    /// In a comparison: all that could be seen after each step.
+    #[serde(skip)]
+    pub recordings: Recordings,
 }
 
 /// The search over an `any_order` group. The row shows the first order that fared worst.
@@ -73,15 +85,40 @@ pub struct TrialResult {
     pub checks: BTreeMap<String, Verdict>,
 }
 
-/// How a row fared under `--repeat`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// How a row fared under `--repeat`, or as a claim.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Repeats {
     pub runs: usize,
     /// How many of them differed from the first.
     pub varied: usize,
+    #[serde(default)]
+    pub passed: usize,
+    #[serde(default)]
+    pub failed_at_check: usize,
 }
 
 impl Row {
+    /// How the words begin for a row that fared otherwise in another run.
+    pub const VARIES: &str = "it varies:";
+
+    /// What pairs it with a row of another run, in words.
+    pub fn label(&self) -> String {
+        format!("{} on {}", self.id, self.provider)
+    }
+
+    /// Whether it failed, and a check saw the fault. A row that only could not take a step has shown nothing.
+    pub fn has_failed_at_check(&self) -> bool {
+        let in_orders = self.by_order().into_values().flat_map(|result| result.checks.values().copied());
+        let mut verdicts = self.checks.iter().map(|check| check.verdict).chain(in_orders);
+        self.verdict == Verdict::Fail && verdicts.any(|verdict| verdict == Verdict::Fail)
+    }
+
+    /// How its runs fared, even if there was only one.
+    pub fn tally(&self) -> Repeats {
+        let (passed, failed_at_check) = ((self.verdict == Verdict::Pass).into(), self.has_failed_at_check().into());
+        self.repeats.unwrap_or(Repeats { runs: 1, varied: 0, passed, failed_at_check })
+    }
+
     pub fn checks_with(&self, verdict: Verdict) -> impl Iterator<Item = &Check> {
         self.checks.iter().filter(move |check| check.verdict == verdict)
     }
@@ -116,30 +153,5 @@ impl Row {
     /// Whether any order observed something else than in `other`.
     pub fn differs_from(&self, other: &Self) -> bool {
         self.observed != other.observed || self.orders_beside(other).iter().any(|(_, a, b)| a.observed != b.observed)
-    }
-
-    /// What passed in `before` and does not pass here: the row itself as an empty name, or else orders and checks.
-    pub fn losses(&self, before: &Self) -> Vec<String> {
-        let whole = self.result().losses(&before.result());
-        if whole.iter().any(String::is_empty) || self.orders.is_none() {
-            return whole;
-        }
-        let of_order = |(order, new, old): (&str, &TrialResult, &TrialResult)| {
-            let label = |check: String| format!("order {order} {check}").trim_end().to_owned();
-            new.losses(old).into_iter().map(label).collect::<Vec<_>>()
-        };
-        self.orders_beside(before).into_iter().flat_map(of_order).collect()
-    }
-}
-
-impl TrialResult {
-    fn losses(&self, before: &Self) -> Vec<String> {
-        if before.verdict == Verdict::Pass && self.verdict != Verdict::Pass {
-            return vec![String::new()];
-        }
-        let is_lost = |(name, verdict): &(&String, &Verdict)| {
-            **verdict == Verdict::Pass && self.checks.get(*name) != Some(verdict)
-        };
-        before.checks.iter().filter(is_lost).map(|(name, _)| name.clone()).collect()
     }
 }

@@ -1,11 +1,14 @@
 //! Runs scenarios on a target: which rows share a server, how many run at once, and how often.
 
+mod compare;
 mod out_dir;
 mod pass;
 mod pause;
 mod plan;
+mod repeats;
 mod reuse;
 mod search;
+mod suspects;
 mod trial;
 mod warm;
 
@@ -15,18 +18,22 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::trial::take;
 pub use self::{
-    out_dir::{FINDINGS, OutDir},
+    compare::compare,
+    out_dir::{FINDINGS, OutDir, write_whole},
     pause::{Pause, Paused},
     plan::{Plan, Providers, Selected},
     reuse::Reuse,
     search::{Search, run_on},
     warm::Warm,
 };
-use self::{pass::Pass, reuse::Entry};
+use self::{
+    pass::Pass,
+    repeats::{FirstRun, note_repeat},
+};
 use crate::{
-    results::{FORMAT, Repeats, Results, Row, TargetInfo, TrialResult},
+    Result,
+    results::{Claims, FORMAT, Results, Row, TargetInfo},
     stage::{Redactor, Target},
-    verdict::Verdict,
 };
 
 /// What a run tells while it works.
@@ -40,6 +47,10 @@ pub enum Progress<'a> {
         rows: usize,
     },
     Finished(&'a Row),
+    /// This many trials run again, for a claim or for a difference.
+    Again {
+        trials: usize,
+    },
 }
 
 /// One target's part of a run.
@@ -59,12 +70,38 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// The rows that have ended, however the run does. No process of it is left, but for a warm server's.
     pub async fn results(&self) -> Results {
+        self.gather(None).await
+    }
+
+    /// The same with a recording of each trial, for a comparison that makes these claims.
+    async fn recorded(&self, claims: &Claims) -> Results {
+        let results = self.gather(Some(claims)).await;
+        self.keep(&results, |id| !results.reused.iter().any(|reused| reused == id) && !claims.fixes.contains(id));
+        results
+    }
+
+    /// Keeps the rows of the scenarios with these ids for a later comparison.
+    fn keep(&self, results: &Results, is_new: impl Fn(&str) -> bool) {
+        let Some(reuse) = self.reuse.filter(|_| results.incomplete.is_none()) else { return };
+        self.plan
+            .own()
+            .filter(|selected| is_new(&selected.scenario.id))
+            .for_each(|selected| reuse.keep(self.plan, selected, results));
+    }
+
+    /// Shuts down the server that was left warm.
+    async fn close(&self) -> Result<()> {
+        if let Some(warm) = self.warm { warm.close().await } else { Ok(()) }
+    }
+
+    async fn gather(&self, claims: Option<&Claims>) -> Results {
         let (plan, started, shard) = (self.plan, Instant::now(), self.plan.shard_on(self.target));
         // Before any server starts, so that it is no commit that was checked out meanwhile.
         let target = TargetInfo::of(self.target, String::new());
         let (mut due, mut recalled, mut reused) = (Vec::new(), Vec::new(), Vec::new());
         for selected in plan.own() {
-            match self.reuse.and_then(|reuse| reuse.recall(plan, selected)) {
+            let is_claimed = claims.is_some_and(|claims| claims.fixes.contains(&selected.scenario.id));
+            match self.reuse.filter(|_| !is_claimed).and_then(|reuse| reuse.recall(plan, selected)) {
                 Some(entry) => {
                     recalled.push(entry);
                     reused.push(selected.scenario.id.clone());
@@ -73,15 +110,9 @@ impl Run<'_> {
             }
         }
         let Pass { mut rows, mut version, startup, failure } =
-            if due.is_empty() { Pass::default() } else { self.passes(&due).await };
+            if due.is_empty() { Pass::default() } else { self.passes(&due, claims.is_some()).await };
 
         let (redactor, interrupted) = (Redactor::for_user(), self.cancel.is_cancelled());
-        if let Some(reuse) = self.reuse.filter(|_| failure.is_none() && !interrupted) {
-            for selected in due {
-                let own = rows.iter().filter(|row| row.id == selected.scenario.id).cloned().collect();
-                reuse.keep(plan, selected, &Entry { version: version.clone(), rows: own });
-            }
-        }
         for entry in recalled {
             version = entry.version;
             rows.extend(entry.rows);
@@ -108,57 +139,25 @@ impl Run<'_> {
     }
 
     /// The first pass, with what its repeats showed.
-    async fn passes(&self, scenarios: &[&Selected]) -> Pass {
-        let mut first = self.pass(1, scenarios).await;
+    async fn passes(&self, scenarios: &[&Selected], records: bool) -> Pass {
+        let mut first = self.pass(1, scenarios, records).await;
         let firsts: Vec<_> = first.rows.iter().map(FirstRun::of).collect();
         for number in 2..=self.plan.repeat {
+            first.failure = first.failure.or(self.close().await.err());
             if self.cancel.is_cancelled() || first.failure.is_some() {
                 break;
             }
-            let pass = self.pass(number, scenarios).await;
+            let pass = self.pass(number, scenarios, records).await;
             first.failure = pass.failure;
             for again in pass.rows {
                 let mut pairs = first.rows.iter_mut().zip(&firsts);
                 if let Some((row, first_run)) =
                     pairs.find(|(row, _)| (&row.id, row.provider) == (&again.id, again.provider))
                 {
-                    note_repeat(row, first_run, again, number);
+                    note_repeat(row, first_run, again);
                 }
             }
         }
         first
     }
-}
-
-/// What a repeat of a row must show again.
-struct FirstRun {
-    /// The row itself under an empty name, and then each order.
-    trials: Vec<(String, TrialResult)>,
-    reason: Option<String>,
-}
-
-impl FirstRun {
-    fn of(row: &Row) -> Self {
-        let orders =
-            row.by_order().into_iter().map(|(order, result)| (format!("in the order {order}, "), result.clone()));
-        Self { trials: [(String::new(), row.result())].into_iter().chain(orders).collect(), reason: row.reason.clone() }
-    }
-}
-
-/// A row that varies fails, and shows the first repeat that differed.
-fn note_repeat(row: &mut Row, first: &FirstRun, again: Row, number: usize) {
-    let Repeats { runs, mut varied } = row.repeats.take().unwrap_or(Repeats { runs: 1, varied: 0 });
-    let trials = FirstRun::of(&again).trials;
-    if let Some(((order, old), (_, new))) = first.trials.iter().zip(&trials).find(|(old, new)| old != new) {
-        varied += 1;
-        if varied == 1 || again.verdict > row.verdict {
-            let brief =
-                |result: &TrialResult| format!("{} with {}", result.verdict.name(), serde_json::json!(result.observed));
-            let mut reason =
-                format!("it varies: {order}the first run gave {}, and run {number} gave {}", brief(old), brief(new));
-            reason.extend(again.reason.as_ref().or(first.reason.as_ref()).map(|why| format!(" ({why})")));
-            *row = Row { verdict: again.verdict.max(row.verdict).max(Verdict::Fail), reason: Some(reason), ..again };
-        }
-    }
-    row.repeats = Some(Repeats { runs: runs + 1, varied });
 }

@@ -12,12 +12,13 @@ use serde_json::{Map, Value};
 
 use super::{
     Progress, Providers, Run, Selected, Warm,
+    out_dir::remove_homes,
     search::Trials,
+    suspects::TrialId,
     trial::{TrialOptions, trial},
 };
 use crate::{
     Error, Result, driver,
-    error::Context,
     results::Row,
     scenario::{
         Scenario,
@@ -38,10 +39,39 @@ pub struct Pass {
     pub failure: Option<Error>,
 }
 
+/// A row that is to run once more.
+#[derive(Clone)]
+pub struct Rerun {
+    pub id: String,
+    pub provider: Provider,
+    /// Its one order, if not all are wanted.
+    pub order: Option<String>,
+}
+
+impl Rerun {
+    pub fn whole(row: &Row) -> Self {
+        Self { id: row.id.clone(), provider: row.provider, order: None }
+    }
+
+    pub fn of(TrialId { id, provider, order }: &TrialId) -> Self {
+        Self { id: id.clone(), provider: *provider, order: Some(order.clone()) }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Run,
+    /// Each trial is recorded too.
+    Compare,
+    /// The same for rows that have already run. Their homes stay as they are.
+    Again,
+}
+
 /// A row to be filled in.
 struct Slot<'a> {
     scenario: &'a Scenario,
     provider: Option<Provider>,
+    purpose: Purpose,
     runs_alone: bool,
     orders: Vec<Order>,
     trials: Mutex<Trials>,
@@ -55,31 +85,53 @@ impl Slot<'_> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) async fn pass(&self, number: usize, scenarios: &[&'a Selected]) -> Pass {
+    pub(super) async fn pass(&self, number: usize, scenarios: &[&'a Selected], records: bool) -> Pass {
         (self.progress)(Progress::Starting { pass: number });
-        let (pass, mut slots) = (Mutex::default(), Vec::new());
-        let failure = self.fill(scenarios, &mut slots, &pass).await.err();
-        let rows = slots.iter().filter_map(|slot| lock(&slot.row).take()).collect();
-        Pass { rows, failure, ..std::mem::take(&mut *lock(&pass)) }
-    }
-
-    async fn fill(&self, scenarios: &[&'a Selected], slots: &mut Vec<Slot<'a>>, pass: &Mutex<Pass>) -> Result<()> {
-        self.clear_homes()?;
         let chosen = match &self.plan.providers {
             Providers::Default => vec![None],
             Providers::These(providers) => providers.iter().copied().map(Some).collect(),
             Providers::All => Provider::ALL.iter().copied().map(Some).collect(),
         };
-        *slots = self.slots(scenarios, &chosen)?;
-        let all = matches!(self.plan.providers, Providers::All);
-        let shared: BTreeSet<_> =
-            slots.iter().filter(|slot| all || !slot.runs_alone).flat_map(Slot::providers).collect();
+        let purpose = if records { Purpose::Compare } else { Purpose::Run };
+        let pairs = chosen.iter().flat_map(|&provider| scenarios.iter().map(move |one| (&one.scenario, provider)));
+        let slots = pairs.map(|(scenario, provider)| self.slot(scenario, provider, purpose));
+        let cleared = remove_homes(&self.homes, self.warm.and_then(Warm::home).as_deref());
+        self.filled(cleared.and_then(|()| slots.collect()), purpose).await
+    }
+
+    pub(super) async fn again(&self, reruns: &[Rerun]) -> Pass {
+        (self.progress)(Progress::Again { trials: reruns.len() });
+        let slot = |Rerun { id, provider, order }: &Rerun| {
+            let provider = Some(*provider).filter(|_| !matches!(self.plan.providers, Providers::Default));
+            let scenario = self.plan.scenario(id).ok_or_else(|| Error::Harness(format!("there is no row {id}")))?;
+            let mut slot = self.slot(scenario, provider, Purpose::Again)?;
+            slot.orders.retain(|own| order.as_ref().is_none_or(|order| *order == orders::label(own)));
+            Ok(slot)
+        };
+        self.filled(reruns.iter().map(slot).collect(), Purpose::Again).await
+    }
+
+    async fn filled(&self, slots: Result<Vec<Slot<'a>>>, purpose: Purpose) -> Pass {
+        let (pass, mut slots) = match slots {
+            Ok(slots) => (Mutex::default(), slots),
+            Err(failure) => return Pass { failure: Some(failure), ..Pass::default() },
+        };
+        let failure = self.fill(&mut slots, purpose, &pass).await.err();
+        let rows = slots.iter().filter_map(|slot| lock(&slot.row).take()).collect();
+        Pass { rows, failure, ..std::mem::take(&mut *lock(&pass)) }
+    }
+
+    async fn fill(&self, slots: &mut Vec<Slot<'a>>, purpose: Purpose, pass: &Mutex<Pass>) -> Result<()> {
+        let all = matches!(self.plan.providers, Providers::All) && purpose != Purpose::Again;
+        let sharing = || slots.iter().filter(|slot| all || !slot.runs_alone);
+        let shared: BTreeSet<_> = sharing().flat_map(Slot::providers).collect();
+        let chosen: BTreeSet<_> = sharing().map(|slot| slot.provider.unwrap_or_default()).collect();
 
         if shared.is_empty() {
             (self.progress)(Progress::Planned { rows: slots.len() });
         } else {
-            self.with_stage(SHARED, shared, Map::new(), pass, async |stage| {
-                for provider in chosen.iter().map(|provider| provider.unwrap_or_default()) {
+            self.with_stage(Some(SHARED), shared, Map::new(), pass, async |stage| {
+                for provider in chosen {
                     match stage.model(provider).await {
                         Err(Error::Unsupported(_)) if all => slots.retain(|slot| slot.provider != Some(provider)),
                         Ok(_) | Err(Error::Unsupported(_)) | Err(Error::Invalid(_)) => {}
@@ -99,7 +151,8 @@ impl<'a> Run<'a> {
             let is_plain = slot.orders.len() == 1 && id.len() <= 100;
             let name =
                 if is_plain { format!("{id}.{provider}") } else { format!("{id:.100}.{provider}.{}", count + 1) };
-            self.with_stage(&name, slot.providers(), slot.scenario.settings.clone(), pass, async |stage| {
+            let name = Some(&*name).filter(|_| purpose != Purpose::Again);
+            self.with_stage(name, slot.providers(), slot.scenario.settings.clone(), pass, async |stage| {
                 if let Err(not_ready @ Error::Target(_)) = stage.model(provider).await {
                     return Err(not_ready);
                 }
@@ -112,33 +165,17 @@ impl<'a> Run<'a> {
         first_error(alone, self.plan.jobs.min(cores)).await
     }
 
-    /// Removes the homes of the last pass, but for that of a server which still runs.
-    fn clear_homes(&self) -> Result<()> {
-        let kept = self.warm.and_then(Warm::home);
-        for home in std::fs::read_dir(&self.homes).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            if kept.as_ref().is_none_or(|kept| kept.file_name() != home.file_name()) {
-                std::fs::remove_dir_all(&home).cannot(format_args!("replace {}", home.display()))?;
-            }
-        }
-        Ok(())
+    fn slot(&self, scenario: &'a Scenario, provider: Option<Provider>, purpose: Purpose) -> Result<Slot<'a>> {
+        let runs_alone = scenario.runs_alone(provider.unwrap_or_default(), self.plan.rules.as_ref());
+        let orders = self.plan.search.orders(scenario)?;
+        Ok(Slot { scenario, provider, purpose, runs_alone, orders, trials: Mutex::default(), row: Mutex::default() })
     }
 
-    fn slots(&self, scenarios: &[&'a Selected], chosen: &[Option<Provider>]) -> Result<Vec<Slot<'a>>> {
-        let plan = self.plan;
-        let pairs = chosen.iter().flat_map(|&provider| scenarios.iter().map(move |one| (&one.scenario, provider)));
-        pairs
-            .map(|(scenario, provider)| {
-                let runs_alone = scenario.runs_alone(provider.unwrap_or_default(), plan.rules.as_ref());
-                let orders = plan.search.orders(scenario)?;
-                Ok(Slot { scenario, provider, runs_alone, orders, trials: Mutex::default(), row: Mutex::default() })
-            })
-            .collect()
-    }
-
-    /// Starts a server for `work`, and shuts it down however that ends, unless it is kept warm.
+    /// Starts a server for `work`, and shuts it down however that ends, unless it is kept warm. `name` is that of its
+    /// home, if that is to stay.
     async fn with_stage(
         &self,
-        name: &str,
+        name: Option<&str>,
         providers: BTreeSet<Provider>,
         settings: Map<String, Value>,
         pass: &Mutex<Pass>,
@@ -147,7 +184,7 @@ impl<'a> Run<'a> {
         if self.cancel.is_cancelled() {
             return Ok(());
         }
-        let (started, warm) = (Instant::now(), self.warm.filter(|_| name == SHARED));
+        let (started, warm) = (Instant::now(), self.warm.filter(|_| name == Some(SHARED)));
         let running = if let Some(warm) = warm { warm.take(&providers).await? } else { None };
         let stage = match running {
             Some(stage) => stage,
@@ -172,16 +209,23 @@ impl<'a> Run<'a> {
         worked
     }
 
-    fn new_stage(&self, name: &str, providers: BTreeSet<Provider>, settings: Map<String, Value>) -> Result<Arc<Stage>> {
+    fn new_stage(
+        &self,
+        name: Option<&str>,
+        providers: BTreeSet<Provider>,
+        settings: Map<String, Value>,
+    ) -> Result<Arc<Stage>> {
         // T3 takes a folder as a project only once, and a run that was killed has left its projects in the user's server.
-        let home = self.homes.join(if self.target.attached.is_some() { driver::new_id() } else { name.to_owned() });
-        if home.exists() {
-            std::fs::remove_dir_all(&home).cannot(format_args!("replace {}", home.display()))?;
-        }
+        let first = name.map(|name| if self.target.attached.is_some() { driver::new_id() } else { name.to_owned() });
+        // What is there may be the user's, or the home of a server that has died.
+        let free = |first: String| {
+            let names = [first.clone()].into_iter().chain((2..).map(|number| format!("{first}.{number}")));
+            names.map(|name| self.homes.join(name)).find(|home| !home.exists())
+        };
         Stage::new(StageConfig {
             target: self.target.clone(),
             binary: self.plan.binary.clone(),
-            home: Some(home),
+            home: first.and_then(free),
             providers: providers.into_iter().collect(),
             lanes: 0,
             settings,
@@ -191,13 +235,16 @@ impl<'a> Run<'a> {
 
     async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize) -> Result<()> {
         let (scenario, order) = (slot.scenario, &slot.orders[index]);
-        let options = TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause };
+        let records = slot.purpose != Purpose::Run;
+        let options = TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause, records };
         let row = trial(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
         let mut trials = lock(&slot.trials);
         if trials.add(order, row) == slot.orders.len()
             && let Some(row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))
         {
-            (self.progress)(Progress::Finished(&row));
+            if slot.purpose != Purpose::Again {
+                (self.progress)(Progress::Finished(&row));
+            }
             *lock(&slot.row) = Some(row);
         }
         Ok(())

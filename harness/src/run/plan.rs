@@ -61,6 +61,14 @@ impl Plan {
         self.scenarios.iter().zip(0..).filter(move |(_, place)| part.has(*place)).map(|(selected, _)| selected)
     }
 
+    pub(super) fn scenario(&self, id: &str) -> Option<&Scenario> {
+        self.scenarios.iter().map(|selected| &selected.scenario).find(|scenario| scenario.id == id)
+    }
+
+    pub(super) fn runs_alone(&self, row: &Row) -> bool {
+        self.scenario(&row.id).is_some_and(|scenario| scenario.runs_alone(row.provider, self.rules.as_ref()))
+    }
+
     pub(super) fn ids(&self) -> Vec<String> {
         self.scenarios.iter().map(|selected| selected.scenario.id.clone()).collect()
     }
@@ -140,7 +148,7 @@ impl Plan {
             Providers::All => Some("all".to_owned()),
         };
         let seed = Some(self.search.seed).filter(|seed| *seed != 0);
-        self.words(start, providers, self.search.only.as_ref(), seed, self.repeat > 1)
+        self.words(start, providers, self.search.only.as_ref(), seed, self.repeat)
     }
 
     /// The command that runs a row alone, with every flag that its verdict may depend on.
@@ -152,7 +160,13 @@ impl Plan {
         let seed = row.orders.as_ref().and_then(|orders| orders.seed).filter(|_| order.is_none());
         let provider = (!matches!(self.providers, Providers::Default)).then(|| row.provider.to_string());
         let start = format!("run {} {}", word(selected.map_or(&row.id, |one| &one.argument)), Self::aimed_at(target));
-        self.words(start, provider, order.filter(|_| row.orders.is_some()), seed, varied)
+        self.words(
+            start,
+            provider,
+            order.filter(|_| row.orders.is_some()),
+            seed,
+            if varied { row.tally().runs } else { 1 },
+        )
     }
 
     fn words(
@@ -161,7 +175,7 @@ impl Plan {
         providers: Option<String>,
         order: Option<&String>,
         seed: Option<u64>,
-        repeats: bool,
+        repeat: usize,
     ) -> String {
         let words = [
             ambient_path().map(|rules| format!("{RULES_VAR}={}", word(&rules.to_string_lossy()))),
@@ -169,7 +183,7 @@ impl Plan {
             providers.map(|providers| format!("--provider {providers}")),
             order.map(|order| format!("--order {}", order.replace(' ', ""))),
             seed.map(|seed| format!("--seed {seed}")),
-            repeats.then(|| format!("--repeat {}", self.repeat)),
+            (repeat > 1).then(|| format!("--repeat {repeat}")),
             self.strict.then(|| "--strict".to_owned()),
             self.quick.then(|| "--quick".to_owned()),
             (self.timeout != DEFAULT_TIMEOUT)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Plan, Selected};
 use crate::{
-    results::Row,
+    results::{Recordings, Results, Row},
     stage::{Fingerprint, Target, cache_folder},
     verdict::Verdict,
 };
@@ -25,6 +25,8 @@ pub struct Reuse {
 pub(super) struct Entry {
     pub version: String,
     pub rows: Vec<Row>,
+    /// Those of each row, which a result does not have.
+    recordings: Vec<Recordings>,
 }
 
 impl Reuse {
@@ -50,11 +52,21 @@ impl Reuse {
     pub(super) fn recall(&self, plan: &Plan, selected: &Selected) -> Option<Entry> {
         let text = fs::read_to_string(self.path(selected)).ok()?;
         let (_, json) = text.split_once('\n').filter(|(seal, json)| *seal == self.seal(plan, selected, json))?;
-        serde_json::from_str(json).ok()
+        let mut entry: Entry = serde_json::from_str(json).ok()?;
+        entry.rows.iter_mut().zip(entry.recordings.drain(..)).for_each(|(row, recordings)| row.recordings = recordings);
+        Some(entry)
     }
 
-    /// Keeps rows unless one broke. A cache that cannot be written only costs time.
-    pub(super) fn keep(&self, plan: &Plan, selected: &Selected, entry: &Entry) {
+    /// Keeps a scenario's rows, unless one broke, varied, or failed at no check: a wait may have expired only since the
+    /// machine was busy. A cache that cannot be written only costs time.
+    pub(super) fn keep(&self, plan: &Plan, selected: &Selected, results: &Results) {
+        let rows: Vec<_> = results.rows.iter().filter(|row| row.id == selected.scenario.id).cloned().collect();
+        let recordings = rows.iter().map(|row| row.recordings.clone()).collect();
+        let entry = &Entry { version: results.target.version.clone(), rows, recordings };
+        let is_settled = |row: &Row| {
+            let has_varied = row.reason.iter().chain(&row.remarks).any(|words| words.starts_with(Row::VARIES));
+            !has_varied && (row.verdict < Verdict::Fail || row.has_failed_at_check())
+        };
         let write = || -> std::io::Result<_> {
             fs::create_dir_all(&self.folder)?;
             let (json, mut file) = (serde_json::to_string(entry)?, tempfile::NamedTempFile::new_in(&self.folder)?);
@@ -62,7 +74,7 @@ impl Reuse {
             Ok(file.persist(self.path(selected))?)
         };
         let _ = fs::remove_file(self.path(selected));
-        if !entry.rows.is_empty() && entry.rows.iter().all(|row| row.verdict != Verdict::Error) {
+        if !entry.rows.is_empty() && entry.rows.iter().all(is_settled) {
             let _ = write();
         }
     }

@@ -10,7 +10,7 @@ use contracts::Provider;
 use super::trial::{TrialOptions, trial};
 use crate::{
     Error, Result,
-    results::{OrderOutcome, Orders, Row, TrialResult},
+    results::{OrderOutcome, Orders, Recordings, Row, TrialResult},
     scenario::{
         Line, Scenario,
         orders::{self, Group, Order},
@@ -34,11 +34,14 @@ pub struct Trials {
     results: Vec<(Order, TrialResult)>,
     worst: Option<(Order, Row)>,
     seconds: f64,
+    recordings: Recordings,
 }
 
 impl Trials {
     /// Returns how many there now are.
-    pub fn add(&mut self, order: &Order, row: Row) -> usize {
+    pub fn add(&mut self, order: &Order, mut row: Row) -> usize {
+        self.recordings
+            .extend(std::mem::take(&mut row.recordings).into_values().map(|own| (orders::label(order), own)));
         self.results.push((order.clone(), row.result()));
         self.seconds += row.seconds;
         if self.worst.as_ref().is_none_or(|(first, worst)| (row.verdict, first) > (worst.verdict, order)) {
@@ -61,6 +64,7 @@ impl Search {
     /// One row for all the trials of a scenario. It shows the first of those that fared worst.
     pub fn fold(&self, scenario: &Scenario, mut trials: Trials) -> Option<Row> {
         let (order, row) = trials.worst?;
+        let row = Row { recordings: trials.recordings, ..row };
         let Some(group) = Group::of(scenario) else { return Some(row) };
         trials.results.sort_by(|(one, _), (other, _)| one.cmp(other));
         let (tried, mut outcomes) = (trials.results.len(), Vec::<OrderOutcome>::new());

@@ -6,13 +6,15 @@ use std::{
 };
 
 use contracts::{Provider, time};
+use indexmap::IndexMap;
 
 use super::Pause;
 use crate::{
     Error, Result,
+    difference::{Watcher, next_millisecond},
     director::{Director, TEXT_BYTES},
     hub::Sweep,
-    operation::Operation,
+    operation::{Operation, Reply},
     results::{Assessment, Evidence, Row},
     scenario::{Line, Scenario, Step},
     stage::Stage,
@@ -21,6 +23,9 @@ use crate::{
 
 /// How much of the journal a row keeps, from the end. The home has all of it.
 const JOURNAL_ENTRIES: usize = 500;
+/// A recording has what can be seen after each of this many steps, then each time that their number has doubled, and
+/// after the last.
+const STEPS_LOOKED_AT: usize = 64;
 const LEAST_DEADLINE: Duration = Duration::from_secs(600);
 
 /// Ends a trial's providers, also when its future is dropped.
@@ -38,23 +43,26 @@ pub struct TrialOptions<'a> {
     pub provider: Option<Provider>,
     pub quick: bool,
     pub pause: Option<&'a Pause>,
+    /// Whether to record all that can be seen, for a comparison.
+    pub records: bool,
 }
 
 /// Takes `lines`, and calls `on_step` before each.
 pub async fn trial(
     stage: &Arc<Stage>,
     scenario: &Scenario,
-    TrialOptions { provider, quick, pause }: TrialOptions<'_>,
+    TrialOptions { provider, quick, pause, records }: TrialOptions<'_>,
     lines: &[&Line],
     on_step: impl Fn(&Line),
 ) -> Result<Row> {
     let (started, since, log_length) = (Instant::now(), time::now_ms(), stage.log_length());
     let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)).quick(quick));
     let deadline = deadline(scenario, stage.config.timeout);
+    let mut watcher = records.then(|| Watcher::new(director));
     if let Some(pause) = pause {
         // A person takes as long as they like.
         pause.take(director, &scenario.id, lines).await;
-    } else if tokio::time::timeout(deadline, take(director, lines, on_step)).await.is_err() {
+    } else if tokio::time::timeout(deadline, take(director, lines, watcher.as_mut(), on_step)).await.is_err() {
         director.stop_with(Error::expired("the whole row, which is its `deadline`", deadline, "it still going on"));
     }
     director.read_last().await;
@@ -65,6 +73,13 @@ pub async fn trial(
         director.stop_with(shortage);
         assessment = director.history(Assessment::of);
     }
+
+    let mut breaches = IndexMap::new();
+    if let Some(watcher) = watcher.as_mut().filter(|_| assessment.verdict() != Verdict::Error) {
+        breaches.extend(director.broken(|_| true).await.into_iter().flatten().map(|broken| (broken.id, broken.saw)));
+        watcher.note_breaches(&breaches);
+    }
+    let recordings = watcher.map(|watcher| (String::new(), vec![watcher.finish().into()])).into_iter().collect();
 
     let (redactor, journal) = (stage.redactor(), director.journal(None, since, JOURNAL_ENTRIES)?);
     let stored = director.stored_history()?;
@@ -81,24 +96,52 @@ pub async fn trial(
             observed: assessment.observed,
             checks: assessment.checks,
             remarks: assessment.remarks,
+            breaches,
             rerun: String::new(),
             orders: None,
             repeats: None,
             evidence: Evidence::default(),
             history: serde_json::Value::Null,
+            recordings: Default::default(),
         };
         Ok(Row {
             evidence: redactor.apply(&evidence, TEXT_BYTES)?,
             history: stored,
+            recordings,
             ..redactor.apply(&row, usize::MAX)?
         })
     })
 }
 
-pub async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line)) {
-    for line in lines {
+pub async fn take(
+    director: &Director,
+    lines: &[&Line],
+    mut watcher: Option<&mut Watcher<'_>>,
+    on_step: impl Fn(&Line),
+) {
+    let reads_began = |operation: &Operation| matches!(operation, Operation::Expect(expect) if expect.value.iter().flat_map(|value| value.variables()).any(|name| name == "began"));
+    let times_its_steps = lines.iter().flat_map(|line| line.operations()).any(reads_began);
+    for (line, number) in lines.iter().zip(1_usize..) {
         on_step(line);
-        if !take_line(director, line).await {
+        match &mut watcher {
+            Some(watcher) => watcher.begin(line.summary()).await,
+            None if times_its_steps => next_millisecond().await,
+            None => {}
+        }
+        let outcomes = perform(director, line).await;
+        let goes_on = goes_on(director, line, &outcomes);
+        if let Some(watcher) = &mut watcher {
+            let operations = line.operations();
+            watcher.note(operations.iter().copied().zip(&outcomes));
+            let is_last = !goes_on || number == lines.len();
+            let is_due = number <= STEPS_LOOKED_AT || number.is_power_of_two() || is_last;
+            // What a detached step has left going on is a race that the row means to have.
+            if is_due && !operations.iter().any(|operation| operation.traits().is_detached) {
+                // A target that has died or hangs shows that in the next step.
+                let _ = watcher.look().await;
+            }
+        }
+        if !goes_on {
             return;
         }
     }
@@ -106,16 +149,22 @@ pub async fn take(director: &Director, lines: &[&Line], on_step: impl Fn(&Line))
 
 /// Takes one step. Returns whether the row goes on after it.
 pub(super) async fn take_line(director: &Director, line: &Line) -> bool {
+    goes_on(director, line, &perform(director, line).await)
+}
+
+async fn perform(director: &Director, line: &Line) -> Vec<Result<Reply>> {
     let mut placed = line.placed();
-    let outcomes = match placed.pop_if(|_| !matches!(line.step, Step::Together(_))) {
+    match placed.pop_if(|_| !matches!(line.step, Step::Together(_))) {
         Some((operation, place)) => vec![director.perform_at(operation, place).await],
         None => director.perform_together(placed).await.unwrap_or_else(|error| vec![Err(error)]),
-    };
+    }
+}
+
+fn goes_on(director: &Director, line: &Line, outcomes: &[Result<Reply>]) -> bool {
     let goes_on = |(outcome, is_tried): (&Result<_>, bool)| {
         outcome.as_ref().err().is_none_or(|error| is_tried && error.verdict() != Verdict::Error)
     };
-    let goes_on = outcomes.iter().zip(line.goes_on()).all(goes_on);
-    goes_on && director.history(|history| history.mistakes().is_empty())
+    outcomes.iter().zip(line.goes_on()).all(goes_on) && director.history(|history| history.mistakes().is_empty())
 }
 
 /// Each wait has its own, but a row can make progress for ever, as when a script keeps sending to its own thread.

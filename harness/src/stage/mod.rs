@@ -42,6 +42,8 @@ use crate::{
     process::{self, Keeper},
 };
 
+/// The file in a home that has all that its fakes did.
+pub const JOURNAL: &str = "journal.ndjson";
 /// How long an operation waits for its effect, unless told otherwise.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -85,7 +87,7 @@ impl Stage {
     pub fn new(config: StageConfig) -> Result<Arc<Self>> {
         let (home, keeper) = Home::new(&config)?;
         let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
-        let hub = Hub::start(&socket, Some(&home.root.join("journal.ndjson")))?;
+        let hub = Hub::start(&socket, Some(&home.root.join(JOURNAL)))?;
         hub.keep_unclaimed();
         if config.target.attached.is_none() {
             hub.keep_environments();

@@ -103,8 +103,10 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
         return Err(Error::Target(why.clone()));
     }
     Ok(Searched {
-        summary: [vec![explored::headline(&found)], explored::caveats(&found)].concat().join(". "),
+        summary: [vec![explored::headline(&found), explored::totals(&found)], explored::caveats(&found)]
+            .concat()
+            .join(". "),
         findings: found.findings.iter().map(|finding| json!(finding)).collect(),
-        covered: explored::coverage(&found.coverage),
+        covered: [explored::coverage(&found.coverage), explored::ledger(&found)].concat(),
     })
 }

@@ -1,24 +1,26 @@
-//! Which item of one side's list is which of the other's. T3 sorts some lists by time or by id, so their order means
-//! nothing unless a field says it.
+//! Which item of one side's list is which of the other's.
 
-use super::view::Node;
+use std::sync::Arc;
+
+use super::node::Node;
 
 /// Whether two ids, one of each side, can stand for each other.
 pub type Agrees<'a> = &'a dyn Fn(&str, &str) -> bool;
 
 /// The places of each pair. The most alike go together, and among those the ones whose ids agree best.
-pub fn pairs(before: &[Node], after: &[Node], agrees: Agrees) -> Vec<(usize, usize)> {
-    let is_match = |(old, new): (&Node, &Node)| is_like(old, new) && conflicts(old, new, agrees) == 0;
-    if before.len() == after.len() && before.iter().zip(after).all(is_match) {
-        return (0..after.len()).map(|index| (index, index)).collect();
-    }
-    let mut all: Vec<_> = (0..before.len()).flat_map(|old| (0..after.len()).map(move |new| (old, new))).collect();
-    all.sort_by_cached_key(|&(old, new)| {
+pub fn pairs(before: &[Arc<Node>], after: &[Arc<Node>], agrees: Agrees) -> Vec<(usize, usize)> {
+    let is_match = |(old, new): &(&Arc<Node>, &Arc<Node>)| is_like(old, new) && conflicts(old, new, agrees) == 0;
+    let alike = before.iter().zip(after).take_while(is_match).count();
+    let mut rest: Vec<_> =
+        (alike..before.len()).flat_map(|old| (alike..after.len()).map(move |new| (old, new))).collect();
+    rest.sort_by_cached_key(|&(old, new)| {
         (distance(&before[old], &after[new]), conflicts(&before[old], &after[new], agrees), old.abs_diff(new), new)
     });
-    let mut pairs = Vec::<(usize, usize)>::new();
-    for (old, new) in all {
-        if pairs.iter().all(|pair| pair.0 != old && pair.1 != new) {
+    let mut pairs: Vec<_> = (0..alike).map(|index| (index, index)).collect();
+    let mut is_free = [vec![true; before.len()], vec![true; after.len()]];
+    for (old, new) in rest {
+        if is_free[0][old] && is_free[1][new] {
+            (is_free[0][old], is_free[1][new]) = (false, false);
             pairs.push((old, new));
         }
     }
@@ -27,7 +29,7 @@ pub fn pairs(before: &[Node], after: &[Node], agrees: Agrees) -> Vec<(usize, usi
 }
 
 /// Whether two of the items differ in nothing but ids and times.
-pub fn has_twins(items: &[Node]) -> bool {
+pub fn has_twins(items: &[Arc<Node>]) -> bool {
     items.iter().enumerate().any(|(place, one)| items[..place].iter().any(|other| is_like(one, other)))
 }
 
@@ -57,18 +59,18 @@ fn sum(one: &Node, other: &Node, count: impl Fn(&Node, &Node) -> usize) -> usize
 /// How much two values differ once both are masked, their parts aside.
 fn gap(one: &Node, other: &Node) -> usize {
     match (one, other) {
-        (Node::Id(_), Node::Id(_)) | (Node::Time(_), Node::Time(_)) => 0,
         (Node::List(own), Node::List(others)) => own.len().abs_diff(others.len()),
-        _ => usize::from(one != other),
+        _ => usize::from(!one.looks_like(other)),
     }
 }
 
-fn is_like(one: &Node, other: &Node) -> bool {
+pub fn is_like(one: &Node, other: &Node) -> bool {
     !any_place(one, other, &mut |one, other| gap(one, other) > 0)
 }
 
-fn distance(one: &Node, other: &Node) -> usize {
-    sum(one, other, gap)
+/// Requests with different methods share no fields, and so would seem to be near.
+fn distance(one: &Node, other: &Node) -> (bool, usize) {
+    (one.get("method") != other.get("method"), sum(one, other, gap))
 }
 
 fn conflicts(old: &Node, new: &Node, agrees: Agrees) -> usize {

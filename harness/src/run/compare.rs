@@ -1,0 +1,112 @@
+//! A comparison: every row once on each side, and then again the rows that are claimed or that differed.
+
+use std::time::Instant;
+
+use super::{
+    Run,
+    pass::Rerun,
+    repeats::{FirstRun, note_repeat, take_recordings},
+    suspects::Suspects,
+};
+use crate::{
+    Error, Result,
+    results::{Claims, Comparison, RUNS, Results, Row},
+    stage::Redactor,
+    verdict::Verdict,
+};
+
+/// `runs` are before and after. Their shared servers are left running only if they `stay_warm`.
+pub async fn compare(runs: [Run<'_>; 2], claims: &Claims, stay_warm: bool) -> Result<Comparison> {
+    let before = runs[0].recorded(claims).await;
+    if let Some(why) = before.incomplete.as_ref().filter(|_| before.rows.is_empty() && !before.interrupted) {
+        runs[0].close().await?;
+        return Err(Error::Target(why.clone()));
+    }
+    let mut sides = [before, runs[1].recorded(claims).await];
+    let has_ended = |sides: &[Results; 2]| sides.iter().any(|side| side.incomplete.is_some());
+
+    for index in [1, 0] {
+        let claimed =
+            sides[index].rows.iter().filter(|row| claims.fixes.contains(&row.id) && row.verdict != Verdict::Error);
+        let reruns = claimed.flat_map(|row| vec![Rerun::whole(row); RUNS.saturating_sub(row.tally().runs)]).collect();
+        if !has_ended(&sides) {
+            runs[index].top_up(&mut sides[index], reruns, index == 1).await;
+        }
+    }
+
+    let mut suspects = Suspects::of(sides.each_ref(), |row| runs[1].plan.runs_alone(row));
+    loop {
+        suspects.catch_up(sides.each_ref());
+        let next = suspects.next();
+        if next.is_empty() || has_ended(&sides) {
+            break;
+        }
+        for index in [1, 0] {
+            let of =
+                |(trial, wanted): &(_, usize)| vec![Rerun::of(trial); wanted.saturating_sub(trial.runs(&sides[index]))];
+            let reruns = next.iter().flat_map(of).collect();
+            if !has_ended(&sides) {
+                runs[index].top_up(&mut sides[index], reruns, index == 1).await;
+            }
+        }
+    }
+    let differences = suspects.into_differences(&sides[1]);
+
+    if !stay_warm {
+        let closed = futures::future::join_all(runs.iter().map(Run::close)).await;
+        for (side, closed) in sides.iter_mut().zip(closed) {
+            side.incomplete =
+                side.incomplete.take().or(closed.err().map(|error| Redactor::for_user().text(error.to_string())));
+        }
+    }
+    let [before, after] = sides;
+    Ok(Comparison::new(before, after, claims.clone(), Some(differences)))
+}
+
+impl Run<'_> {
+    /// Runs rows again, and takes what they show into `results`.
+    async fn top_up(&self, results: &mut Results, reruns: Vec<Rerun>, is_after: bool) {
+        if reruns.is_empty() {
+            return;
+        }
+        let (started, firsts) = (Instant::now(), Vec::from_iter(results.rows.iter().map(FirstRun::of)));
+        let pass = self.again(&reruns).await;
+        let is_short = pass.rows.len() < reruns.len();
+        for again in pass.rows {
+            let is_own = |id: &String, provider| (id, provider) == (&again.id, again.provider);
+            let is_whole = reruns.iter().any(|rerun| is_own(&rerun.id, rerun.provider) && rerun.order.is_none());
+            match results.rows.iter_mut().zip(&firsts).find(|(row, _)| is_own(&row.id, row.provider)) {
+                Some((row, first)) if is_whole => note_repeat(row, first, again),
+                Some((row, _)) => note_second_look(row, again, is_after),
+                None => {}
+            }
+        }
+        results.rows.iter_mut().for_each(|row| row.rerun = self.plan.rerun(row, self.target));
+        results.seconds += started.elapsed().as_secs_f64();
+        results.interrupted |= self.cancel.is_cancelled();
+        let failure = pass.failure.map(|failure| Redactor::for_user().text(failure.to_string()));
+        results.incomplete = failure.or((results.interrupted || is_short).then(|| Results::INTERRUPTED.to_owned()));
+        let trials = reruns.iter().filter(|rerun| rerun.order.is_some());
+        self.keep(results, |id| trials.clone().any(|rerun| rerun.id == id));
+    }
+}
+
+/// A row that ran again only for a difference's sake may yet have fared otherwise, and that is not dropped. The new side
+/// takes the worse verdict. The old side keeps its first, since a failure there would excuse one after.
+fn note_second_look(row: &mut Row, mut again: Row, is_after: bool) {
+    take_recordings(row, &mut again);
+    let order = again.orders.as_ref().map(|orders| orders.shown.as_str());
+    let first = order.and_then(|order| row.by_order().get(order).map(|result| result.verdict)).unwrap_or(row.verdict);
+    if again.verdict == first {
+        return;
+    }
+    let why = again.reason.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+    let words =
+        format!("{} the first run gave {}, and a later one {}{why}", Row::VARIES, first.name(), again.verdict.name());
+    if again.verdict > row.verdict && (is_after || again.verdict == Verdict::Error) {
+        let (recordings, orders) = (std::mem::take(&mut row.recordings), row.orders.take());
+        *row = Row { reason: Some(words), recordings, orders, ..again };
+    } else if !row.remarks.contains(&words) {
+        row.remarks.push(words);
+    }
+}
