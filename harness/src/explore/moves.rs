@@ -2,12 +2,12 @@
 
 use contracts::{
     fault::{Exit, Failure},
-    script::{Ask, Shell, Step},
+    script::{Ask, Shell, Step, Subagent},
     t3::model::{
         RunStatus::{Completed, Queued, Running},
         SendMode,
     },
-    work::{Edit, InnerPath, Percent, Question, Search, Subagent, Usage},
+    work::{Edit, InnerPath, Percent, Question, Search, Usage},
 };
 
 use super::{choice::Choice, kind::Move};
