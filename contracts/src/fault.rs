@@ -114,7 +114,8 @@ pub enum SteerPolicy {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Reply {
-    /// `prompt`, `steer` or `interrupt`, or the protocol's own name for a request, such as `set_model`.
+    /// `prompt`, `steer`, `interrupt` or, on Codex, `rollback`. Or the protocol's own name for a request, such as
+    /// `set_model`.
     pub to: String,
     /// Hold the request and its reply until this gate is released.
     #[serde(default, skip_serializing_if = "Option::is_none")]

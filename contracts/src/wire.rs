@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use crate::yaml::{self, Mistake};
 
 /// What a `reply` may name on any protocol.
-const KINDS: [&str; 3] = ["prompt", "steer", "interrupt"];
+const KINDS: [&str; 4] = ["prompt", "steer", "interrupt", "rollback"];
 
 /// The requests that some fake accepts.
 pub const REQUESTS: &str = "\

@@ -64,6 +64,10 @@ pub enum Error {
 impl Error {
     /// The code of a refusal in which T3 took a command, and then gave up its work.
     pub const GAVE_UP: &str = "effect_failed";
+    /// The code of one in which T3 took a message, and stored no run for it.
+    pub const NO_RUN: &str = "no_run";
+    /// The code of one in which a new thread's run ended before its provider had it.
+    pub const RUN_ENDED: &str = "run_ended";
 
     pub fn refused(code: &str, message: impl Into<String>) -> Self {
         Self::Refused { code: code.to_owned(), message: message.into(), lacking: None }

@@ -53,15 +53,6 @@ impl Verdict {
             Self::Error => "error",
         }
     }
-
-    /// The verdict of several checks together. Unsupported ones prove nothing, so one other must have passed.
-    pub fn of<'a>(checks: impl IntoIterator<Item = &'a Check>) -> Self {
-        let verdicts: Vec<_> = checks.into_iter().map(|check| check.verdict).collect();
-        match verdicts.iter().max() {
-            Some(Self::Unsupported) if verdicts.contains(&Self::Pass) => Self::Pass,
-            worst => worst.copied().unwrap_or(Self::Pass),
-        }
-    }
 }
 
 impl Check {
@@ -90,7 +81,13 @@ impl Judgement {
         self.checks.iter().chain(&self.agreements)
     }
 
+    /// The worst of its checks. A build from before the work clock has no `sender` and no anchor in its `shell` rows, and
+    /// can still show what a message did to the clock. So those two are excused beside a check that passed.
     pub fn verdict(&self) -> Verdict {
-        Verdict::of(self.all())
+        let has_passed = self.all().any(|check| check.verdict == Verdict::Pass);
+        let is_excused = |check: &Check| {
+            has_passed && check.verdict == Verdict::Unsupported && ["sender", "shell"].contains(&check.name.as_str())
+        };
+        self.all().filter(|check| !is_excused(check)).map(|check| check.verdict).max().unwrap_or(Verdict::Pass)
     }
 }

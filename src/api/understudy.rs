@@ -117,7 +117,7 @@ impl Understudy {
 
     /// Plays a script, a YAML list of steps, in a held turn. The turn stays held.
     ///
-    /// It returns when the steps are over, or wait at a gate. As the value of a `call`'s `…Id` argument, `$T` is the id
+    /// It returns when the steps are over, or wait at a gate. As a text in a `call`'s arguments, `$T` is the id
     /// of the thread T, and `$K.task` the task id of the child K.
     pub async fn play(&self, thread: &str, script: &str) -> Result<Played> {
         let steps = script::parse(script).map_err(|mistake| Error::invalid(format!("the script, {mistake}")))?;

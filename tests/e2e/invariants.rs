@@ -1,7 +1,7 @@
 //! Each invariant holds of a sound history, and fires on one that breaks it.
 
 use harness::{
-    check::invariants::breaches,
+    check::invariants::{breaches, left_out},
     history::{Entry, History},
     operation::Invariant,
 };
@@ -54,8 +54,20 @@ impl Stored {
         self.0.extend([began, accepted, json!({"at": 0, "kind": "ended", "step": 99, "error": error})]);
     }
 
+    fn history(&self) -> History {
+        serde_json::from_value::<Vec<Entry>>(json!(self.0)).unwrap().into_iter().collect()
+    }
+
+    fn kinds(&self, invariant: Invariant) -> Vec<String> {
+        breaches(invariant, &self.history()).into_iter().map(|breach| breach.kind).collect()
+    }
+
+    fn project(&mut self) -> &mut Value {
+        self.0.iter_mut().find(|entry| entry["kind"] == "project").unwrap()
+    }
+
     fn broken(&self) -> Vec<&'static str> {
-        let history: History = serde_json::from_value::<Vec<Entry>>(json!(self.0)).unwrap().into_iter().collect();
+        let history = self.history();
         Invariant::ALL
             .iter()
             .filter(|&&invariant| breaches(invariant, &history).into_iter().next().is_some())
@@ -146,4 +158,55 @@ fn each_invariant_fires_on_a_history_that_breaks_it() {
 
     let unread: Vec<_> = sound.iter().filter(|entry| entry["kind"] != "snapshot").cloned().collect();
     assert_eq!(Stored(unread).broken(), ["streams-agree", "no-orphan"], "what was never read does not pass");
+}
+
+#[test]
+fn every_breach_of_a_thread_is_given_and_keeps_its_kind_when_the_row_goes_on() {
+    let mut stored = Stored(sound());
+    stored.again("T", "run.updated", json!({"status": "running"}));
+    stored.again("T", "run.updated", json!({"status": "failed"}));
+    stored.again("T", "run.updated", json!({"status": "cancelled"}));
+    let kinds = stored.kinds(Invariant::EndedStaysEnded);
+    assert_eq!(kinds, ["from completed to running on claude", "from failed to cancelled on claude"]);
+
+    stored.fail(expired());
+    stored.again("A", "runtime-request.updated", json!({"status": "resolved"}));
+    stored.fail(expired());
+    assert_eq!(stored.kinds(Invariant::NoStall), ["on claude"]);
+    assert_eq!(stored.kinds(Invariant::TakesEffect), ["finish on claude"]);
+}
+
+#[test]
+fn an_invariant_whose_evidence_is_renamed_or_gone_is_not_kept() {
+    let sound = sound();
+    let is_unreadable =
+        |stored: &Stored, invariant| stored.kinds(invariant).iter().any(|kind| kind.starts_with("unreadable"));
+    for (event, invariant) in [
+        ("runtime-request.updated", Invariant::NoOpenRequest),
+        ("message.updated", Invariant::DeliveredOnce),
+        ("subagent.updated", Invariant::ChildWakesParent),
+    ] {
+        let mut stored = Stored(sound.clone());
+        stored.again("A", "run.updated", json!({"status": "failed"}));
+        assert!(!is_unreadable(&stored, invariant), "{event}");
+        stored.0.iter_mut().filter(|entry| entry["type"] == event).for_each(|entry| entry["type"] = "renamed".into());
+        assert!(is_unreadable(&stored, invariant), "{event}");
+    }
+
+    let mut stored = Stored(sound);
+    assert!(left_out(Invariant::NoRunningItem, &stored.history()).is_some());
+    stored.project()["lacks"] = json!([]);
+    stored.project()["has_lost_its_outbox"] = true.into();
+    assert!(is_unreadable(&stored, Invariant::NoRunningItem) && is_unreadable(&stored, Invariant::TakesEffect));
+}
+
+#[test]
+fn a_wait_that_expires_after_a_provider_was_made_to_hang_is_neither_a_breach_nor_kept() {
+    let mut stored = Stored(sound());
+    let mut hung = stored.last(|entry| entry["entry"]["kind"] == "asked");
+    hung["entry"]["kind"] = "hung".into();
+    stored.0.push(hung);
+    assert_eq!(left_out(Invariant::NoStall, &stored.history()), None);
+    stored.fail(expired());
+    assert!(stored.broken().is_empty() && left_out(Invariant::NoStall, &stored.history()).is_some());
 }

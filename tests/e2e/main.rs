@@ -5,6 +5,7 @@ mod attach;
 mod bad_input;
 mod broken_rules;
 mod cases;
+mod caveats;
 mod checkout;
 mod checks;
 mod claims;

@@ -43,6 +43,33 @@ test("on August a handoff works, and a row whose only check is unsupported is so
   assert.deepEqual([idsWith(run, "pass"), idsWith(run, "unsupported")], [["worktree-handoff"], ["wrong-sender"]]);
 });
 
+test("on August each case that tempts a wrong verdict gets the right one, and says why", onAugust, async (t) => {
+  const right = {
+    "no-items": ["pass", /^$/],
+    "never-rests": ["fail", /B did not come to rest/],
+    "rpc-typo": ["error", /did you mean `orchestration.getThreadProjection`/],
+    "command-prefix": ["error", /did you mean `thread.model-selection.set`/],
+    "name-in-arguments": ["pass", /^$/],
+    "missing-tool": ["unsupported", /lists no tool t3_queue_list/],
+    "file-after-move": ["pass", /^$/],
+    "hidden-start-error": ["fail", /log has: .*ProviderTurnStartError/],
+  };
+  const cases = Object.keys(right).map((id) => join(import.meta.dirname, `../cases/${id}.yaml`));
+  const run = await results(homeFor(t), ["run", ...cases, "--t3", august]);
+  for (const [id, [verdict, words]] of Object.entries(right)) {
+    const row = run.rows.find((row) => row.id === id);
+    assert.equal(row.verdict, verdict, `${id}: ${row.reason}`);
+    assert.match(row.reason ?? "", words);
+  }
+});
+
+test("on August a `play` that asks returns only once the request is stored", onAugust, async (t) => {
+  const finding = join(import.meta.dirname, "../../examples/findings/request-after-archive.yaml");
+  const run = await results(homeFor(t), ["run", finding, "--t3", august, "--repeat", "7"]);
+  assert.deepEqual(run.rows[0].repeats, { runs: 7, varied: 0 });
+  assert.match(observed(run, "request-after-archive")["no-open-request"], /a request is still open/);
+});
+
 test("a real T3 starts no decoy from PATH or a profile, and keeps no credential", onAugust, async (t) => {
   const home = homeFor(t);
   const started = join(home.root, "started");

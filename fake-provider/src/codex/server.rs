@@ -212,6 +212,7 @@ impl LineProtocol for Server {
             "turn/start" => RequestKind::Prompt,
             "turn/steer" => RequestKind::Steer,
             "turn/interrupt" => RequestKind::Interrupt,
+            "thread/revert" | "thread/rollback" => RequestKind::Rollback,
             _ => RequestKind::Other,
         };
         Some(Request { name: method.to_owned(), kind, session: params["threadId"].as_str().map(str::to_owned) })

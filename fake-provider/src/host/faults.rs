@@ -24,6 +24,7 @@ pub enum RequestKind {
     Prompt,
     Steer,
     Interrupt,
+    Rollback,
     Other,
 }
 
@@ -33,6 +34,7 @@ impl Request {
             "prompt" => RequestKind::Prompt,
             "steer" => RequestKind::Steer,
             "interrupt" => RequestKind::Interrupt,
+            "rollback" => RequestKind::Rollback,
             _ => return name == self.name,
         };
         kind == self.kind
@@ -112,7 +114,7 @@ impl Faults {
         let ignored = match request.kind {
             RequestKind::Steer => applies(state.steer.as_ref(), &SteerPolicy::Ignore),
             RequestKind::Interrupt => applies(state.interrupt.as_ref(), &Heed::Ignore),
-            RequestKind::Prompt | RequestKind::Other => false,
+            RequestKind::Prompt | RequestKind::Rollback | RequestKind::Other => false,
         };
         if ignored || state.hung {
             return Some((None, Reply { to: request.name.clone(), gate: None, error: None, times: None }));

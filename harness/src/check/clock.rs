@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::Subject;
 use crate::{
-    driver::records::{Found, Run},
+    driver::records::{Found, Run, ShellRow},
     operation::{Anchor, Clock},
     verdict::Check,
 };
@@ -94,9 +94,7 @@ impl Anchors {
         };
         let shell = agrees("shell", &self.shell);
         let shell = match self {
-            Self { shell_supported: false, .. } => {
-                Some(shell.unsupported("this build's shell rows have no activityRunStartedAt"))
-            }
+            Self { shell_supported: false, .. } => Some(shell.unsupported(ShellRow::NO_ANCHOR)),
             // A run that was never held can come and go between two shell rows.
             Self { shell_seen: false, .. } if status.is_ok_and(RunStatus::has_ended) => None,
             _ => Some(shell),

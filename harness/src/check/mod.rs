@@ -15,7 +15,7 @@ use serde_json::{Map, Value, json};
 use self::values::reader;
 pub use self::{
     clock::Anchors,
-    refusal::refusal,
+    refusal::{refusal, refusal_words},
     scope::Scope,
     stable::{Mask, escaped, stable},
     variables::of_provider,
@@ -153,7 +153,7 @@ pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
             return Ok(Judgement { at: expect.at.clone(), checks, ..Judgement::default() });
         }
     };
-    let window = expect.quiet.map(|quiet| format!("after a quiet window of {}", String::from(quiet)));
+    let window = expect.quiet.map(|quiet| format!("in a quiet window of {}", String::from(quiet)));
     let checks = expect.expected().into_iter().map(|(name, expected)| subject.check(name, expected));
     let checks = checks.chain(by_expression);
     let checks = checks.map(|check| Check { note: check.note.or_else(|| window.clone()), ..check }).collect();

@@ -1,6 +1,6 @@
 //! Acting as T3's own client: any command, any method, and a socket that drops.
 
-use contracts::{lock, yaml};
+use contracts::lock;
 use futures::FutureExt;
 use serde_json::{Value, json};
 
@@ -56,15 +56,6 @@ impl Director {
                 self.hold_to(step, given.refused.as_deref(), outcome)
             }
             .boxed()),
-            // A slip of the pen is the file's fault.
-            Err(Error::Unsupported(why)) => {
-                let listed = client.listed_commands().await;
-                let is_near = |other: &String| strsim::damerau_levenshtein(&given.kind.to_lowercase(), other) <= 2;
-                Err(match listed.iter().any(is_near) && !listed.contains(&given.kind) {
-                    true => Error::Script(yaml::unknown("command", &given.kind, listed.iter().map(String::as_str))),
-                    false => Error::Unsupported(why),
-                })
-            }
             Err(error) => done(self.hold_to(step, given.refused.as_deref(), Err(error))?),
         }
     }

@@ -7,7 +7,7 @@ use crate::{
     Result,
     driver::tools::{self, DelegateResult},
     history::{Fact, StepId},
-    operation::{Delegate, Delegated},
+    operation::{Arguments, Delegate, Delegated},
 };
 
 impl Director {
@@ -25,7 +25,10 @@ impl Director {
             Some(provider) => Some((self.instance(provider), self.stage.model(provider).await?)),
             None => None,
         };
-        let (call, caller) = (tools::delegate(&task, target, delegate.options.clone()), parent.clone());
+        let mut filled = delegate.clone();
+        self.fill_in(filled.names())?;
+        let waits = tools::waits_for_child(&filled.options);
+        let (call, caller) = (tools::delegate(&task, target, filled.options), parent.clone());
         let mut call = async move { tools::result::<DelegateResult>(&self.call_tool(&caller, call).await?) }.boxed();
 
         // A call that waits for the child returns too late to tell its id, so the child's session tells.
@@ -36,7 +39,7 @@ impl Director {
         let child_is_known = async {
             tokio::select! {
                 result = &mut call => result.map(|result| (result.child_thread_id.clone(), Some(result))),
-                id = by_session, if tools::waits_for_child(&delegate.options) => Ok((id?, None)),
+                id = by_session, if waits => Ok((id?, None)),
             }
         };
         let (id, result) = self.stage.call(&awaited, child_is_known).await?;

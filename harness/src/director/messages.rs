@@ -130,7 +130,7 @@ impl Director {
             Some((run.clone(), now.thread.status(run)?))
         })?;
         let (run_id, status) =
-            run.ok_or_else(|| Error::refused("no_run", "the message was accepted, but no run was stored for it"))?;
+            run.ok_or_else(|| Error::refused(Error::NO_RUN, "the message was accepted, but no run was stored for it"))?;
         let delivery = match joins.filter(|_| Some(&run_id) == active) {
             Some(joined) => joined,
             None if status == RunStatus::Queued => Delivery::Queued,

@@ -7,7 +7,9 @@ mod answers;
 mod branches;
 mod breaches;
 mod client;
+mod closing;
 mod delegation;
+mod detached;
 mod messages;
 mod names;
 mod observe;
@@ -38,12 +40,12 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 pub use self::{breaches::Broken, sight::ThreadSight, standing::Standing};
-use self::{names::Names, recorder::Recorder};
+use self::{detached::Detached, names::Names, recorder::Recorder};
 use crate::{
     Error, Result,
     driver::settings,
     history::{Fact, History, Place, Project, StepId},
-    hub::{Agent, Inbox, Playing, Sweep},
+    hub::{Inbox, Sweep},
     operation::{Operation, Reply},
     stage::Stage,
 };
@@ -63,13 +65,15 @@ pub struct Director {
     names_wakes: bool,
     /// Whether a wait ends once the target is still.
     is_quick: bool,
+    /// How many steps are in flight whose waits take their full time even so.
+    unhurried: AtomicUsize,
     /// The instances that it has to itself of the fakes that share their process.
     lane: Option<usize>,
     steps: AtomicUsize,
     /// The last event that each client without a socket has had.
     disconnected: Mutex<HashMap<ThreadId, i64>>,
     /// The steps that were still going on in a held turn when their operation ended.
-    detached: Mutex<Vec<(Arc<Agent>, Playing)>>,
+    detached: Mutex<Vec<Detached>>,
     names: Mutex<Names>,
     inbox: Arc<Inbox>,
     recorder: Mutex<Recorder>,
@@ -87,11 +91,13 @@ fn done<'a, T: Send + 'a>(reply: T) -> Result<Awaiting<'a, T>> {
 struct OpenStep<'a> {
     director: &'a Director,
     step: StepId,
+    is_unhurried: bool,
     error: Option<Error>,
 }
 
 impl Drop for OpenStep<'_> {
     fn drop(&mut self) {
+        self.director.unhurried.fetch_sub(self.is_unhurried.into(), Ordering::Relaxed);
         self.director.log(Fact::Ended { step: self.step, error: self.error.take() });
     }
 }
@@ -122,6 +128,7 @@ impl Director {
             project: OnceCell::new(),
             names_wakes: false,
             is_quick: false,
+            unhurried: AtomicUsize::new(0),
             lane: None,
             steps: AtomicUsize::new(0),
             disconnected: Mutex::default(),
@@ -137,7 +144,7 @@ impl Director {
         Self { names_wakes: true, ..self }
     }
 
-    /// Makes a wait end as soon as the target is still without the awaited fact.
+    /// Makes a wait end as soon as the target is still without the awaited fact, unless a row could pass by that.
     pub fn quick(self, is_quick: bool) -> Self {
         Self { is_quick, ..self }
     }
@@ -188,9 +195,10 @@ impl Director {
 
     async fn carry_out(&self, operation: Operation, resolved: Result<()>, place: Place) -> Result<Reply> {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
-        let outcome_name = place.name.clone();
+        let (outcome_name, is_unhurried) = (place.name.clone(), place.may_pass_on_expiry());
+        self.unhurried.fetch_add(is_unhurried.into(), Ordering::Relaxed);
         self.log(Fact::Began { step, operation: operation.clone(), place });
-        let mut open = OpenStep { director: self, step, error: Some(Error::Cancelled) };
+        let mut open = OpenStep { director: self, step, is_unhurried, error: Some(Error::Cancelled) };
         let reply = async {
             resolved?;
             operation.check().map_err(|problem| Error::Invalid(problem.message))?;

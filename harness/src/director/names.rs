@@ -66,7 +66,6 @@ impl Director {
             match name {
                 Name::Thread(name) => *name = history.thread(name)?.name.clone(),
                 Name::Run(name) => *name = history.run(name)?.name.clone(),
-                Name::Id(id) => *id = history.placeholder(&history.fill_in(id)?).unwrap_or(id).to_owned(),
                 Name::Json(text) => {
                     let value = history.fill_in_json(text.as_str().unwrap_or_default())?;
                     let named = value.as_str().filter(|_| value == *text).and_then(|id| history.placeholder(id));
@@ -83,11 +82,8 @@ impl Director {
     /// The reverse, for the arguments that go to the target.
     pub(super) fn fill_in(&self, names: Vec<Name>) -> Result<()> {
         for name in names {
-            let history = &lock(&self.recorder).history;
-            match name {
-                Name::Id(id) => *id = history.fill_in(id)?,
-                Name::Json(text) => *text = history.fill_in_json(text.as_str().unwrap_or_default())?,
-                _ => {}
+            if let Name::Json(text) = name {
+                *text = lock(&self.recorder).history.fill_in_json(text.as_str().unwrap_or_default())?;
             }
         }
         Ok(())

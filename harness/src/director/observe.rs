@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use contracts::{t3::model::RunStatus, work::InnerPath};
-use tokio::time::{Instant, sleep};
 
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
@@ -11,8 +10,9 @@ use crate::{
     check::{self, Scope},
     history::{Fact, NamedRun, Part, ShellFacts, Snapshot, StepId},
     operation::{About, Expect, Judged, Observation, OnThread},
+    polling::Polling,
     process::{ProcessFacts, ProcessId},
-    verdict::{Judgement, Verdict},
+    verdict::{Check, Judgement, Verdict},
 };
 
 impl Director {
@@ -26,39 +26,68 @@ impl Director {
     }
 
     pub(super) async fn expect<'a>(&'a self, step: StepId, expect: &'a Expect) -> Result<Awaiting<'a, Judged>> {
-        let mut parts = check::parts_for(&expect.reads());
-        parts.extend(expect.value.iter().flat_map(|value| Scope::parts(Some(value))));
-        if let Some(quiet) = expect.quiet {
-            sleep(quiet.0).await;
-        }
         self.come_to_rest().await?;
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(5));
-        let judgement = loop {
-            match expect.about() {
-                Ok(about) => self.read_about(about, &parts, expect.file.as_slice()).await?,
-                Err(_) => self.read_all(check::invariants::PARTS).await?,
-            }
-            let judgement = check::judge(expect, &contracts::lock(&self.recorder).history)?;
-            if judgement.verdict() != Verdict::Fail || expect.within.is_none_or(|within| started.elapsed() >= within.0)
-            {
-                break judgement;
-            }
-            // A process's end is not announced.
-            sleep(pause).await;
-            pause = (pause * 2).min(Duration::from_millis(250));
+        let judgement = match expect.quiet {
+            Some(quiet) => self.judge_throughout(expect, quiet.0).await?,
+            None => self.judge_within(expect, expect.within.map_or(Duration::ZERO, |within| within.0)).await?,
         };
-        let (verdict, checks) = (judgement.verdict(), judgement.all().cloned().collect());
+        let recorder = &mut contracts::lock(&self.recorder);
+        // A session has no verdict of its own to fail, so its caller is told here.
+        let unrest: Vec<_> = recorder
+            .untold_unrest
+            .drain(..)
+            .map(|saw| Check::new("rest", false, "at rest".into(), saw.into()))
+            .collect();
+        let verdict = unrest.iter().map(|check| check.verdict).fold(judgement.verdict(), Verdict::max);
+        let checks = judgement.all().cloned().chain(unrest).collect();
         let judged = Judged { verdict, checks, recorded: judgement.recorded.clone() };
-        contracts::lock(&self.recorder).log(Fact::Judged { step, judgement });
+        recorder.log(Fact::Judged { step, judgement });
         done(judged)
     }
 
-    /// Reads each thread's rows once more, as evidence.
-    pub async fn read_last(&self) {
-        for thread in self.threads() {
-            // A target that has died leaves the events, which say nearly the same.
-            let _ = self.snapshot(&thread, None, &[Part::Runs, Part::Message], &[]).await;
+    /// The first judgement that does not fail, or else the last. A process's end is not announced, so it looks again.
+    async fn judge_within(&self, expect: &Expect, limit: Duration) -> Result<Judgement> {
+        let mut polling = Polling::every(250);
+        loop {
+            let judgement = self.judge(expect).await?;
+            if judgement.verdict() != Verdict::Fail || !polling.again_within(limit).await {
+                return Ok(judgement);
+            }
         }
+    }
+
+    /// The first judgement in the window that fails, or else the one at rest after it.
+    async fn judge_throughout(&self, expect: &Expect, window: Duration) -> Result<Judgement> {
+        let (mut polling, mut news) = (Polling::every(20), self.inbox.news.subscribe());
+        loop {
+            news.mark_unchanged();
+            let judgement = self.judge(expect).await?;
+            if judgement.verdict() == Verdict::Fail {
+                return Ok(judgement);
+            }
+            let goes_on = tokio::select! {
+                biased;
+                goes_on = polling.again_within(window) => goes_on,
+                _ = news.changed() => true,
+            };
+            // An invariant says nothing of a target that is at work.
+            if !goes_on || expect.invariant.is_some() {
+                self.come_to_rest().await?;
+            }
+            if !goes_on {
+                return self.judge(expect).await;
+            }
+        }
+    }
+
+    async fn judge(&self, expect: &Expect) -> Result<Judgement> {
+        let mut parts = check::parts_for(&expect.reads());
+        parts.extend(expect.value.iter().flat_map(|value| Scope::parts(Some(value))));
+        match expect.about() {
+            Ok(about) => self.read_about(about, &parts, expect.file.as_slice()).await?,
+            Err(_) => self.read_all(check::invariants::PARTS).await?,
+        }
+        check::judge(expect, &contracts::lock(&self.recorder).history)
     }
 
     /// Logs a snapshot of every named thread as it is, even if its stream is behind.
@@ -88,7 +117,7 @@ impl Director {
         self.snapshot(thread, run, parts, files).await
     }
 
-    async fn snapshot(
+    pub(super) async fn snapshot(
         &self,
         thread: &Thread,
         run: Option<&NamedRun>,

@@ -19,6 +19,8 @@ pub struct Recorder {
     pub history: History,
     /// The last event of the whole server that has been looked at.
     pub cursor: i64,
+    /// Each thread that has not come to rest since the last `expect`, in words.
+    pub untold_unrest: Vec<String>,
     threads: HashSet<ThreadId>,
     /// Every agent, by its key, with its thread once that is known.
     agents: HashMap<String, (Arc<Agent>, Option<ThreadId>)>,

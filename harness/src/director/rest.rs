@@ -33,8 +33,8 @@ fn unrest(now: Now, effect: Option<&str>) -> Option<String> {
 }
 
 impl Director {
-    /// Waits until every thread that has stirred is at rest. One that does not get there is noted and left, since the
-    /// step may have been about another thread, and a later check will show what is wrong.
+    /// Waits until every thread that has stirred is at rest. One that does not get there fails the row. The step itself
+    /// goes on, since it may have been about another thread, and a later check will show what is wrong.
     pub async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
         let (mut patience, mut polling) = (Patience::new(self.stage.config.timeout), Polling::every(50));
@@ -51,7 +51,11 @@ impl Director {
             if patience.is_spent(&server.database, threads)? || self.is_still(&mut quiet).await? {
                 let mut recorder = self.record()?;
                 recorder.history.stirred.clear();
-                restless.into_iter().for_each(|(thread, why)| recorder.log(Fact::Restless { thread, why }));
+                for (thread, why) in restless {
+                    let words = recorder.history.unrest(&thread, &why);
+                    recorder.untold_unrest.push(words);
+                    recorder.log(Fact::Restless { thread, why });
+                }
                 return Ok(());
             }
             // The outbox announces no change.

@@ -3,16 +3,16 @@
 //! T3 takes in a provider's frames on the thread that answers its clients, and through the same database connection. So
 //! a few reads that it answers with no event between them show that it has none left, however busy it is with others.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
 
 use contracts::{lock, t3::model::RunStatus};
 use tokio::time::Instant;
 
-use super::{Director, names::Thread};
-use crate::{
-    Result,
-    hub::{Agent, Playing},
-};
+use super::{Director, detached::Detached, names::Thread};
+use crate::{Result, hub::Agent};
 
 /// How long nothing must have happened before a quick wait asks whether the target is still.
 const QUIET: Duration = Duration::from_secs(1);
@@ -54,7 +54,7 @@ impl Director {
 
     /// Whether a quick wait may give up: no effect is open, no script is playing on, and nothing comes.
     pub(super) async fn is_still(&self, quiet: &mut Quiet) -> Result<bool> {
-        if !self.is_quick {
+        if !self.is_quick || self.unhurried.load(Ordering::Relaxed) > 0 {
             return Ok(false);
         }
         if std::mem::replace(&mut quiet.entries, self.entries()) != quiet.entries {
@@ -71,16 +71,11 @@ impl Director {
                 let state = agent.state();
                 state.playing.is_some() && state.held.is_none() && state.stuck.is_none()
             };
-            let plays_on = |(agent, steps): &(Arc<Agent>, Playing)| {
-                let is_open = steps.is_open();
-                let state = agent.state();
-                is_open && state.held.as_ref() == Some(&steps.turn) && state.stuck.is_none()
-            };
             // T3 prepares a worktree, and awaits a new process, with no effect open.
             let is_starting = |status| matches!(status, RunStatus::Preparing | RunStatus::Starting);
             Ok(effects.iter().any(|(thread, _)| recorder.history.state(thread).is_some())
                 || recorder.agents().iter().any(is_playing)
-                || lock(&self.detached).iter().any(plays_on)
+                || lock(&self.detached).iter().any(Detached::plays_on)
                 || recorder
                     .history
                     .threads()

@@ -57,9 +57,9 @@ impl Director {
         let (run, message, status) = first.await?;
         self.log(Fact::Run(NamedRun { from, ..NamedRun::new(step, &thread.name, &thread.id, &run, message) }));
         if status.has_ended() {
-            let saw = self.describe(thread);
+            let saw = self.describe_with_log(thread);
             return Err(Error::refused(
-                "run_ended",
+                Error::RUN_ENDED,
                 format!("the first run of {} ended before it was held: {saw}", thread.name),
             ));
         }

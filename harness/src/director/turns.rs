@@ -9,10 +9,16 @@ use contracts::{
 use futures::FutureExt;
 use nix::sys::signal::Signal;
 
-use super::{Awaiting, Director, done, names::Thread, wait::Now};
+use super::{
+    Awaiting, Director,
+    detached::{Detached, Doubts},
+    done,
+    names::Thread,
+    wait::Now,
+};
 use crate::{
     Error, Result,
-    driver::Command,
+    driver::{Command, tools},
     history::StepId,
     hub::{AgentState, Playing},
     operation::{Arguments, Done, OnGate, OnRun, OnThread, Play, PlayState, Played, Settled},
@@ -60,6 +66,7 @@ impl Director {
         let abandons = steps.iter().any(|step| matches!(step, script::Step::Ask(ask) if ask.abandon));
         let failing = steps.iter().position(|step| matches!(step, script::Step::Fail(_)));
         let mistakes = self.history(|history| history.mistakes().len());
+        let doubts = self.now(&thread, |now| Doubts::of(&steps, now.thread))?;
         let mut playing = self.send_steps(&thread, steps).await?;
         Ok(async move {
             let (turn, after) = (Some(playing.turn.clone()), self.stage.config.timeout);
@@ -69,7 +76,8 @@ impl Director {
                 return Err(Error::expired(awaited, after, self.describe(&thread)));
             };
             playing.detach();
-            lock(&self.detached).extend(results.is_none().then(|| (thread.agent.clone(), playing)));
+            let detached = Detached { thread: thread.clone(), playing: playing.into(), doubts };
+            lock(&self.detached).extend(results.is_none().then_some(detached));
             // A fake reports its steps before it reports the end that the last of them gave to the turn.
             if results.as_ref().zip(failing).is_some_and(|(results, failing)| results.len() >= failing) {
                 self.wait(&thread, "the turn to fail", |now| (now.agent.held != turn).then_some(())).await?;
@@ -100,7 +108,7 @@ impl Director {
         let mut playing = self.send_steps(thread, vec![script::Step::Call(call)]).await?;
         let turn = Some(playing.turn.clone());
         match self.results(thread, &mut playing, |agent| agent.held != turn).await.and_then(|mut all| all.pop()) {
-            Some(StepResult::Call(reply)) => Ok(reply),
+            Some(StepResult::Call(reply)) => tools::missing(&tool, &reply).map_or(Ok(reply), Err),
             _ => Err(Error::Cut(format!("{tool} was cut short or denied. Saw {}", self.describe(thread)))),
         }
     }

@@ -7,7 +7,7 @@ use contracts::{
     t3::model::{RunId, RunStatus, ThreadId},
 };
 use serde::Serialize;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use super::{Director, names::Thread, patience::Patience};
 use crate::{
@@ -15,10 +15,11 @@ use crate::{
     driver::Streams,
     history::{Fact, History, ThreadState},
     hub::AgentState,
+    polling::Polling,
 };
 
-/// Only a named thread announces its events, so the database is also looked at this often.
-const GLANCE: Duration = Duration::from_millis(250);
+/// Only a named thread announces its events, so the database is also looked at, at most this many milliseconds apart.
+const GLANCE: u64 = 250;
 
 /// A thread as the history, the target's clients and the hub see it at one moment.
 #[derive(Clone, Copy)]
@@ -79,7 +80,7 @@ impl Director {
     /// of the thread's runs moves on, since a busy server is slow at each stage of a run without being stuck.
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
         let (server, after) = (self.stage.server()?, self.stage.config.timeout);
-        let (mut news, mut progress) = (self.inbox.news.subscribe(), 0);
+        let (mut news, mut progress, mut polling) = (self.inbox.news.subscribe(), 0, Polling::every(GLANCE));
         let (mut patience, started, mut quiet) = (Patience::new(after), Instant::now(), self.quiet());
         loop {
             news.mark_unchanged();
@@ -90,7 +91,7 @@ impl Director {
                 _ => {}
             }
             if patience.is_spent(&server.database, [&thread.id])? {
-                return Err(Error::expired(awaited, after, self.describe(thread)));
+                return Err(Error::expired(awaited, after, self.describe_with_log(thread)));
             }
             tokio::select! {
                 biased;
@@ -98,13 +99,19 @@ impl Director {
                     return Err(self.stage.with_log(&format!("the target went away during the wait for {awaited}")));
                 }
                 _ = news.changed() => {}
-                () = sleep(GLANCE) => if self.is_still(&mut quiet).await? && self.now(thread, look)?.0.is_none() {
+                () = polling.pause() => if self.is_still(&mut quiet).await? && self.now(thread, look)?.0.is_none() {
                     let waited = Duration::from_secs(started.elapsed().as_secs());
-                    let saw = format!("the target at rest, and {}", self.describe(thread));
+                    let saw = format!("the target at rest, and {}", self.describe_with_log(thread));
                     return Err(Error::expired(awaited, waited, saw));
                 },
             }
         }
+    }
+
+    /// What was there instead, with what went wrong for the thread by T3's log. T3 tells no client of that.
+    pub(super) fn describe_with_log(&self, thread: &Thread) -> String {
+        let logged = self.stage.logged_trouble(&thread.id).map(|trouble| format!(". The target's log has: {trouble}"));
+        self.describe(thread) + &logged.unwrap_or_default()
     }
 
     /// The thread's runs, its provider's state and the last things that it did, in a line.

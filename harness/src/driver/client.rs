@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeSet, HashMap},
     net::SocketAddr,
-    num::NonZeroUsize,
     path::Path,
     sync::Mutex,
 };
@@ -99,12 +98,6 @@ impl Client {
     pub async fn projection(&self, thread: &ThreadId) -> Result<Projection> {
         let mut reply = self.rpc.call("orchestration.getThreadProjection", json!({"threadId": thread})).await?;
         Ok(reply.get_mut("projection").map(Value::take).unwrap_or(reply).into())
-    }
-
-    /// Calls any method. A stream gives the list of its items, or of the first `items`.
-    pub async fn call(&self, method: &str, payload: Value, items: Option<NonZeroUsize>) -> Result<Value> {
-        self.require(&payload)?;
-        self.rpc.collect(method, payload, items).await
     }
 
     pub async fn force_stop(&self, thread: &ThreadId, run: &RunId) -> Result<()> {

@@ -1,12 +1,15 @@
 //! Dispatching a command, and telling one that a build lacks from one that went wrong.
 
-use std::{collections::BTreeSet, sync::LazyLock};
+use std::{collections::BTreeSet, num::NonZeroUsize, sync::LazyLock};
 
 use contracts::{lock, t3::model::ThreadId};
 use regex::Regex;
 use serde_json::{Value, json};
 
-use super::{Client, DIED, new_id};
+use super::{
+    Client, DIED, new_id,
+    vocabulary::{self, Word},
+};
 use crate::{Error, Result};
 
 const DISPATCH: &str = "orchestration.dispatchCommand";
@@ -34,16 +37,22 @@ impl Client {
                 fields[name] = id.into();
             }
         }
-        self.require(&fields)?;
         let id = fields["commandId"].as_str().unwrap_or_default().to_owned();
-        match self.rpc.call(DISPATCH, fields).await {
-            Err(Error::Refused { code, .. }) if code == DIED && self.lacks_command(kind).await => {
-                Err(Error::Unsupported(format!("this build has no command {kind}")))
+        let result = self.call(DISPATCH, fields, None).await?;
+        lock(&self.commands).accepted.insert(kind.to_owned());
+        Ok(Dispatched { id, result })
+    }
+
+    /// Calls any method. A stream gives the list of its items, or of the first `items`.
+    pub async fn call(&self, method: &str, payload: Value, items: Option<NonZeroUsize>) -> Result<Value> {
+        self.require(&payload)?;
+        let kind = payload["type"].as_str().filter(|_| method == DISPATCH).map(str::to_owned);
+        match (self.rpc.collect(method, payload, items).await, kind) {
+            (Err(Error::Refused { code, .. }), Some(kind)) if code == DIED && self.lacks_command(&kind).await => {
+                let listed = self.listed_commands().await;
+                Err(vocabulary::missing(Word::Command, &kind, listed.iter().map(String::as_str)))
             }
-            answer => {
-                lock(&self.commands).accepted.extend(answer.is_ok().then(|| kind.to_owned()));
-                Ok(Dispatched { id, result: answer? })
-            }
+            (answer, _) => answer,
         }
     }
 
@@ -60,7 +69,7 @@ impl Client {
 
     /// What the server says of a type alone, which it can never act on.
     async fn complaint(&self, kind: &str) -> Option<String> {
-        self.rpc.defect(DISPATCH, json!({"type": kind})).await.map(|defect| defect.replace(kind, "?"))
+        self.rpc.defect(DISPATCH, json!({"type": kind})).await.map(|defect| without_type(&defect, kind))
     }
 
     /// A server dies alike of a command that it lacks, of a wrong payload, and of its own bugs. So it must complain of
@@ -77,6 +86,12 @@ impl Client {
     }
 }
 
+/// A complaint without the type that it quotes. The types that it lists may begin with that one, and must stay whole.
+fn without_type(complaint: &str, kind: &str) -> String {
+    let quoted = [format!("\"{kind}\\\""), format!("\"{kind}\""), format!("`{kind}`")];
+    quoted.iter().fold(complaint.to_owned(), |complaint, quoted| complaint.replace(quoted, "?"))
+}
+
 fn is_lacking([own, unknown, known]: [Option<String>; 3]) -> bool {
     own.is_some() && own == unknown && own != known
 }
@@ -84,6 +99,12 @@ fn is_lacking([own, unknown, known]: [Option<String>; 3]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_type_that_begins_another_is_taken_out_only_where_it_is_quoted_whole() {
+        let complaint = |kind| without_type(&json!(format!(r#"Expected "a.b.set", got "{kind}""#)).to_string(), kind);
+        assert_eq!(complaint("a.b"), complaint(UNKNOWN_COMMAND));
+    }
 
     #[test]
     fn a_command_is_lacking_only_if_it_is_turned_away_as_an_invented_one_is() {

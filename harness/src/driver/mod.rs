@@ -11,6 +11,7 @@ pub mod errands;
 pub mod events;
 mod features;
 mod http;
+pub mod log;
 mod projection;
 mod providers;
 mod reach;
@@ -33,7 +34,7 @@ pub use self::{
     projection::{Checkpoint, Planning},
     providers::Readiness,
     reach::reaches_further,
-    refusals::{DIED, crash_site, is_out_of_space},
+    refusals::{DIED, INTERRUPTED, crash_site, is_out_of_space, is_tag},
     resuming::Resumed,
     streams::{Streamed, Streams},
 };

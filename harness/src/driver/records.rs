@@ -173,6 +173,8 @@ pub(super) fn is_open(request: &Value) -> Found<bool> {
 }
 
 impl ShellRow {
+    pub const NO_ANCHOR: &str = "this build's shell rows have no activityRunStartedAt";
+
     pub fn background_tasks(&self) -> Found<Vec<BackgroundTask>> {
         self.get("pendingBackgroundTasks")
     }

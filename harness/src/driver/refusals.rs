@@ -8,6 +8,10 @@ use crate::Error;
 
 /// The code of a refusal in which the server broke, or could not decode the request.
 pub const DIED: &str = "Die";
+/// The code of one in which the request was cut short, and T3 gave no words.
+pub const INTERRUPTED: &str = "Interrupt";
+/// The code of a tool's error that has none of its own.
+pub(super) const TOOL_ERROR: &str = "tool_error";
 
 /// How Node, SQLite and the system say that a write found no room.
 const NO_SPACE: [&str; 6] =
@@ -15,6 +19,11 @@ const NO_SPACE: [&str; 6] =
 
 pub fn is_out_of_space(text: &str) -> bool {
     NO_SPACE.iter().any(|words| text.contains(words))
+}
+
+/// Whether a code names only the class of an error, and so fits any refusal of the same request.
+pub fn is_tag(code: &str) -> bool {
+    code == TOOL_ERROR || code.starts_with(char::is_uppercase) && code != DIED && code != INTERRUPTED
 }
 
 /// The command or the method that the server broke in, if that is what this error is.
@@ -36,7 +45,7 @@ pub(super) fn failure(method: &str, what: &str, cause: Option<&Cause>) -> Error 
         }
         Some(Cause::Die { defect }) => Error::refused(DIED, format!("{what}: {}", words(defect))),
         Some(Cause::Fail { error }) => Error::refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
-        Some(Cause::Interrupt) | None => Error::refused("Interrupt", "it was interrupted"),
+        Some(Cause::Interrupt) | None => Error::refused(INTERRUPTED, "it was interrupted"),
     }
 }
 

@@ -12,8 +12,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
+use super::{
+    refusals::TOOL_ERROR,
+    vocabulary::{self, Word},
+};
 use crate::{Error, Result};
 
+const DELEGATE: &str = "delegate_task";
 const SEND: &str = "t3_thread_send";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -62,7 +67,7 @@ pub fn delegate(task: &str, target: Option<(String, String)>, mut options: Map<S
         options.entry("target").or_insert(target);
     }
     options.entry("mode").or_insert("async".into());
-    call("delegate_task", options)
+    call(DELEGATE, options)
 }
 
 /// Whether a delegation with these options returns only when the child has finished.
@@ -75,12 +80,15 @@ pub fn drop_wait(options: &mut Map<String, Value>) {
     options.retain(|option, _| option != "mode" && option != "timeoutMs");
 }
 
-/// The arguments that hold an id.
-pub fn id_arguments(args: &mut Map<String, Value>) -> impl Iterator<Item = &mut String> {
-    args.iter_mut().filter_map(|(name, value)| match value {
-        Value::String(id) if name.ends_with("Id") => Some(id),
-        _ => None,
-    })
+/// Whether a call is one that returns only when another thread has finished.
+pub fn waits(call: &Call) -> bool {
+    call.tool == "t3_thread_wait" || call.tool == DELEGATE && waits_for_child(&call.args)
+}
+
+/// What it means, if the target did not list the tool.
+pub fn missing(tool: &str, reply: &ToolReply) -> Option<Error> {
+    let Some(Missed::NoSuchTool(listed)) = &reply.missed else { return None };
+    Some(vocabulary::missing(Word::Tool, tool, listed.iter().map(String::as_str)))
 }
 
 /// A result comes as structured content, or as JSON in the text.
@@ -96,7 +104,7 @@ pub fn refusal(reply: &ToolReply) -> Option<Refusal> {
     match failure {
         _ if reply.missed == Some(Missed::NoAnswer) => None,
         Some(tag) => Some(Refusal::new(content["code"].as_str().unwrap_or(tag), message())),
-        None => reply.is_error.then(|| Refusal::new("tool_error", message())),
+        None => reply.is_error.then(|| Refusal::new(TOOL_ERROR, message())),
     }
 }
 

@@ -92,7 +92,8 @@ pub fn misspelling<'a>(word: Word, name: &str, listed: impl IntoIterator<Item = 
 
 /// What it means that a build has turned a name away. A slip of the pen is the file's fault.
 pub fn missing<'a>(word: Word, name: &str, listed: impl IntoIterator<Item = &'a str>) -> Error {
-    let lacks = || Error::Unsupported(format!("this build has no {} {name}", word.noun_and_names().0));
+    let verb = if matches!(word, Word::Tool) { "lists" } else { "has" };
+    let lacks = || Error::Unsupported(format!("this build {verb} no {} {name}", word.noun_and_names().0));
     misspelling(word, name, listed).map_or_else(lacks, Error::Script)
 }
 

@@ -19,7 +19,7 @@ use crate::{
     },
     operation::Operation,
     process::ProcessFacts,
-    verdict::Judgement,
+    verdict::{Judgement, Verdict},
 };
 
 /// Ties the entries of one operation together. They are counted from 1.
@@ -82,7 +82,7 @@ pub enum Fact {
         thread: ThreadId,
         snapshot: Arc<Snapshot>,
     },
-    /// A thread did not come to rest in time, and the row went on.
+    /// A thread did not come to rest in time. The row fails, and goes on to its checks.
     Restless {
         thread: ThreadId,
         why: String,
@@ -110,6 +110,19 @@ pub struct Place {
     /// The first step of those that it was in flight with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub together: Option<StepId>,
+}
+
+impl Place {
+    /// Whether a row can pass though the step's wait expired: it judges the outcome, or a line of it tolerates any.
+    pub fn may_pass_on_expiry(&self) -> bool {
+        self.name.is_some() || self.is_tolerated && self.line.is_some_and(|line| line > 0)
+    }
+
+    /// Whether this outcome of the step is one that was wanted, or that will do.
+    pub fn allows(&self, error: &Error) -> bool {
+        self.is_tolerated && error.verdict() == Verdict::Fail
+            || self.refused.is_some() && matches!(error, Error::Refused { .. })
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 mod entry;
 mod names;
 mod receipts;
+mod scripts;
 mod thread;
 
 use std::{
@@ -14,10 +15,8 @@ use std::{
 };
 
 use contracts::{
-    hub::Missed,
     journal::Event,
     t3::model::{MessageId, RunId, ThreadId},
-    yaml,
 };
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -26,6 +25,7 @@ pub use self::{
     entry::{Entry, Fact, Joined, NamedRun, NamedThread, Part, Place, Project, ShellFacts, Snapshot, StepId},
     names::{ID, is_id},
     receipts::Input,
+    scripts::Mishap,
     thread::{RunState, ThreadState},
 };
 use crate::{
@@ -102,6 +102,10 @@ impl History {
                 self.take_script_event(thread, &entry.event);
             }
             Fact::Snapshot { thread, snapshot } => self.state_of(thread).snapshot = snapshot.clone(),
+            // What follows a step that the target lacks could only fail for the lack of it.
+            Fact::Ended { step, error: Some(lacking @ Error::Unsupported(_)) } if self.counts_on(*step) => {
+                self.mistakes.push(lacking.clone());
+            }
             Fact::Ended { error: Some(_), .. } | Fact::Restless { .. } => {
                 let asking = self.threads().filter(|(_, thread)| thread.is_asking()).map(|(id, _)| id.clone());
                 self.asking.insert(self.entries.len(), asking.collect());
@@ -109,6 +113,13 @@ impl History {
             _ => {}
         }
         self.entries.push(entry);
+    }
+
+    /// Whether the steps after this one take it as done: its outcome is neither tolerated nor named for a check.
+    fn counts_on(&self, step: StepId) -> bool {
+        self.entries.iter().rev().any(|entry| {
+            matches!(&entry.fact, Fact::Began { step: its, place, .. } if *its == step && !place.is_tolerated && place.name.is_none())
+        })
     }
 
     fn state_of(&mut self, thread: &ThreadId) -> &mut ThreadState {
@@ -123,9 +134,7 @@ impl History {
             }
             Event::Called { tool, reply: Some(reply), .. } => {
                 self.sent_by_scripts.extend(tools::sent_message(tool, reply));
-                if let Some(Missed::NoSuchTool(listed)) = &reply.missed {
-                    self.mistakes.push(missing_tool(tool, listed));
-                }
+                self.mistakes.extend(tools::missing(tool, reply));
             }
             _ => {}
         }
@@ -140,7 +149,7 @@ impl History {
         self.asking.get(&place).map_or(&[], Vec::as_slice)
     }
 
-    /// The scripts that could not be played, and the tools that were not there.
+    /// The scripts that could not be played, and the tools and the features that were not there. Each ends a row.
     pub fn mistakes(&self) -> &[Error] {
         &self.mistakes
     }
@@ -176,13 +185,5 @@ impl History {
             Ok(is_unasked && task.is_none_or(|task| message.reports_task(task)))
         };
         thread.unnamed_runs().filter_map(move |(id, run)| is_wake(run).map(|is| is.then_some(id)).transpose())
-    }
-}
-
-/// A slip of the pen is the file's fault. Any other tool is one that this build does not have.
-fn missing_tool(tool: &str, listed: &[String]) -> Error {
-    match listed.iter().any(|other| strsim::damerau_levenshtein(&tool.to_lowercase(), other) <= 2) {
-        true => Error::Script(yaml::unknown("tool", tool, listed.iter().map(String::as_str))),
-        false => Error::Unsupported(format!("this build lists no tool {tool}")),
     }
 }

@@ -47,6 +47,11 @@ impl History {
         self.name_of(thread).unwrap_or("an unnamed thread").to_owned()
     }
 
+    /// A [`Fact::Restless`](super::Fact::Restless) in words.
+    pub fn unrest(&self, thread: &ThreadId, why: &str) -> String {
+        format!("{} did not come to rest: {why}", self.label(thread))
+    }
+
     /// The thread with this name or id.
     pub fn thread(&self, name: &str) -> Result<&NamedThread> {
         let by_id = || self.named_threads.get(self.name_of(&ThreadId(name.to_owned()))?);

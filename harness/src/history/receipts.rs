@@ -66,7 +66,8 @@ impl Receipts {
 
     fn identify(&self, input: &str) -> Option<MessageId> {
         let (run, first) = self.current.as_ref()?;
-        // The longest that fits. Of equal ones it is the oldest that has not come, or else the newest once more.
+        // The input "go\non" has both "go" and "go\non" on lines of their own, and counts for "go\non". With two
+        // messages "go", the first "go" to come counts for the older, the second for the newer, and so does a third.
         let best = |ids: Option<&Vec<MessageId>>, fits: &dyn Fn(&Stored) -> bool| {
             let fitting = ids?.iter().enumerate().filter_map(|(age, id)| {
                 let stored = self.messages.get(id).filter(|stored| fits(stored))?;

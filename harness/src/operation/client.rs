@@ -27,7 +27,7 @@ pub struct AnyCommand {
 
 impl Arguments for AnyCommand {
     fn names(&mut self) -> Vec<Name<'_>> {
-        self.thread.iter_mut().map(Name::Thread).chain(self.with.values_mut().flat_map(Name::in_json)).collect()
+        self.thread.iter_mut().map(Name::Thread).chain(Name::in_fields(&mut self.with)).collect()
     }
 
     fn check(&self) -> Result<(), Problem> {
@@ -64,7 +64,7 @@ pub struct AnyRpc {
 impl Arguments for AnyRpc {
     fn names(&mut self) -> Vec<Name<'_>> {
         let given = self.name.iter().map(|name| Name::Gives(name, Kind::Value));
-        self.with.values_mut().flat_map(Name::in_json).chain(given).collect()
+        Name::in_fields(&mut self.with).chain(given).collect()
     }
 
     fn check(&self) -> Result<(), Problem> {

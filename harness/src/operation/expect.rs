@@ -16,6 +16,7 @@ use serde_json::{Map, Value, json};
 
 use super::{About, Arguments, Invariant, Name, Problem, values};
 use crate::{
+    driver::vocabulary::{Word, misspelling},
     expression::Expression,
     verdict::{Check, Verdict},
 };
@@ -37,8 +38,8 @@ macro_rules! checks {
             /// Or a named result, for `value`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub result: Option<String>,
-            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs`, `requests` and `journal`, or over the
-            /// result's fields. `show` prints them.
+            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs`, `requests` and `journal`, or
+            /// over the result's fields. `show` prints them.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub value: Option<Expression>,
             /// A file of the thread's folder. Its text, or null, is what `is` is held against, and `file` in `value`.
@@ -53,7 +54,7 @@ macro_rules! checks {
             /// A word for this moment. It goes before the name of each value, as in `restarted.shells`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub at: Option<String>,
-            /// Let this long pass first, to show that nothing more happens.
+            /// The checks must hold from now until this long has passed. `within` excuses nothing in that time.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub quiet: Option<Period>,
             /// Observe again until every check passes, for at most this long. For what a target does in its own time.
@@ -216,6 +217,12 @@ impl Arguments for Expect {
         misfit.map_or(Ok(()), |message| Err(Problem::new("", message)))?;
         if let (Some(name), None) = (read.iter().find(|name| RUN_CHECKS.contains(name)), &self.run) {
             return Err(Problem::new(name, format!("`{name}` belongs to a run, so give `run` in place of `thread`")));
+        }
+        let provider = self.provider_status.iter().flatten().map(|status| (Word::ProviderStatus, status.as_str()));
+        let attempts = self.attempts.iter().flatten().flatten();
+        let attempts = attempts.filter_map(|attempt| Some((Word::AttemptStatus, attempt.rsplit_once(": ")?.1)));
+        for (word, status) in provider.chain(attempts) {
+            misspelling(word, status, []).map_or(Ok(()), |complaint| Err(Problem::new(status, complaint)))?;
         }
         let mut patterns = self.prompt.iter().chain(&self.reply).flatten();
         patterns.try_for_each(|text| Regex::new(text).map(drop).map_err(|error| Problem::new(text, error.to_string())))

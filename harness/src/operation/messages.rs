@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Arguments, Attachment, Kind, Name, Problem, Traits, is_default};
-use crate::driver::tools::{self, DelegateResult, SendResult};
+use crate::driver::tools::{DelegateResult, SendResult};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -84,14 +84,15 @@ pub struct Delegate {
     /// The fake to run the child on. The default is the parent's.
     #[serde(default, skip_serializing_if = "is_default")]
     pub provider: Option<Provider>,
-    /// More arguments of `delegate_task`, under T3's names.
+    /// More arguments of `delegate_task`, under T3's names. Any text may be a `$name`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub options: Map<String, Value>,
 }
 
 impl Arguments for Delegate {
     fn names(&mut self) -> Vec<Name<'_>> {
-        vec![Name::Thread(&mut self.from), Name::MayGive(&mut self.name, Kind::Thread)]
+        let used = [Name::Thread(&mut self.from)].into_iter().chain(Name::in_fields(&mut self.options));
+        used.chain([Name::MayGive(&mut self.name, Kind::Thread)]).collect()
     }
 
     fn traits(&self) -> Traits<'_> {
@@ -119,7 +120,7 @@ pub struct CallTool {
     pub from: String,
     /// The tool's name.
     pub tool: String,
-    /// Its arguments. One that ends in `Id` may be a `$name`, as in `play`.
+    /// Its arguments. Any text may be a `$name`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub args: Map<String, Value>,
     /// A new name for the result.
@@ -129,7 +130,7 @@ pub struct CallTool {
 
 impl Arguments for CallTool {
     fn names(&mut self) -> Vec<Name<'_>> {
-        let used = [Name::Thread(&mut self.from)].into_iter().chain(tools::id_arguments(&mut self.args).map(Name::Id));
+        let used = [Name::Thread(&mut self.from)].into_iter().chain(Name::in_fields(&mut self.args));
         used.chain(self.name.iter().map(|name| Name::Gives(name, Kind::Value))).collect()
     }
 

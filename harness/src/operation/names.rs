@@ -1,6 +1,6 @@
 //! The names in an operation's arguments.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::expression::{Expression, is_placeholder};
 
@@ -11,9 +11,7 @@ pub enum Name<'a> {
     Run(&'a mut String),
     /// A result or a value.
     Value(&'a str),
-    /// An id that is passed on as it is, unless it is a [`Placeholder`].
-    Id(&'a mut String),
-    /// A text in JSON, which may be a placeholder for a value of any type.
+    /// A text in JSON, which may be a [`Placeholder`] for a value of any type.
     Json(&'a mut Value),
     /// A placeholder in an expression.
     Mentions(&'a str),
@@ -60,9 +58,13 @@ impl<'a> Name<'a> {
         match value {
             Value::String(_) => vec![Self::Json(value)],
             Value::Array(items) => items.iter_mut().flat_map(Self::in_json).collect(),
-            Value::Object(fields) => fields.values_mut().flat_map(Self::in_json).collect(),
+            Value::Object(fields) => Self::in_fields(fields).collect(),
             _ => Vec::new(),
         }
+    }
+
+    pub fn in_fields(fields: &'a mut Map<String, Value>) -> impl Iterator<Item = Self> {
+        fields.values_mut().flat_map(Self::in_json)
     }
 
     pub fn in_expression(expression: &'a Expression) -> impl Iterator<Item = Self> {

@@ -7,15 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Arguments, Kind, Name, Problem, Traits, is_default};
-use crate::driver::tools;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Play {
     /// A thread in a held turn.
     pub thread: String,
-    /// Script steps. As the value of a `call`'s `…Id` argument, `$T` is the id of the thread T, `$K.task` the task id
-    /// of the child K, and `$second.run` the id of the run named second.
+    /// Script steps. Any text in a `call`'s arguments may be a `$name`: `$T` is the id of the thread T, `$K.task` the
+    /// task id of the child K, and `$second.run` the id of the run named second.
     pub steps: Vec<script::Step>,
     /// Other steps for a thread that runs on one of these providers.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -28,8 +27,8 @@ pub struct Play {
 impl Arguments for Play {
     fn names(&mut self) -> Vec<Name<'_>> {
         let calls = self.steps.iter_mut().chain(self.instead.values_mut().flatten()).flat_map(script::Step::calls);
-        let ids = calls.flat_map(|call| tools::id_arguments(&mut call.args)).map(Name::Id);
-        [Name::Thread(&mut self.thread)].into_iter().chain(ids).collect()
+        let arguments = calls.flat_map(|call| Name::in_fields(&mut call.args));
+        [Name::Thread(&mut self.thread)].into_iter().chain(arguments).collect()
     }
 
     fn traits(&self) -> Traits<'_> {

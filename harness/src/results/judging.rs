@@ -2,14 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use contracts::journal::Event;
 use serde_json::{Map, Value};
 
 use super::Moment;
 use crate::{
     Error, check,
-    driver::tools,
-    history::{Fact, History, Place, StepId},
+    history::{Fact, History, Mishap, Place, StepId},
     operation::Operation,
     verdict::{Check, Judgement, Verdict},
 };
@@ -22,6 +20,8 @@ pub struct Assessment {
     pub remarks: Vec<String>,
     /// Each failure that is no check's, in words.
     failures: Vec<(Verdict, String)>,
+    /// The worst that any step's checks came to.
+    of_checks: Option<Verdict>,
     /// How many checks have had each name.
     names: HashMap<String, usize>,
 }
@@ -29,10 +29,13 @@ pub struct Assessment {
 impl Assessment {
     pub fn of(history: &History) -> Self {
         let mut assessment = Self::default();
-        let (mut open, mut judged) = (HashMap::<StepId, _>::new(), HashMap::new());
+        let (mut open, mut judged, mut tolerant) = (HashMap::<StepId, _>::new(), HashMap::new(), HashSet::new());
         for entry in history.entries() {
             match &entry.fact {
-                Fact::Began { step, operation, place } => drop(open.insert(*step, (operation, place))),
+                Fact::Began { step, operation, place } => {
+                    open.insert(*step, (operation, place));
+                    tolerant.extend(place.is_tolerated.then_some(*step));
+                }
                 Fact::Judged { step, judgement } => drop(judged.insert(*step, judgement)),
                 Fact::Ended { step, error } => {
                     if let Some((operation, place)) = open.remove(step) {
@@ -41,19 +44,19 @@ impl Assessment {
                     }
                 }
                 Fact::Restless { thread, why } => {
-                    assessment.remarks.push(format!("{} did not come to rest: {why}", history.label(thread)));
+                    assessment.fail("", &Error::Unexpected(history.unrest(thread, why)));
                 }
                 Fact::Stopped { error } => assessment.fail("", error),
                 _ => {}
             }
         }
         history.mistakes().iter().for_each(|mistake| assessment.fail("", mistake));
-        assessment.note_scripts(history);
+        assessment.take_mishaps(history, &tolerant);
         assessment
     }
 
     pub fn verdict(&self) -> Verdict {
-        self.failures.iter().map(|(verdict, _)| *verdict).fold(Verdict::of(&self.checks), Verdict::max)
+        self.failures.iter().map(|(verdict, _)| *verdict).chain(self.of_checks).max().unwrap_or(Verdict::Pass)
     }
 
     /// Whether it failed, and a check saw the fault: an `expect`, an invariant, a wake, or a refusal that was wanted. A
@@ -64,7 +67,8 @@ impl Assessment {
 
     pub fn reason(&self) -> Option<String> {
         let proves_nothing = self.failures.is_empty() && self.verdict() == Verdict::Unsupported;
-        let checks = self.checks.iter().filter(|check| proves_nothing || check.verdict == Verdict::Fail);
+        let telling = if proves_nothing { Verdict::Unsupported } else { Verdict::Fail };
+        let checks = self.checks.iter().filter(|check| check.verdict == telling);
         let reasons: Vec<_> =
             checks.map(Check::complaint).chain(self.failures.iter().map(|(_, why)| why.clone())).collect();
         (!reasons.is_empty()).then(|| reasons.join("; "))
@@ -107,6 +111,7 @@ impl Assessment {
         let run = if let Operation::Expect(expect) = operation { expect.run.clone() } else { None };
         let operation = operation.name().to_owned();
         let mut moment = Moment { at, operation, step, values: Map::new(), run, checks: Vec::new() };
+        self.of_checks = self.of_checks.max(Some(judgement.verdict()));
         let observations = judgement.checks.len();
         for (index, check) in judgement.checks.into_iter().chain(judgement.agreements).enumerate() {
             let name =
@@ -142,37 +147,16 @@ impl Assessment {
         }
     }
 
-    /// A script goes on after a refusal or a failed command, as an agent does, so a reader has to be told of them.
-    fn note_scripts(&mut self, history: &History) {
-        let reported: HashSet<_> = history
-            .entries()
-            .iter()
-            .filter_map(|entry| match &entry.fact {
-                Fact::Ended { error: Some(Error::Refused { message, .. }), .. } => Some(message),
-                _ => None,
-            })
-            .collect();
-        let (mut refused, mut commands) = (Vec::new(), HashMap::new());
-        for entry in history.entries() {
-            let Fact::Provider { thread, entry } = &entry.fact else { continue };
-            match &entry.event {
-                Event::Called { tool, reply: Some(reply), .. } if reply.missed.is_none() => {
-                    if let Some(refusal) = tools::refusal(reply).filter(|refusal| !reported.contains(&refusal.message))
-                    {
-                        self.remarks.push(format!("{tool} was refused to {}: {refusal}", history.label(thread)));
-                        refused.push(format!("{tool}: {}", refusal.code));
-                    }
-                }
-                Event::Unavailable { step, reason } => {
-                    self.remarks.push(format!("{} could not use `{step}`: {reason}", history.label(thread)));
-                }
-                Event::ShellStarted { id, command, background: false, .. } => drop(commands.insert(id, command)),
-                Event::ShellEnded { id, exit_code: Some(code @ 1..) } => {
-                    let failed = commands.get(id).map(|command| format!("`{command:.80}` exited with {code}"));
-                    self.remarks.extend(failed.map(|failed| format!("in {}, {failed}", history.label(thread))));
-                }
-                _ => {}
+    /// A script goes on after a refusal or a failed command, as an agent does. But the row has then not done what it
+    /// says, so it passes only if it tolerates that.
+    fn take_mishaps(&mut self, history: &History, tolerant: &HashSet<StepId>) {
+        let (would_pass, mut refused) = (self.verdict() == Verdict::Pass, Vec::new());
+        for Mishap { verdict, words, refusal, steps } in history.mishaps() {
+            if would_pass && !steps.iter().any(|step| tolerant.contains(step)) {
+                self.failures.push((verdict, format!("{words} (if that is meant, `try` its step with `tolerate`)")));
             }
+            self.remarks.push(words);
+            refused.extend(refusal);
         }
         if !refused.is_empty() {
             refused.sort();

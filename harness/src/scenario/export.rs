@@ -7,11 +7,11 @@ use serde_json::{Map, Value, json};
 
 use super::{Line, Scenario, Step, Try};
 use crate::{
-    Error, Result,
+    Error, Result, check,
     driver::tools,
     error::Context,
     history::{Fact, History, StepId},
-    operation::{Expect, Name, Observation, Operation},
+    operation::{Effect, Expect, Name, Observation, Operation},
 };
 
 /// What the history says of one operation.
@@ -23,6 +23,8 @@ struct Taken<'a> {
     /// The first step of those that it was in flight with.
     together: Option<StepId>,
     is_accepted: bool,
+    /// Whether a script met a refusal or a failed shell by it.
+    has_mishap: bool,
     error: Option<&'a Error>,
     name: Option<&'a String>,
     recorded: Option<&'a Map<String, Value>>,
@@ -37,7 +39,7 @@ pub struct Heading {
 }
 
 /// The YAML of a scenario with each operation that reached the target, and an `expect` for all that was observed.
-/// A refusal is expected again, and a wait that expired is made again, so it fails the replay until it is mended.
+/// A refusal is expected again with its reason, and a wait that expired is made again, so it fails the replay until it is mended.
 pub fn export(history: &History, heading: Heading) -> Result<String> {
     let mut steps = HashMap::<StepId, Taken>::new();
     for (position, entry) in history.entries().iter().enumerate() {
@@ -59,6 +61,9 @@ pub fn export(history: &History, heading: Heading) -> Result<String> {
             Fact::Run(named) => steps.entry(named.step).or_default().name = Some(&named.name),
             _ => {}
         }
+    }
+    for step in history.mishaps().into_iter().flat_map(|mishap| mishap.steps) {
+        steps.entry(step).or_default().has_mishap = true;
     }
     let mut steps: Vec<_> = steps.into_values().filter(|taken| taken.position.is_some()).collect();
     steps.sort_by_key(|taken| taken.position);
@@ -106,15 +111,19 @@ impl Taken<'_> {
             }
             _ => {}
         }
+        let tolerate = self.has_mishap && self.error.is_none() && operation.effect() != Effect::Looks;
         let refused = match self.error {
+            None if tolerate => None,
             None => return vec![Step::Do(operation)],
             Some(Error::Cancelled) if self.is_accepted => return vec![Step::Do(operation)],
             // These never reached the target.
             Some(Error::Cancelled | Error::Invalid(_)) if !self.is_accepted => return Vec::new(),
-            Some(Error::Refused { code, .. }) if !self.is_accepted || code == Error::GAVE_UP => Some(code.clone()),
+            Some(Error::Refused { code, message, .. }) if !self.is_accepted || code == Error::GAVE_UP => {
+                Some(check::refusal_words(history, code, message))
+            }
             Some(_) => None,
         };
-        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused, tolerate: false, name: None }))]
+        vec![Step::Try(Box::new(Try { step: Step::Do(operation).into(), refused, tolerate, name: None }))]
     }
 }
 

@@ -29,10 +29,11 @@ pub struct Try {
     /// The step.
     #[schemars(with = "Written")]
     pub step: Line,
-    /// The target must refuse it, with these words in its code or its message.
+    /// The target must refuse it, with these words in its reason: its message, or a code such as `thread_not_found`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refused: Option<String>,
-    /// Whatever the target makes of it will do, as for the loser of a race. The row remarks on it.
+    /// Whatever the target makes of it will do, as for the loser of a race. So will a script's call that is refused
+    /// meanwhile, or its shell that fails. The row remarks on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub tolerate: bool,
     /// A new name for what came of it: `outcome` is `done`, `refused`, `expired` or `impossible`, and `refusal` has

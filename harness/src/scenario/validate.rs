@@ -118,7 +118,6 @@ impl Names {
                 (Name::Thread(name), _) => known("thread", name, &self.threads)?,
                 (Name::Run(name), _) => known("run", name, &self.runs)?,
                 (Name::Value(name), _) => known("result", name, &self.values)?,
-                (Name::Id(text), _) => self.placeholder(text)?,
                 (Name::Mentions(text), _) => self.placeholder(text)?,
                 (Name::Json(text), _) => text.as_str().filter(|text| is_placeholder(text)).map_or(Ok(()), |text| {
                     let advise = |problem: Problem| format!("{}. For a plain `$`, write `$$`", problem.message);

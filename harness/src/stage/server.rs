@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{Read, Seek, SeekFrom},
+    io::{self, Read, Seek, SeekFrom},
     net::SocketAddr,
     path::PathBuf,
     sync::Arc,
@@ -29,6 +29,8 @@ use crate::{
 
 /// How long a server has between SIGTERM and SIGKILL. Some builds never exit by themselves.
 const GRACE: Duration = Duration::from_secs(15);
+/// How far back a thread's trouble is sought in a log that all rows share.
+const RECENT_LOG_BYTES: u64 = 8 << 20;
 
 /// The server from one start to the next stop.
 pub struct Server {
@@ -154,6 +156,24 @@ impl Stage {
         let log = self.home.scratch.join(driver::new_id());
         let ended = self.keeper.start(self.launch(args, String::new(), log.clone())).await?.ended().await;
         Ok((ended.success, String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned()))
+    }
+
+    /// What the end of the server's log says went wrong for a thread.
+    pub(crate) fn logged_trouble(&self, thread: &ThreadId) -> Option<String> {
+        let log = self.log_since(self.log_length().saturating_sub(RECENT_LOG_BYTES)).ok()?;
+        driver::log::trouble_of(&log, thread).map(|trouble| self.hub.mask(trouble))
+    }
+
+    /// How long the server's log is now.
+    pub(crate) fn log_length(&self) -> u64 {
+        fs::metadata(self.home.log()).map_or(0, |log| log.len())
+    }
+
+    pub(super) fn log_since(&self, length: u64) -> io::Result<String> {
+        let (mut file, mut log) = (File::open(self.home.log())?, Vec::new());
+        file.seek(SeekFrom::Start(length))?;
+        file.read_to_end(&mut log)?;
+        Ok(String::from_utf8_lossy(&log).into_owned())
     }
 
     /// A target error with the end of the server's log.

@@ -1,10 +1,6 @@
 //! Signs that the machine ran out of something. A row then fails in any number of ways, and none is the target's fault.
 
-use std::{
-    fs::{self, File},
-    io::{Read, Seek, SeekFrom},
-    path::Path,
-};
+use std::path::Path;
 
 use nix::sys::statvfs::statvfs;
 
@@ -15,18 +11,10 @@ use crate::{Error, driver, process};
 const LEAST_FREE_BYTES: u128 = 4 << 20;
 
 impl Stage {
-    /// How long the server's log is now.
-    pub(crate) fn log_length(&self) -> u64 {
-        fs::metadata(self.home.log()).map_or(0, |log| log.len())
-    }
-
     /// An error, if there is a sign that we or the server ran out of something since the log was this long.
     pub(crate) fn shortage(&self, log_length: u64) -> Option<Error> {
-        let mut log = Vec::new();
-        let read = File::open(self.home.log())
-            .and_then(|mut file| file.seek(SeekFrom::Start(log_length)).and_then(|_| file.read_to_end(&mut log)));
         let trouble = self.hub.trouble();
-        let said = format!("{} {:?} {trouble:?}", String::from_utf8_lossy(&log), read.err());
+        let said = format!("{} {trouble:?}", self.log_since(log_length).unwrap_or_else(|error| error.to_string()));
         let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
 
         let full = [&self.home.root, &self.home.scratch].into_iter().find(|folder| is_full(folder));

@@ -60,8 +60,7 @@ fn all_standstills(history: &History) -> Vec<Standstill<'_>> {
                 }
             }
             Fact::Restless { thread, why } => {
-                let name = history.label(thread);
-                stand(vec![name.clone()], "rest", format!("{name} did not come to rest: {why}"));
+                stand(vec![history.label(thread)], "rest", history.unrest(thread, why));
             }
             Fact::Provider { entry, .. } => is_excused |= matches!(entry.event, Event::Hung | Event::Withheld { .. }),
             _ => {}
