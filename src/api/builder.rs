@@ -38,6 +38,18 @@ pub struct Builder {
     timeout: Duration,
 }
 
+impl Understudy {
+    /// Launches the built-in reference with the Claude fake.
+    pub async fn launch() -> Result<Self> {
+        Self::builder().launch().await
+    }
+
+    /// Chooses another binary, target, provider, setting or deadline.
+    pub fn builder() -> Builder {
+        Builder::new()
+    }
+}
+
 impl Builder {
     pub(super) fn new() -> Self {
         let (target, provider) = ("builtin:after".into(), contracts::Provider::default());

@@ -8,7 +8,6 @@ use harness::{
 };
 
 use super::{
-    builder::Builder,
     checked::require_pass,
     error::{Error, Result},
     message::{Message, Sent},
@@ -57,16 +56,6 @@ fn short<T: From<String>>(name: &str) -> Short<T> {
 }
 
 impl Understudy {
-    /// Launches the built-in reference with the Claude fake.
-    pub async fn launch() -> Result<Self> {
-        Self::builder().launch().await
-    }
-
-    /// Chooses another binary, target, provider, setting or deadline.
-    pub fn builder() -> Builder {
-        Builder::new()
-    }
-
     /// The temporary folder with the server's home, project and log, and the journal.
     pub fn home(&self) -> &Path {
         self.director.stage().home()

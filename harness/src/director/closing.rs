@@ -6,8 +6,8 @@ use super::{Director, detached::Detached};
 use crate::{Error, Result, history::Part, polling::Polling};
 
 impl Director {
-    /// Ends a row: awaits the mistakes of detached steps, wants each fault to have fired, and reads each thread's rows
-    /// once more, as evidence.
+    /// Ends a row: awaits the mistakes of detached steps, wants the target up and each fault to have fired, and
+    /// reads each thread's rows once more, as evidence.
     pub async fn read_last(&self) {
         // In a row that stopped early, a fault may well have waited for a later step.
         let has_stopped = || self.history(|history| history.has_stopped_early());
@@ -18,6 +18,9 @@ impl Director {
             {
                 self.stop_with(error);
             }
+        }
+        if !self.stage.is_up() && !has_stopped() {
+            self.stop_with(self.stage.with_log("the target went away before the row's end"));
         }
         let unfired = self.history(|history| history.unfired_faults());
         if !unfired.is_empty() && !has_stopped() {

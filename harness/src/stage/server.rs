@@ -181,6 +181,8 @@ impl Stage {
         if let Some(Attached { address, home, .. }) = &self.config.target.attached {
             return Error::Target(format!("{problem}. It should be at {address}, on the home {}", home.display()));
         }
+        let full = self.full_disk().map(|cause| format!(", and {cause}"));
+        let problem = problem.to_owned() + &full.unwrap_or_default();
         let log = fs::read(self.home.log()).unwrap_or_default();
         let log = self.hub.secrets().mask(String::from_utf8_lossy(&log).into_owned());
         let mut tail: Vec<_> = log.lines().rev().take(20).map(|line| format!("\n  {line:.200}")).collect();

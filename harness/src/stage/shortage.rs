@@ -17,10 +17,10 @@ impl Stage {
         let said = format!("{} {trouble:?}", self.log_since(log_length).unwrap_or_else(|error| error.to_string()));
         let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
 
-        let full = [&self.home.root, &self.home.scratch].into_iter().find(|folder| is_full(folder));
         let mut processes = self.keeper.children().into_iter().chain([std::process::id()]);
-        let cause = if let Some(folder) = full.or(driver::is_out_of_space(&said).then_some(&self.home.root)) {
-            format!("the disk is full at {}; make room there", folder.display())
+        let was_full = || driver::is_out_of_space(&said).then(|| no_room(&self.home.root));
+        let cause = if let Some(full) = self.full_disk().or_else(was_full) {
+            full
         } else if says(&["Too many open files", "EMFILE"]) || processes.any(process::is_short_of_descriptors) {
             "the run ran out of file descriptors; raise `ulimit -n`, or lower --jobs".into()
         } else if says(&["ENOMEM", "Cannot allocate memory", "SQLITE_NOMEM"]) {
@@ -32,6 +32,15 @@ impl Stage {
         };
         Some(Error::Harness(cause))
     }
+
+    /// The words for it, if a disk that the server writes to is full. Its log then has no room to say so.
+    pub(super) fn full_disk(&self) -> Option<String> {
+        [&self.home.root, &self.home.scratch].into_iter().find(|folder| is_full(folder)).map(|folder| no_room(folder))
+    }
+}
+
+fn no_room(folder: &Path) -> String {
+    format!("the disk is full at {}; make room there", folder.display())
 }
 
 fn is_full(folder: &Path) -> bool {

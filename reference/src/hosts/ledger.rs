@@ -2,14 +2,14 @@
 
 use std::{fs, io, path::PathBuf, time::Duration};
 
-use harness::process::ProcessId;
+use harness::{polling::Polling, process::ProcessId};
 use nix::{
     sys::signal::{Signal, killpg},
     unistd::Pid,
 };
-use tokio::time::{sleep, timeout};
 
-use super::process::GRACE;
+/// From SIGTERM to SIGKILL.
+pub const GRACE: Duration = Duration::from_secs(1);
 
 /// A folder with a file for each process, named by its pid.
 pub struct Ledger(PathBuf);
@@ -54,12 +54,8 @@ impl Ledger {
                 let _ = killpg(*pid, signal);
             }
             // They are not this server's children, so there is nothing to wait on.
-            let gone = async {
-                while alive().next().is_some() {
-                    sleep(Duration::from_millis(5)).await;
-                }
-            };
-            let _ = timeout(GRACE, gone).await;
+            let mut polling = Polling::every(5);
+            while alive().next().is_some() && polling.again_within(GRACE).await {}
         }
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::{
     io,
     process::{ExitStatus, Stdio},
     sync::Arc,
-    time::Duration,
 };
 
 use contracts::limits::LINE_BYTES;
@@ -21,10 +20,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::Ledger;
-
-/// From SIGTERM to SIGKILL.
-pub const GRACE: Duration = Duration::from_secs(1);
+use super::ledger::{GRACE, Ledger};
 
 pub struct Launch {
     pub command: Command,

@@ -37,6 +37,16 @@ use crate::{
 /// A thread's place in [`State::threads`]. Threads are never removed.
 pub type Slot = usize;
 
+/// What takes a run out of the queue.
+#[derive(Clone, Copy)]
+pub enum Start {
+    AtOnce,
+    /// The run before it has ended.
+    Drained,
+    Resumed,
+    ByHand,
+}
+
 /// Whom an MCP token stands for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Caller {

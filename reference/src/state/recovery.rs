@@ -5,9 +5,8 @@ use std::sync::Mutex;
 use contracts::t3::model::{MessageId, RunStatus};
 
 use super::{
-    Author, Message, Server, Slot, State, Store, Thread,
+    Author, Message, Server, Slot, Start, State, Store, Thread,
     records::{Event, LostWork},
-    runs::Start,
     store::{StoreError, Stored},
 };
 use crate::{hosts::Hosts, rules::Rules, settings::Settings};

@@ -9,21 +9,11 @@ use contracts::{
 };
 
 use super::{
-    Message, Slot, State,
+    Message, Slot, Start, State,
     records::{Attempt, AttemptReason, AttemptStatus, Event, ProviderTurn, Request, RequestStatus},
     turns::{Exchange, Stop},
 };
 use crate::{new_id, now, rules::Rule};
-
-/// What takes a run out of the queue.
-#[derive(Clone, Copy)]
-pub enum Start {
-    AtOnce,
-    /// The run before it has ended.
-    Drained,
-    Resumed,
-    ByHand,
-}
 
 impl State {
     pub fn send(&mut self, slot: Slot, mut message: Message, mode: SendMode) -> Result<(Delivery, RunId), Refusal> {

@@ -5,9 +5,8 @@ use contracts::t3::{Refusal, model::RunStatus};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Author, Message, Slot, State,
+    Author, Message, Slot, Start, State,
     records::{Event, ProviderThread, Request, RequestStatus},
-    runs::Start,
 };
 use crate::{
     hosts::{Command, Input, News, Report, ThreadSetup, TurnEnd},
