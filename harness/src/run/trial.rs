@@ -67,7 +67,7 @@ pub async fn trial(
     }
     director.read_last().await;
     let mut assessment = director.history(Assessment::of);
-    if assessment.verdict() >= Verdict::Fail
+    if assessment.verdict() != Verdict::Pass
         && let Some(shortage) = stage.shortage(log_length)
     {
         director.stop_with(shortage);
