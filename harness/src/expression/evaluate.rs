@@ -19,7 +19,7 @@ use serde_json::{Map, Value};
 use super::{
     Expression, LANGUAGE,
     comparison::Fit,
-    size,
+    on_deep_stack, size,
     tree::{self, COMPARE, FIELD, GROW, ITEMS, MADE, MASKED},
 };
 
@@ -115,6 +115,14 @@ impl Expression {
         variables: &Map<String, Value>,
         mask: impl Fn(Value) -> Value + Send + Sync + 'static,
     ) -> Evaluated {
+        on_deep_stack("cannot be evaluated", || self.run(variables, mask)).unwrap_or_else(|message| Evaluated {
+            value: Err(Failure { key: None, message }),
+            unseen: Vec::new(),
+            read: Map::new(),
+        })
+    }
+
+    fn run(&self, variables: &Map<String, Value>, mask: impl Fn(Value) -> Value + Send + Sync + 'static) -> Evaluated {
         let (sites, fits) = (vec![Found::default(); self.tree.sites.len()], vec![Fit::Open; self.tree.comparisons]);
         let record = Record { sites, fits, ..Record::default() };
         let (record, mut context) = (Arc::new(Mutex::new(record)), Context::with_env(LANGUAGE.clone()));

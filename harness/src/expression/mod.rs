@@ -24,8 +24,8 @@ use self::tree::Tree;
 
 const MOST_CHARACTERS: usize = 2000;
 const MOST_BRACKETS: usize = 16;
-/// The parser recurses for each operator too, before anything can count them.
-const PARSER_STACK: usize = 64 << 20;
+/// The parser recurses for each operator, before anything can count them, and evaluation a few times for each.
+const STACK: usize = 64 << 20;
 
 static LANGUAGE: LazyLock<Arc<Env>> = LazyLock::new(|| {
     // `a.?b` would take a misspelt field for an empty one.
@@ -52,12 +52,17 @@ impl TryFrom<String> for Expression {
         if depth_of_brackets(&source) > MOST_BRACKETS {
             return Err("the expression has brackets nested deeper than the limit of 16".into());
         }
-        let tree = std::thread::scope(|scope| {
-            let parser = std::thread::Builder::new().stack_size(PARSER_STACK).spawn_scoped(scope, || parse(&source));
-            parser.map_err(|error| error.to_string())?.join().unwrap_or(Err("the expression does not parse".into()))
-        })?;
+        let tree = on_deep_stack("does not parse", || parse(&source))??;
         Ok(Self { source, tree: Arc::new(tree) })
     }
+}
+
+/// `failure` is what to say of the expression if the language panics.
+fn on_deep_stack<T: Send>(failure: &str, work: impl FnOnce() -> T + Send) -> Result<T, String> {
+    std::thread::scope(|scope| {
+        let worker = std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, work);
+        worker.map_err(|error| error.to_string())?.join().map_err(|_| format!("the expression {failure}"))
+    })
 }
 
 fn parse(source: &str) -> Result<Tree, String> {

@@ -133,6 +133,11 @@ fn an_expression_that_would_take_too_much_memory_is_stopped_however_it_grows() {
 }
 
 #[test]
+fn the_deepest_expression_that_is_allowed_can_be_evaluated() {
+    assert_eq!(evaluate(&format!("'a'{}", ".replace('a', 'a')".repeat(48))).value, Ok("a".into()));
+}
+
+#[test]
 fn nested_macros_end() {
     let hundred = format!("{:?}", [0; 100]);
     let source = format!("{hundred}.all(a, {hundred}.all(b, {hundred}.all(c, {hundred}.all(d, true))))");
