@@ -129,7 +129,7 @@ fn beyond_the_checks(text: &mut String, comparison: &Comparison) -> std::fmt::Re
     }
     let noise = differences::noise(comparison);
     noise.first().map_or(Ok(()), |_| writeln!(text, "\n{BOLD}Differed and did not repeat{BOLD:#}"))?;
-    noise.iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))
+    noise.iter().try_for_each(|line| writeln!(text, "  {}", words::cut(&one_line(line), WIDTH - 2)))
 }
 
 /// A changed row shows only what changed, one value to a line. Among such rows, the others' values are dimmed.

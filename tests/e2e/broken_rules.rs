@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{BINARY, Sandbox, ids_with, row};
+use crate::support::{Sandbox, ids_with, row};
 
 /// The rows in which a run continues the clock, so that its anchor is not its own start.
 const CONTINUING: &[&str] = &["R2", "R3", "R4", "R10", "R12", "restart-mid-turn"];
@@ -10,9 +10,8 @@ const CONTINUING: &[&str] = &["R2", "R3", "R4", "R10", "R12", "restart-mid-turn"
 /// Runs `understudy run` with `args` on a reference that breaks `rule`, given as any `t3` executable would be.
 fn run_breaking(rule: &str, args: &[&str]) -> (i32, Value) {
     let sandbox = Sandbox::new();
-    let t3 = sandbox.script("t3", &format!(r#"exec '{BINARY}' __reference after --break {rule} "$@""#));
     // A message that never arrives is found only when the wait for it expires.
-    sandbox.results(&[&["run", "--t3", t3.to_str().unwrap(), "--timeout", "10s"], args].concat())
+    sandbox.results(&[&["run", "--t3", &sandbox.breaking(rule), "--timeout", "10s"], args].concat())
 }
 
 #[track_caller]

@@ -4,14 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::{BINARY, Finished, Sandbox, assert_has, ids_with, repository, row};
+use crate::support::{BINARY, Finished, Sandbox, assert_has, case, ids_with, row};
 
 const FIXED: [&str; 4] = ["--before", "builtin:before", "--after", "builtin:after"];
 const UNDONE: [&str; 4] = ["--before", "builtin:after", "--after", "builtin:before"];
-
-fn case(name: &str) -> String {
-    repository(&format!("tests/cases/{name}.yaml")).display().to_string()
-}
 
 fn run(name: &str, args: &[&str]) -> (i32, Value) {
     let (code, results) = Sandbox::new().results(&[&["run", &case(name)], args].concat());

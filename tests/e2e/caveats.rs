@@ -1,7 +1,5 @@
 //! A row passes only if it did all that it says. A mistake in its file, or a fault of the machine, is an error.
 
-use std::process::Command;
-
 use harness::{
     history::{Entry, History},
     results::Assessment,
@@ -10,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{
     mcp::Mcp,
-    support::{BINARY, Finished, Sandbox, assert_has, repository, row},
+    support::{Sandbox, assert_has, repository, row},
 };
 
 fn case(name: &str, args: &[&str]) -> Value {
@@ -225,13 +223,7 @@ fn a_row_that_fails_on_a_full_disk_is_an_error_that_says_so() {
     let fill = format!("head -c 64M /dev/zero >'{}' || true", sandbox.path("tmp/filler").display());
     let steps = json!([{"start": "T"}, {"play": {"thread": "T", "steps": [{"shell": fill}]}}, {"expect": {"thread": "T", "active": false}}]);
     sandbox.write("own.yaml", json!({"id": "own", "steps": steps}).to_string());
-    let mut small = Command::new("unshare");
-    let script = r#"mount -t tmpfs -o size=16m small "$TMPDIR" && exec "$0" run own.yaml --json"#;
-    small.args(["--map-root-user", "--mount", "sh", "-c", script, BINARY]);
-    let finished = Finished::of(small.current_dir(sandbox.path("")).env("TMPDIR", sandbox.path("tmp")));
-    if ["unshare:", "mount:"].iter().any(|program| finished.stderr.starts_with(program)) {
-        return eprintln!("skipped, since this machine lets no user mount a small disk: {}", finished.stderr);
-    }
+    let Some(finished) = sandbox.on_small_disk("tmp", "16m", r#"exec "$0" run own.yaml --json"#) else { return };
     let results: Value = serde_json::from_str(&finished.stdout).unwrap_or_else(|_| panic!("{finished:#?}"));
     assert_ends(&results["rows"][0], "error", &["the disk is full"]);
     assert_eq!(finished.code, Some(3));

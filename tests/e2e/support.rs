@@ -19,6 +19,11 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// The path of a file in `tests/cases`.
+pub fn case(name: &str) -> String {
+    repository(&format!("tests/cases/{name}.yaml")).display().to_string()
+}
+
 /// The working folder of a test. It is also `$HOME`, and holds `$TMPDIR`.
 pub struct Sandbox(TempDir);
 
@@ -54,6 +59,26 @@ impl Sandbox {
         let mut file = fs::File::options().create_new(true).write(true).mode(0o755).open(&path).unwrap();
         writeln!(file, "#!/bin/sh\n{body}").unwrap();
         path
+    }
+
+    /// A `t3` executable in this folder: the reference with one rule broken. Returns the word for it.
+    pub fn breaking(&self, rule: &str) -> String {
+        self.script(rule, &format!("exec '{BINARY}' __reference after --break {rule} \"$@\""));
+        format!("./{rule}")
+    }
+
+    /// Runs a shell script with `folder` on a disk of this size, and `$0` as the binary. None if this machine lets no
+    /// user mount one.
+    pub fn on_small_disk(&self, folder: &str, size: &str, script: &str) -> Option<Finished> {
+        fs::create_dir_all(self.path(folder)).unwrap();
+        let script = format!("mount -t tmpfs -o size={size} small '{folder}' || exit; {script}");
+        let (usual, mut small) = (self.with_node(&[]), Command::new("unshare"));
+        small.env_clear().envs(usual.get_envs().map(|(name, value)| (name, value.unwrap())));
+        small.args(["--map-root-user", "--mount", "sh", "-c", &script, BINARY]).current_dir(self.path(""));
+        let finished = Finished::of(&mut small);
+        let is_refused = ["unshare:", "mount:"].iter().any(|program| finished.stderr.starts_with(program));
+        is_refused.then(|| eprintln!("skipped, since no small disk can be mounted: {}", finished.stderr));
+        (!is_refused).then_some(finished)
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use contracts::time;
+use contracts::{journal::SPAWN, time};
 use serde_json::{Value, json};
 
 use super::{recording::Subject, spot::Spot, times::During};
@@ -90,6 +90,11 @@ impl Difference {
         let is_status = self.spot.field.to_lowercase().ends_with("status") && self.spot.subject.lasts();
         let is_outcome = matches!(self.spot.subject, Subject::Outcome(_)) && self.spot.field == "outcome";
         matches!(self.aspect, Aspect::Value { .. }) && (is_status || is_outcome)
+    }
+
+    /// Whether it is in how a provider's process was started.
+    pub fn is_in_a_spawn(&self) -> bool {
+        self.spot.what.starts_with(&format!("requests[{SPAWN}]"))
     }
 
     /// Whether one side has a record more, which shows in the counts and places of others.

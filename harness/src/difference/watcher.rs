@@ -24,6 +24,8 @@ use crate::{
 const MOST_READINGS: usize = 6;
 /// A shell sets these for itself, so they tell how a target was launched, and nothing of the target.
 const SHELLS_OWN: [&str; 4] = ["_", "PWD", "OLDPWD", "SHLVL"];
+/// A provider that listens is given whichever port is free.
+const PORT: &str = "--port=";
 
 pub struct Watcher<'a> {
     director: &'a Director,
@@ -33,6 +35,8 @@ pub struct Watcher<'a> {
     shown: HashMap<Subject, Arc<Node>>,
     /// How many events and journal entries each thread had when it was last read.
     sizes: HashMap<ThreadId, usize>,
+    /// How many journal entries all threads had at that time.
+    deeds: usize,
     unnamed: Vec<ThreadId>,
     folders: IndexMap<String, PathBuf>,
 }
@@ -48,7 +52,8 @@ pub async fn next_millisecond() {
 impl<'a> Watcher<'a> {
     pub fn new(director: &'a Director) -> Self {
         let (reader, recording, folders) = (Reader::default(), Recording::default(), IndexMap::new());
-        Self { director, reader, recording, shown: HashMap::new(), sizes: HashMap::new(), unnamed: Vec::new(), folders }
+        let (shown, sizes) = (HashMap::new(), HashMap::new());
+        Self { director, reader, recording, shown, sizes, deeds: 0, unnamed: Vec::new(), folders }
     }
 
     /// Call it before each step.
@@ -83,6 +88,9 @@ impl<'a> Watcher<'a> {
     /// Reads each thread that something has happened to, and the files.
     pub async fn look(&mut self) -> Result<()> {
         for _ in 0..MOST_READINGS {
+            if self.has_a_fake_acted() {
+                self.director.let_all_frames_in().await?;
+            }
             let stirred = self.stirred();
             if stirred.is_empty() {
                 break;
@@ -111,6 +119,11 @@ impl<'a> Watcher<'a> {
 
     pub fn finish(self) -> Recording {
         self.recording
+    }
+
+    fn has_a_fake_acted(&mut self) -> bool {
+        let deeds = self.director.history(|history| history.threads().map(|(_, thread)| thread.journal.len()).sum());
+        std::mem::replace(&mut self.deeds, deeds) != deeds
     }
 
     fn stirred(&mut self) -> Vec<(ThreadId, Subject)> {
@@ -157,6 +170,10 @@ fn whole(thread: &ThreadState, sight: ThreadSight) -> Map<String, Value> {
     let (mut requests, mut answers) = (list("requests"), list("journal"));
     for environment in requests.iter_mut().filter_map(|request| request.pointer_mut("/params/env")?.as_object_mut()) {
         environment.retain(|name, _| !SHELLS_OWN.contains(&name.as_str()));
+    }
+    let arguments = requests.iter_mut().filter_map(|request| request.pointer_mut("/params/args")?.as_array_mut());
+    for argument in arguments.flatten().filter(|word| word.as_str().is_some_and(|word| word.starts_with(PORT))) {
+        *argument = format!("{PORT}<port>").into();
     }
     answers.retain(|event| ANSWER_KINDS.iter().any(|kind| event["kind"] == *kind));
     // A tool's text repeats its structured answer.

@@ -12,7 +12,7 @@ use contracts::{lock, t3::model::RunStatus};
 use tokio::time::Instant;
 
 use super::{Director, detached::Detached, names::Thread};
-use crate::{Result, hub::Agent};
+use crate::{Error, Result, hub::Agent};
 
 /// How long nothing must have happened before a quick wait asks whether the target is still.
 const QUIET: Duration = Duration::from_secs(1);
@@ -46,6 +46,16 @@ impl Director {
     /// Gives the target the time to store what a thread's fake has sent.
     pub(super) async fn let_frames_in(&self, thread: &Thread) -> Result<()> {
         self.read_until_quiet(thread, 2).await.map(drop)
+    }
+
+    /// The same for the fakes of all threads.
+    pub async fn let_all_frames_in(&self) -> Result<()> {
+        let Some(thread) = self.threads().pop() else { return Ok(()) };
+        match self.let_frames_in(&thread).await {
+            // The thread may have been deleted. A refusal takes its turn behind the frames as an answer does.
+            Err(Error::Refused { .. }) => Ok(()),
+            other => other,
+        }
     }
 
     pub(super) fn quiet(&self) -> Quiet {

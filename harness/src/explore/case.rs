@@ -22,8 +22,8 @@ use crate::{
 
 /// How many replays must show a sign before it is shrunk.
 const REPLAYS: usize = 2;
-/// How many a breach gets that misses one, so that its history tells how rare it is.
-const REPLAYS_OF_A_RACE: usize = 5;
+/// How many a breach gets that misses one, so that its history tells how rare it is, and the old build can show it too.
+const REPLAYS_OF_A_RACE: usize = 10;
 /// How many times its scenario must fail on one side, and pass on the other.
 const PROOFS: usize = 3;
 
@@ -84,7 +84,8 @@ impl Case<'_> {
             replays += 1;
             let Some(group) = sighting.group() else {
                 repeats += usize::from(again(&shown, sighting).is_some());
-                if sighting.is_a_death() && repeats < replays {
+                let is_known = self.lab.ledger().lead(&self.signature).was_on_before;
+                if (sighting.is_a_death() || is_known) && repeats < replays {
                     break;
                 }
                 continue;

@@ -63,7 +63,7 @@ pub async fn play(director: &Director, course: Course<'_>, own: &Invariants, rec
     director.history(|history| {
         let unjudged = |invariant: &Invariant| Some((invariant.name(), invariants::left_out(*invariant, history)?));
         trace.unjudged.extend(Invariant::ALL.iter().filter(|_| !real.is_empty()).filter_map(unjudged));
-        trace.has_mishaps = false /*MISHAPS*/;
+        trace.has_mishaps = !history.mishaps().is_empty();
     });
     Ok(Trace { recording: watcher.map(Watcher::finish).unwrap_or_default(), ..trace })
 }

@@ -15,7 +15,7 @@ use crate::{
 
 /// A word with a UUID or a long random part in it. T3 builds its ids from others, with `:` and percent signs.
 pub const ID: &str =
-    r"[\w:%-]*(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{20}|_[0-9a-f]{12})(?:[\w:%-]*\w)?";
+    r"[\w:%-]*(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16}|_[0-9a-f]{12})(?:[\w:%-]*\w)?";
 
 /// Whether a text is one generated id.
 pub fn is_id(text: &str) -> bool {

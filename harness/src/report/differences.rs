@@ -1,5 +1,7 @@
 //! The wording of what differed besides the checks.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::words::{count, cut};
@@ -36,10 +38,13 @@ pub fn causes(comparison: &Comparison) -> Vec<Told> {
     comparison.differences.iter().flat_map(|all| &all.causes).map(told).collect()
 }
 
-/// A line for each difference that did not repeat.
+/// What did not repeat, in a line for each run that told so.
 pub fn noise(comparison: &Comparison) -> Vec<String> {
-    let all = comparison.differences.iter().flat_map(|all| &all.noise);
-    all.map(|(id, noise)| format!("{id}, in {}: {}", rows(noise.rows.iter()), noise.reason)).collect()
+    let mut by_reason = BTreeMap::<&str, Vec<&str>>::new();
+    for (id, noise) in comparison.differences.iter().flat_map(|all| &all.noise) {
+        by_reason.entry(&noise.reason).or_default().push(id);
+    }
+    by_reason.into_iter().map(|(reason, ids)| format!("{reason}: {}", ids.join("; "))).collect()
 }
 
 /// A line for each invariant that is broken in a row that now passes.

@@ -52,7 +52,7 @@ pub fn shell_word(text: &str) -> String {
 }
 
 /// At most `most` characters of `text`.
-pub(super) fn cut(text: &str, most: usize) -> String {
+pub fn cut(text: &str, most: usize) -> String {
     if text.chars().nth(most).is_some() { format!("{text:.0$}…", most - 1) } else { text.to_owned() }
 }
 

@@ -46,15 +46,17 @@ pub struct Rerun {
     pub provider: Provider,
     /// Its one order, if not all are wanted.
     pub order: Option<String>,
+    /// Whether it gets a server of its own even if it could share one.
+    pub is_alone: bool,
 }
 
 impl Rerun {
     pub fn whole(row: &Row) -> Self {
-        Self { id: row.id.clone(), provider: row.provider, order: None }
+        Self { id: row.id.clone(), provider: row.provider, order: None, is_alone: false }
     }
 
     pub fn of(TrialId { id, provider, order }: &TrialId) -> Self {
-        Self { id: id.clone(), provider: *provider, order: Some(order.clone()) }
+        Self { id: id.clone(), provider: *provider, order: Some(order.clone()), is_alone: false }
     }
 }
 
@@ -101,10 +103,11 @@ impl<'a> Run<'a> {
 
     pub(super) async fn again(&self, reruns: &[Rerun]) -> Pass {
         (self.progress)(Progress::Again { trials: reruns.len() });
-        let slot = |Rerun { id, provider, order }: &Rerun| {
+        let slot = |Rerun { id, provider, order, is_alone }: &Rerun| {
             let provider = Some(*provider).filter(|_| !matches!(self.plan.providers, Providers::Default));
             let scenario = self.plan.scenario(id).ok_or_else(|| Error::Harness(format!("there is no row {id}")))?;
             let mut slot = self.slot(scenario, provider, Purpose::Again)?;
+            slot.runs_alone |= is_alone;
             slot.orders.retain(|own| order.as_ref().is_none_or(|order| *order == orders::label(own)));
             Ok(slot)
         };

@@ -13,7 +13,7 @@ use crate::{
         events::Change,
         records::{Absent, Found},
     },
-    history::{Fact, History, Snapshot, ThreadState},
+    history::{Entry, Fact, History, Snapshot, ThreadState},
     operation::{Operation, Stopping},
 };
 
@@ -89,7 +89,10 @@ pub fn stale_requests(history: &History, thread: &ThreadState, found: &mut Vec<B
     let count = |is_it: fn(&&Event) -> bool| thread.journal.iter().filter(is_it).count();
     let was_left_asking =
         count(|event| matches!(event, Event::Asked { .. })) > count(|event| matches!(event, Event::Answered { .. }));
-    if was_left_asking && has_ended_a_run(thread) && !history.threads().any(|(_, any)| any.has_had_requests()) {
+    let has_stored_one = history.threads().any(|(_, any)| any.has_had_requests());
+    // T3 need not store a request that crosses the end of its run.
+    let is_in_a_race = |entry: &Entry| matches!(&entry.fact, Fact::Began { place, .. } if place.together.is_some());
+    if was_left_asking && has_ended_a_run(thread) && !has_stored_one && !history.entries().iter().any(is_in_a_race) {
         return Err(Absent("its provider asked the user, and T3 stored no event for any request".into()));
     }
     require_known_statuses(thread)
