@@ -62,6 +62,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         choice: Option<String>,
     },
+    /// The host answered a request that the script had abandoned.
+    AnsweredLate,
     /// The host has set the session up without the tool that a step needs. The script goes on, as a model would.
     Unavailable { step: String, reason: String },
     /// The host added text to the history without starting a turn.

@@ -234,3 +234,12 @@ fn a_row_that_fails_after_the_target_logged_a_full_disk_is_an_error_though_there
     let steps = "- play: {thread: T, steps: [shell: 'echo SQLITE_FULL >>../../server.log']}\n- expect: {thread: T, active: false}";
     assert_ends(&own(steps, &[]), "error", &["the disk is full"]);
 }
+
+#[test]
+fn an_answer_to_an_abandoned_request_is_seen_to_arrive() {
+    let steps = "- play: {thread: T, steps: [ask: {command: ls, abandon: true}]}\n- answer: {thread: T, allow: true}\n\
+                 - expect: {invariant: takes-effect}";
+    for provider in ["claude", "codex", "opencode"] {
+        assert_ends(&own(steps, &["--provider", provider]), "pass", &[]);
+    }
+}

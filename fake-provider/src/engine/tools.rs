@@ -122,7 +122,8 @@ impl Player {
         let tool = Tool { id: crate::hex_id(), action: Action::Shell(ask.command.into()), only_asks: true };
         self.submit(Event::ToolStarted(&tool)).await;
         if ask.abandon {
-            self.request_permission(&tool);
+            let (answered, link, id) = (self.request_permission(&tool), self.host.link.clone(), self.id.clone());
+            tokio::spawn(async move { answered.await.map(|_| link.note(Some(&id), journal::Event::AnsweredLate)) });
             return Ok(StepResult::Done);
         }
         let allowed = self.seek_permission(&tool).await?.allowed;

@@ -177,6 +177,7 @@ impl Agent {
             Event::Withheld { .. } => state.withholds = true,
             Event::GateLeft { .. } => state.stuck = None,
             Event::Answered { .. } => (state.stuck, state.answers) = (None, state.answers + 1),
+            Event::AnsweredLate => state.answers += 1,
             Event::ShellStarted { id, shell_pid, .. } => {
                 let process = ProcessId::of(*shell_pid);
                 state.shells.push(Shell { id: id.clone(), process, provider_pid: entry.pid, ended: false });

@@ -192,6 +192,7 @@ fn reported(entry: &Entry) -> Option<Happening<'_>> {
         Event::Asked { command } => line(Kind::Gate, "asks the user", Some(command)),
         Event::Answered { choice: Some(choice), .. } => line(Kind::Gate, "is answered", Some(choice)),
         Event::Answered { allowed, .. } => line(Kind::Gate, if *allowed { "is allowed" } else { "is denied" }, None),
+        Event::AnsweredLate => line(Kind::Gate, "is answered, and had gone on", None),
         Event::UnknownRequest { request } => line(Kind::Fault, "gets a request that it does not know", Some(request)),
         Event::Unavailable { step, reason } => line(Kind::Fault, &format!("has no tool for `{step}`"), Some(reason)),
         Event::Injected { text } => line(Kind::Turn, "is given context", Some(text)),
