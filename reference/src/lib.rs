@@ -28,6 +28,9 @@ use clap::{Parser, Subcommand};
 
 use crate::rules::Rules;
 
+/// A thread's place among the state's threads. Threads are never removed.
+type Slot = usize;
+
 #[derive(Parser)]
 #[command(name = "understudy __reference", no_binary_name = true)]
 struct Arguments {

@@ -1,24 +1,18 @@
 //! What `run` and `compare` share: their flags, and what becomes of their result.
 
-use std::{
-    collections::BTreeSet,
-    num::NonZeroUsize,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{collections::BTreeSet, num::NonZeroUsize, path::PathBuf, time::Duration};
 
 use clap::Args;
 use harness::{
-    Error,
     report::words::shell_word,
-    results::{Part, ResultFile},
-    run::{Plan, Providers, Search, write_whole},
+    results::Part,
+    run::{Plan, Providers, Search},
 };
 
 use super::{
-    Exit, Problem,
+    Problem,
     arguments::{Choice, ambient_rules, period, provider_or_all},
-    catalogue, print, report, terminal,
+    catalogue,
 };
 
 #[derive(Args)]
@@ -101,23 +95,4 @@ impl Common {
     pub fn words(&self, subcommand: &str) -> String {
         self.scenarios.iter().fold(subcommand.to_owned(), |words, word| format!("{words} {}", shell_word(word)))
     }
-}
-
-/// Prints and writes what there is, and gives the exit code. It prints first, since the disk may be full.
-pub fn publish(file: &ResultFile, out: &Path, prints_json: bool) -> Result<Exit, Problem> {
-    let sides = file.sides();
-    let breakdown = sides.iter().find_map(|side| side.incomplete.clone().filter(|_| !side.interrupted));
-    if breakdown.is_none() || sides.iter().any(|side| !side.rows.is_empty()) {
-        let json = serde_json::to_string_pretty(file).map_err(std::io::Error::from)? + "\n";
-        print(if prints_json { json.clone() } else { terminal::table(file) });
-        write_whole(&out.join(harness::report::RESULT), &json)?;
-        report::write(file, out)?;
-        if !prints_json {
-            report::point_at(out);
-        }
-    }
-    if let ResultFile::Compared(comparison) = file {
-        comparison.unproved.iter().for_each(|claim| anstream::eprintln!("{}", terminal::harmless(claim)));
-    }
-    breakdown.map_or(Ok(file.conclusion().into()), |why| Err(Error::Target(why).into()))
 }

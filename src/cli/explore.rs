@@ -27,6 +27,7 @@ use super::{
     Exit, Problem,
     arguments::{TARGET_HELP, period},
     catalogue, print,
+    publish::{point_at, write_all},
     terminal::{self, BOLD, harmless},
 };
 
@@ -130,9 +131,9 @@ pub fn publish(search: &Exploration, out: &Path, prints_json: bool) -> Result<Ex
         print(if prints_json { json.clone() } else { text(search, out) });
         write_whole(&out.join(report::RESULT), json)?;
         write_findings(search, &out.join(FINDINGS))?;
-        super::report::write_all(explored::render(search)?, out)?;
+        write_all(explored::render(search)?, out)?;
         if !prints_json {
-            super::report::point_at(out);
+            point_at(out);
         }
     }
     breakdown.map_or(Ok(search.conclusion().into()), |why| Err(Error::Target(why).into()))

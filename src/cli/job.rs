@@ -1,4 +1,4 @@
-//! Carrying out `run` or `compare`: once, or again and again under `--watch`.
+//! What `run` and `compare` have in common, and carrying one out once.
 
 use harness::{
     results::ResultFile,
@@ -7,11 +7,7 @@ use harness::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    Exit, Problem,
-    common::{Common, publish},
-    watch,
-};
+use super::{Exit, Problem, common::Common, publish::publish};
 
 pub trait Job {
     /// The name of each target's folder of homes.
@@ -63,10 +59,7 @@ impl Round<'_> {
     }
 }
 
-pub async fn carry_out<J: Job>(job: J, cancel: &CancellationToken) -> Result<Exit, Problem> {
-    if job.common().watch {
-        return watch::watch(&job, cancel).await;
-    }
+pub async fn once<J: Job>(job: &J, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let plan = job.plan()?;
     let sides = Side::all::<J>(job.targets()?);
     let out = OutDir::claim(job.common().out.as_deref())?;

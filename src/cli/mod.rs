@@ -10,6 +10,7 @@ mod hub;
 mod job;
 mod pause;
 mod problem;
+mod publish;
 mod register;
 mod report;
 mod run;
@@ -78,8 +79,8 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
-        Command::Run(args) => until_signalled(async |cancel| job::carry_out(args, &cancel).await),
-        Command::Compare(args) => until_signalled(async |cancel| job::carry_out(args, &cancel).await),
+        Command::Run(args) => carry_out(&args),
+        Command::Compare(args) => carry_out(&args),
         Command::Explore(args) => until_signalled(async |cancel| explore::explore(args, &cancel).await),
         Command::Report(args) => report::report(&args),
         Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
@@ -132,4 +133,11 @@ async fn follow_launcher(cancel: CancellationToken) {
 /// Prints to standard output. A reader that has gone, as `head` does, is no failure of ours.
 fn print(text: impl std::fmt::Display) {
     let _ = write!(anstream::stdout(), "{text}");
+}
+
+fn carry_out(job: &impl job::Job) -> Result<Exit, Problem> {
+    until_signalled(async |cancel| match job.common().watch {
+        true => watch::watch(job, &cancel).await,
+        false => job::once(job, &cancel).await,
+    })
 }

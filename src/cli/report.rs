@@ -1,4 +1,4 @@
-//! `understudy report`, and the writing of a run's reports.
+//! `understudy report`.
 
 use std::{
     fs,
@@ -7,12 +7,15 @@ use std::{
 
 use clap::Args;
 use harness::{
-    Error, report,
+    report,
     results::{Exploration, ResultFile},
-    run::{FINDINGS, OutDir, write_whole},
+    run::{FINDINGS, OutDir},
 };
 
-use super::{Exit, Problem, common, explore, print};
+use super::{
+    Exit, Problem, explore,
+    publish::{point_at, publish, write_all},
+};
 
 #[derive(Args)]
 pub struct ReportArgs {
@@ -44,7 +47,7 @@ pub fn report(args: &ReportArgs) -> Result<Exit, Problem> {
     let ([folder], None) = (&args.folders[..], &args.out) else { return merge(args) };
     match read(folder)? {
         Stored::Search(search) => write_all(report::explored::render(&search)?, folder)?,
-        Stored::Rows(file) => write(&file, folder)?,
+        Stored::Rows(file) => write_all(report::render(&file)?, folder)?,
     }
     point_at(folder);
     Ok(Exit::Success)
@@ -69,23 +72,11 @@ fn merge(ReportArgs { folders, out }: &ReportArgs) -> Result<Exit, Problem> {
         (Some((run, _)), Some((search, _))) => Err(refuse(format!("{run} and {search} are from different commands"))),
         (Some(_), None) => {
             let whole = ResultFile::merge(&runs).map_err(refuse)?;
-            common::publish(&whole, OutDir::claim(out.as_deref())?.path(), false)
+            publish(&whole, OutDir::claim(out.as_deref())?.path(), false)
         }
         (None, _) => {
             let whole = Exploration::merge(searches, FINDINGS).map_err(refuse)?;
             explore::publish(&whole, OutDir::claim(out.as_deref())?.path(), false)
         }
     }
-}
-
-pub fn write(file: &ResultFile, folder: &Path) -> Result<(), Error> {
-    write_all(report::render(file)?, folder)
-}
-
-pub fn write_all(reports: [(&str, String); 3], folder: &Path) -> Result<(), Error> {
-    reports.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text))
-}
-
-pub fn point_at(folder: &Path) {
-    print(format_args!("Report: {}\n", report::words::one_line(&folder.join(report::PAGE).to_string_lossy())));
 }

@@ -18,8 +18,8 @@ use walkdir::{DirEntry, WalkDir};
 use super::{
     Exit, Problem,
     catalogue::is_yaml,
-    common::publish,
     job::{Job, Round, Side},
+    publish::publish,
 };
 
 const SCENARIO_INTERVAL: Duration = Duration::from_millis(50);

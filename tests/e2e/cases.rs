@@ -146,7 +146,10 @@ fn wrong_sender_fails_where_senders_are_stored() {
 
 #[test]
 fn ids_in_reply_do_not_make_a_row_vary() {
-    assert_eq!(assert_passes("ids-in-reply", &["--repeat", "3"])["repeats"], json!({"runs": 3, "varied": 0}));
+    assert_eq!(
+        assert_passes("ids-in-reply", &["--repeat", "3"])["repeats"],
+        json!({"runs": 3, "varied": 0, "passed": 3, "failed_at_check": 0})
+    );
 }
 
 #[test]

@@ -36,11 +36,9 @@ fn a_clock_that_no_check_reads_is_listed_once_for_all_rows_and_is_no_regression(
     }
     let (code, result) = compare(&sandbox, &["rows"], &sandbox.breaking("user-message"));
     assert_eq!((code, &result["regressions"], &result["changed"]), (0, &json!([]), &json!([])));
-    assert_eq!(causes(&result), ["runs[].workStartedAt earlier"], "{:#}", result["differences"]);
+    assert_eq!(causes(&result), ["runs[].workStartedAt added"], "{:#}", result["differences"]);
     assert_eq!(result["differences"]["causes"][0]["rows"], json!(["one on claude", "two on claude"]));
-    REPORTS
-        .iter()
-        .for_each(|name| assert_has(&sandbox.read(&format!("out/{name}")), &["runs[].workStartedAt earlier"]));
+    REPORTS.iter().for_each(|name| assert_has(&sandbox.read(&format!("out/{name}")), &["runs[].workStartedAt added"]));
 }
 
 #[test]

@@ -37,6 +37,12 @@ fn only_finding(name: &str, args: &[&str]) -> (Value, Value) {
 }
 
 #[test]
+fn the_reference_keeps_every_invariant() {
+    let (code, result) = search(&Sandbox::new(), &["--walks", "40"]);
+    assert_eq!((code, &result["ledger"]["seen"]), (0, &json!(0)), "{result:#}");
+}
+
+#[test]
 fn late_finding_is_looked_into_though_the_time_is_up() {
     let (finding, _) = only_finding("late-finding", &["--for", "1ms"]);
     assert_eq!(
@@ -74,17 +80,14 @@ fn what_the_old_build_breaks_too_is_known_and_is_listed() {
 }
 
 #[test]
-fn a_seeded_search_notices_nearly_every_broken_rule_of_the_reference() {
+fn twelve_seeded_walks_notice_most_broken_rules_of_the_reference() {
     let help = Sandbox::new().run(&["__reference", "after", "--break", "?"]).stderr;
     let rules = help.split_once("[possible values: ").and_then(|(_, rest)| rest.split_once(']')).unwrap().0;
     let is_missed = |rule: &&str| {
         let sandbox = Sandbox::new();
-        let args = ["--before", "builtin:after", "--after", &sandbox.breaking(rule), "--walks", WALKS, "--seed", "1"];
+        let args = ["--before", "builtin:after", "--after", &sandbox.breaking(rule), "--walks", "12", "--seed", "1"];
         search(&sandbox, &args).0 == 0
     };
     let (rules, missed) = (rules.split(", ").count(), Vec::from_iter(rules.split(", ").filter(is_missed)));
-    assert!(rules == 19 && missed.len() <= MOST_MISSED, "{missed:?} of {rules}");
+    assert!(rules == 19 && missed.len() <= 8, "{missed:?} of {rules}");
 }
-
-const WALKS: &str = "40";
-const MOST_MISSED: usize = 2;

@@ -136,6 +136,6 @@ fn a_row_that_varies_between_repeats_fails() {
     sandbox.script("flip", &flip);
     let (code, results) = sandbox.results(&["run", "R0", "R2", "--t3", "./flip", "--repeat", "3"]);
     assert_eq!((code, ids_with(&results, "fail")), (1, vec!["R2"]));
-    assert_eq!(row(&results, "R0")["repeats"], json!({"runs": 3, "varied": 0}));
-    assert_eq!(row(&results, "R2")["repeats"], json!({"runs": 3, "varied": 2}));
+    assert_eq!(row(&results, "R0")["repeats"], json!({"runs": 3, "varied": 0, "passed": 3, "failed_at_check": 0}));
+    assert_eq!(row(&results, "R2")["repeats"], json!({"runs": 3, "varied": 2, "passed": 1, "failed_at_check": 2}));
 }

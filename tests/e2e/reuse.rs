@@ -40,7 +40,7 @@ fn an_unchanged_side_starts_no_server_gives_the_same_rows_and_says_so() {
     let sandbox = two_checkouts();
     let first = result(&mut sandbox.with_node(&COMPARE));
     sandbox.write("branch/apps/server/src/new.ts", "edit");
-    let second = result(sandbox.with_node(&COMPARE).args(["--fixes", "R2"]));
+    let second = result(&mut sandbox.with_node(&COMPARE));
     assert_eq!((sandbox.starts("base"), sandbox.starts("branch")), (1, 2));
     assert_eq!((&second["before"]["reused"], &second["after"]["reused"]), (&json!(["own", "R2"]), &Value::Null));
     assert_eq!(

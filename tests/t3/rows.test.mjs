@@ -66,7 +66,7 @@ test("on August each case that tempts a wrong verdict gets the right one, and sa
 test("on August a `play` that asks returns only once the request is stored", onAugust, async (t) => {
   const finding = join(import.meta.dirname, "../../examples/findings/request-after-archive.yaml");
   const run = await results(homeFor(t), ["run", finding, "--t3", august, "--repeat", "7"]);
-  assert.deepEqual(run.rows[0].repeats, { runs: 7, varied: 0 });
+  assert.deepEqual(run.rows[0].repeats, { runs: 7, varied: 0, passed: 0, failed_at_check: 7 });
   assert.match(observed(run, "request-after-archive")["no-open-request"], /a request is still open/);
 });
 

@@ -24,7 +24,7 @@ for (const [provider, failing] of Object.entries(FAILING)) {
 
 test("a prompt with T3's summary of a fork is the same in each run", onAugust, async (t) => {
   const run = await results(homeFor(t), ["run", "merge-back", "--t3", august, "--repeat", "2"]);
-  assert.deepEqual([run.code, run.rows[0].repeats], [0, { runs: 2, varied: 0 }]);
+  assert.deepEqual([run.code, run.rows[0].repeats], [0, { runs: 2, varied: 0, passed: 2, failed_at_check: 0 }]);
 });
 
 test("every recipe passes on August", onAugust, async (t) => {

@@ -49,13 +49,13 @@ pub enum Exit {
         value: Value,
     },
     Failure {
-        cause: Vec<Cause>,
+        cause: Vec<ExitReason>,
     },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "_tag")]
-pub enum Cause {
+pub enum ExitReason {
     /// The server understood and refused.
     Fail { error: Value },
     /// The server broke, or could not decode the request.

@@ -13,7 +13,7 @@ use super::{
     order, pairing,
     recording::{Recording, Subject},
     spot::Trail,
-    times::{self, Times},
+    times::{self, Time, Times},
 };
 
 /// Each difference once, at the first step that shows it. Steps that only one side took are not compared.
@@ -177,9 +177,10 @@ impl<'a> Comparing<'a> {
     fn time(&mut self, times: [u64; 2], trail: &Trail<'a>) {
         let [Some(before), Some(after)] = [0, 1].map(|side| self.times[side].get(times[side])) else { return };
         self.times_after.push((times[1], trail.clone()));
-        if before.during != after.during {
+        let is_whole = |time: &Time| time.at_the_latest != time.during;
+        if before.at_the_latest < after.during || after.at_the_latest < before.during {
             self.differs(trail, Aspect::During { sides: [before.during, after.during], times });
-        } else if before.origins.is_disjoint(&after.origins) {
+        } else if before.origins.is_disjoint(&after.origins) && !is_whole(before) && !is_whole(after) {
             self.miscopied.push((times[1], trail.clone()));
         }
     }

@@ -7,7 +7,7 @@ use super::{
 /// One thread after each of its steps, which are ten seconds apart. `#1` stands for an id, and `@12.5` for a time in
 /// seconds after the first step began. Each side has its own.
 fn recording(side: u64, steps: &[&str]) -> Recording {
-    let (origin, mut reader) = (1_800_000_000_000 + side * 3_600_000, Reader::default());
+    let (origin, mut reader) = (1_800_000_000_007 + side * 3_600_000, Reader::default());
     let stand_in = regex::Regex::new(r"#(\d)|@(-?[\d.]+)").unwrap();
     let view = |(step, text): (&&str, u64)| {
         let step = step.replace('\'', "\"");
@@ -157,4 +157,12 @@ fn a_value_that_is_new_in_each_run_does_not_repeat() {
         |before: u8, after: u8| differences(&[&format!("{{'pid': {before}}}")], &[&format!("{{'pid': {after}}}")]);
     assert!(run(1, 2)[0].is_repeated_by(&run(1, 2)[0]));
     assert!(!run(1, 2)[0].is_repeated_by(&run(3, 4)[0]));
+}
+
+#[test]
+fn a_whole_second_stands_for_any_time_within_it() {
+    let ending = |at: &str| format!("{{'began': '@10.1', 'ended': '@{at}'}}");
+    let [cut, later, early] = ["9.993", "10.993", "8.993"].map(ending);
+    assert_eq!(keys(&["{}", &cut], &["{}", &later]), [""; 0]);
+    assert_eq!(keys(&["{}", &early], &["{}", &later]), ["ended now moves"]);
 }

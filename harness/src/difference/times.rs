@@ -39,6 +39,8 @@ impl fmt::Display for During {
 
 pub struct Time {
     pub during: During,
+    /// The same, unless it may have been cut to a whole second, as Codex's are. Then this is for the second's end.
+    pub at_the_latest: During,
     /// The step after which it was first seen, and the fields that had it then. A time that is copied later, as a work
     /// clock is, thus shows where it came from. Two fields that are equal by chance only make this set larger.
     seen_after: usize,
@@ -67,12 +69,13 @@ impl Times {
         match node {
             Node::Time(at) => {
                 let now = views[step].looked.or(views.get(step + 1).map(|next| next.began)).unwrap_or(u64::MAX);
-                let during = match views.partition_point(|view| view.began <= *at).checked_sub(1) {
+                let during = |moment: u64| match views.partition_point(|view| view.began <= moment).checked_sub(1) {
                     _ if *at > now.saturating_add(SKEW_MS) => During::Future,
                     Some(own) => During::Step(own.min(step)),
                     None => During::BeforeAll,
                 };
-                let time = self.0.entry(*at).or_insert(Time { during, seen_after: step, origins: BTreeSet::new() });
+                let (during, at_the_latest, origins) = (during(*at), during(at + cut_off(*at)), BTreeSet::new());
+                let time = self.0.entry(*at).or_insert(Time { during, at_the_latest, seen_after: step, origins });
                 time.origins.extend((time.seen_after == step).then(|| trail.spot().what));
             }
             Node::Masked(_, parts) => parts.iter().for_each(|part| self.take(part, trail, step, views)),
@@ -93,10 +96,19 @@ impl Times {
     }
 }
 
+/// How many milliseconds a time may have lost.
+fn cut_off(at: u64) -> u64 {
+    if at.is_multiple_of(1000) { 999 } else { 0 }
+}
+
 /// How one time stands to another on each side, if that differs by more than the tick of a clock could explain.
 pub fn reordered(one: [u64; 2], other: [u64; 2]) -> Option<[Ordering; 2]> {
     let orders = [0, 1].map(|side| one[side].cmp(&other[side]));
     let is_clear =
         !orders.contains(&Ordering::Equal) || [0, 1].iter().any(|&side| one[side].abs_diff(other[side]) >= TICKS_MS);
-    (orders[0] != orders[1] && is_clear).then_some(orders)
+    let is_blurred = |side: usize| {
+        let first = one[side].min(other[side]);
+        cut_off(first) > 0 && one[side].abs_diff(other[side]) <= cut_off(first)
+    };
+    (orders[0] != orders[1] && is_clear && !is_blurred(0) && !is_blurred(1)).then_some(orders)
 }

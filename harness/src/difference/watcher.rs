@@ -87,9 +87,10 @@ impl<'a> Watcher<'a> {
 
     /// Reads each thread that something has happened to, and the files.
     pub async fn look(&mut self) -> Result<()> {
+        let has_frames = self.has_a_fake_acted();
         for _ in 0..MOST_READINGS {
-            if self.has_a_fake_acted() {
-                self.director.let_all_frames_in().await?;
+            if has_frames && self.has_news() {
+                self.director.let_most_frames_in().await?;
             }
             let stirred = self.stirred();
             if stirred.is_empty() {
@@ -126,12 +127,15 @@ impl<'a> Watcher<'a> {
         std::mem::replace(&mut self.deeds, deeds) != deeds
     }
 
+    fn has_news(&self) -> bool {
+        self.director.history(|history| history.threads().any(|(id, thread)| self.sizes.get(id) != Some(&size(thread))))
+    }
+
     fn stirred(&mut self) -> Vec<(ThreadId, Subject)> {
         let mut stirred = Vec::new();
         self.director.history(|history| {
             for (id, thread) in history.threads() {
-                let size = thread.events.len() + thread.journal.len() + usize::from(thread.name.is_some());
-                if self.sizes.insert(id.clone(), size) == Some(size) {
+                if self.sizes.insert(id.clone(), size(thread)) == Some(size(thread)) {
                     continue;
                 }
                 self.unnamed.extend(Some(id).filter(|id| thread.name.is_none() && !self.unnamed.contains(id)).cloned());
@@ -152,6 +156,10 @@ impl<'a> Watcher<'a> {
             self.shown.insert(subject, node);
         }
     }
+}
+
+fn size(thread: &ThreadState) -> usize {
+    thread.events.len() + thread.journal.len() + usize::from(thread.name.is_some())
 }
 
 /// All that is compared of a thread, under the names that an expression has for it.

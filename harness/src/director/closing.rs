@@ -1,9 +1,14 @@
 //! The end of a row. What a script had yet to do may show that the row never tested what it says.
 
+use std::time::Duration;
+
 use contracts::lock;
 
 use super::{Director, detached::Detached};
 use crate::{Error, Result, history::Part, polling::Polling};
+
+/// The target may have stored what a fault did before the hub has read that it fired.
+const JOURNALS_LAG: Duration = Duration::from_secs(2);
 
 impl Director {
     /// Ends a row: awaits the mistakes of detached steps, wants the target up and each fault to have fired, and
@@ -22,9 +27,10 @@ impl Director {
         if !self.stage.is_up() && !has_stopped() {
             self.stop_with(self.stage.with_log("the target went away before the row's end"));
         }
-        let unfired = self.history(|history| history.unfired_faults());
-        if !unfired.is_empty() && !has_stopped() {
-            let faults = unfired.join("; ");
+        let (unfired, mut polling) = (|| self.history(|history| history.unfired_faults()), Polling::every(20));
+        while !unfired().is_empty() && !has_stopped() && polling.again_within(JOURNALS_LAG).await {}
+        if !unfired().is_empty() && !has_stopped() {
+            let faults = unfired().join("; ");
             self.stop_with(Error::Script(format!("a fault never fired, so the row did not test it: {faults}")));
         }
         for thread in self.threads() {

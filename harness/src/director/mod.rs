@@ -70,6 +70,8 @@ pub struct Director {
     /// The instances that it has to itself of the fakes that share their process.
     lane: Option<usize>,
     steps: AtomicUsize,
+    /// How much had happened when the target was last seen to have taken in every frame.
+    stillness: AtomicUsize,
     /// The last event that each client without a socket has had.
     disconnected: Mutex<HashMap<ThreadId, i64>>,
     /// The steps that were still going on in a held turn when their operation ended.
@@ -131,6 +133,7 @@ impl Director {
             unhurried: AtomicUsize::new(0),
             lane: None,
             steps: AtomicUsize::new(0),
+            stillness: AtomicUsize::new(0),
             disconnected: Mutex::default(),
             detached: Mutex::default(),
             names: Mutex::default(),

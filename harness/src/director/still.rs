@@ -16,6 +16,8 @@ use crate::{Error, Result, hub::Agent};
 
 /// How long nothing must have happened before a quick wait asks whether the target is still.
 const QUIET: Duration = Duration::from_secs(1);
+/// The most reads that August answers between two events of one frame, busy or not. It serves its fibers in turn.
+const LONGEST_GAP: usize = 2;
 /// A script that never stops talking must not keep its step from ending.
 const MOST_READS: usize = 50;
 
@@ -45,16 +47,24 @@ impl Director {
 
     /// Gives the target the time to store what a thread's fake has sent.
     pub(super) async fn let_frames_in(&self, thread: &Thread) -> Result<()> {
-        self.read_until_quiet(thread, 2).await.map(drop)
+        self.read_until_quiet(thread, LONGEST_GAP + 2).await?;
+        self.stillness.store(self.happenings(), Ordering::Relaxed);
+        Ok(())
     }
 
-    /// The same for the fakes of all threads.
-    pub async fn let_all_frames_in(&self) -> Result<()> {
-        let Some(thread) = self.threads().pop() else { return Ok(()) };
-        match self.let_frames_in(&thread).await {
-            // The thread may have been deleted. A refusal takes its turn behind the frames as an answer does.
-            Err(Error::Refused { .. }) => Ok(()),
-            other => other,
+    /// How many events and journal entries all threads have.
+    fn happenings(&self) -> usize {
+        self.history(|history| history.threads().map(|(_, thread)| thread.events.len() + thread.journal.len()).sum())
+    }
+
+    /// After this, one more read with nothing new shows that the target has stored what the fakes have sent.
+    pub async fn let_most_frames_in(&self) -> Result<()> {
+        let is_known = self.stillness.load(Ordering::Relaxed) == self.happenings();
+        let Some(thread) = self.threads().pop().filter(|_| !is_known) else { return Ok(()) };
+        match self.read_until_quiet(&thread, LONGEST_GAP).await {
+            // The thread may have been deleted.
+            Ok(_) | Err(Error::Refused { .. }) => Ok(()),
+            Err(error) => Err(error),
         }
     }
 
@@ -94,7 +104,7 @@ impl Director {
         };
         let Some(thread) = self.threads().pop() else { return Ok(false) };
         Ok(!is_at_work()?
-            && self.read_until_quiet(&thread, 4).await?
+            && self.read_until_quiet(&thread, LONGEST_GAP + 2).await?
             && self.entries() == quiet.entries
             && !is_at_work()?)
     }

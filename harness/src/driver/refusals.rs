@@ -1,6 +1,6 @@
 //! The shapes in which T3 says no.
 
-use contracts::t3::rpc::Cause;
+use contracts::t3::rpc::ExitReason;
 use serde_json::Value;
 
 use super::vocabulary::{self, Word};
@@ -35,17 +35,17 @@ pub fn crash_site(error: &Error) -> Option<&str> {
 }
 
 /// `what` is the command's type, or else the method.
-pub(super) fn failure(method: &str, what: &str, cause: Option<&Cause>) -> Error {
+pub(super) fn failure(method: &str, what: &str, cause: Option<&ExitReason>) -> Error {
     match cause {
-        Some(Cause::Die { defect }) if words(defect) == format!("Unknown request tag: {method}") => {
+        Some(ExitReason::Die { defect }) if words(defect) == format!("Unknown request tag: {method}") => {
             vocabulary::missing(Word::Method, method, [])
         }
-        Some(Cause::Die { defect: error } | Cause::Fail { error }) if is_out_of_space(&error.to_string()) => {
+        Some(ExitReason::Die { defect: error } | ExitReason::Fail { error }) if is_out_of_space(&error.to_string()) => {
             Error::Harness(format!("the disk is full, so the target could not do {what}: {}", words(error)))
         }
-        Some(Cause::Die { defect }) => Error::refused(DIED, format!("{what}: {}", words(defect))),
-        Some(Cause::Fail { error }) => Error::refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
-        Some(Cause::Interrupt) | None => Error::refused(INTERRUPTED, "it was interrupted"),
+        Some(ExitReason::Die { defect }) => Error::refused(DIED, format!("{what}: {}", words(defect))),
+        Some(ExitReason::Fail { error }) => Error::refused(error["_tag"].as_str().unwrap_or("Fail"), words(error)),
+        Some(ExitReason::Interrupt) | None => Error::refused(INTERRUPTED, "it was interrupted"),
     }
 }
 
@@ -78,7 +78,7 @@ mod tests {
     use crate::verdict::Verdict;
 
     fn refusal(error: Value) -> Error {
-        failure("orchestration.dispatchCommand", "run.interrupt", Some(&Cause::Fail { error }))
+        failure("orchestration.dispatchCommand", "run.interrupt", Some(&ExitReason::Fail { error }))
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::{
 
 use contracts::{
     lock,
-    t3::rpc::{Cause, ClientFrame, Exit, ServerFrame},
+    t3::rpc::{ClientFrame, Exit, ExitReason, ServerFrame},
 };
 use futures::{SinkExt, StreamExt};
 use serde_json::Value;
@@ -121,7 +121,7 @@ impl Rpc {
     /// All that the server says, if it dies of a call.
     pub async fn defect(&self, tag: &str, payload: Value) -> Option<String> {
         let Ok(Exit::Failure { cause }) = self.exit(self.open(tag, payload, drop).1).await else { return None };
-        if let Cause::Die { defect } = cause.first()? { Some(defect.to_string()) } else { None }
+        if let ExitReason::Die { defect } = cause.first()? { Some(defect.to_string()) } else { None }
     }
 
     /// Calls `on_item` for each item of a stream, for as long as the connection lives. Returns the subscription's id.

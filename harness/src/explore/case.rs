@@ -5,7 +5,7 @@ use futures::future::{try_join, try_join_all};
 use super::{
     finding,
     lab::Lab,
-    lead::Outcome,
+    lead::CaseResult,
     servers::{Servers, Wants},
     shrink::{self, Cut},
     signs::Sighting,
@@ -34,16 +34,16 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     /// The ledger has its shortest walk at each moment, so an interruption loses nothing.
-    pub async fn look_into(&self, mut sighting: Sighting) -> Result<Outcome> {
+    pub async fn look_into(&self, mut sighting: Sighting) -> Result<CaseResult> {
         if let Some(why) = self.why_unrepeated(&sighting).await? {
-            return Ok(Outcome::Unrepeated(why));
+            return Ok(CaseResult::Unrepeated(why));
         }
         let mut failed = Vec::<Cut>::new();
         'shrinking: loop {
             let steps = sighting.steps();
             for (cut, simpler) in shrink::simpler(&steps) {
                 if let Some(other) = self.lab.ledger().explanation(&self.signature, &sighting) {
-                    return Ok(Outcome::Same(other));
+                    return Ok(CaseResult::Same(other));
                 }
                 if !self.lab.plan.limit.lets_shrink(self.lab.started.elapsed()) {
                     self.note("there was no time to shrink it to the end".to_owned());
@@ -58,7 +58,7 @@ impl Case<'_> {
                     continue 'shrinking;
                 }
                 if let Some(own) = own_standstill(&shown, &sighting) {
-                    return Ok(Outcome::Same(own.signature()));
+                    return Ok(CaseResult::Same(own.signature()));
                 }
                 failed.push(cut);
             }
@@ -67,7 +67,7 @@ impl Case<'_> {
         self.lab.ledger().lead(&self.signature).best = sighting.clone();
         let outcome = self.prove(&sighting).await?;
         // Another case may have come to the same cause meanwhile.
-        Ok(self.lab.ledger().explanation(&self.signature, &sighting).map_or(outcome, Outcome::Same))
+        Ok(self.lab.ledger().explanation(&self.signature, &sighting).map_or(outcome, CaseResult::Same))
     }
 
     fn note(&self, words: String) {
@@ -107,18 +107,18 @@ impl Case<'_> {
 
     /// With waits at their full length, its scenario must fail where it should, and pass on any other side. A difference
     /// that no check can state must show in as many more replays.
-    async fn prove(&self, sighting: &Sighting) -> Result<Outcome> {
+    async fn prove(&self, sighting: &Sighting) -> Result<CaseResult> {
         let (steps, provers) = (sighting.steps(), self.lab.provers().await);
         let wants = wants(&steps, sighting, false);
         let times = if wants.server { 1 } else { PROOFS };
-        let confirmed = |finding| Outcome::Confirmed(Box::new(Finding { is_confirmed: true, ..finding }));
+        let confirmed = |finding| CaseResult::Confirmed(Box::new(Finding { is_confirmed: true, ..finding }));
         let checked = finding::of(sighting, true);
         if checked.has_a_check() && self.holds(&checked, sighting, &provers, &wants, times).await? {
             return Ok(confirmed(checked));
         }
         if sighting.breach().is_some() {
             self.note(format!("its scenario of {} steps did not show it {times} times in {times}", checked.steps));
-            return Ok(Outcome::Unrepeated("it does not show every time".to_owned()));
+            return Ok(CaseResult::Unrepeated("it does not show every time".to_owned()));
         }
         let replays = try_join_all((0..times).map(|_| self.lab.replay(&provers, &steps, &wants))).await?;
         let repeats = |shown: &&Vec<Sighting>| {
@@ -127,7 +127,7 @@ impl Case<'_> {
         };
         Ok(match replays.iter().filter(repeats).count() {
             count if count == times => confirmed(finding::of(sighting, false)),
-            count => Outcome::Unrepeated(format!("its shortest walk showed it in only {count} of {times} replays")),
+            count => CaseResult::Unrepeated(format!("its shortest walk showed it in only {count} of {times} replays")),
         })
     }
 

@@ -15,7 +15,7 @@ const MOST_TRIES: usize = 4;
 const MOST_HISTORY: usize = 20;
 
 /// What looking into a sign came to.
-pub enum Outcome {
+pub enum CaseResult {
     Confirmed(Box<Finding>),
     /// It has the cause of the lead with this signature.
     Same(String),
@@ -32,7 +32,7 @@ pub struct Lead {
     pub walks: usize,
     pub tries: usize,
     pub is_open: bool,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<CaseResult>,
     pub history: Vec<String>,
     pub was_suspect: bool,
     pub was_on_before: bool,
@@ -89,7 +89,7 @@ impl Lead {
     }
 
     pub fn is_settled(&self) -> bool {
-        matches!(self.outcome, Some(Outcome::Confirmed(_) | Outcome::Same(_)))
+        matches!(self.outcome, Some(CaseResult::Confirmed(_) | CaseResult::Same(_)))
     }
 
     /// One that has not repeated is tried again once twice as many walks have shown it.

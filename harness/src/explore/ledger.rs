@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::{
     finding,
-    lead::{Lead, Outcome},
+    lead::{CaseResult, Lead},
     signs::Sighting,
 };
 use crate::results::{self, Fate, Finding, FindingKind, LedgerEntry};
@@ -67,7 +67,7 @@ impl Ledger {
 
     /// The signature of a finding, confirmed or listed, whose cause this sighting has. `own` is its own lead's.
     pub fn explanation(&self, own: &str, sighting: &Sighting) -> Option<String> {
-        let is_found = |lead: &Lead| matches!(lead.outcome, Some(Outcome::Confirmed(_))) || self.is_listed(lead);
+        let is_found = |lead: &Lead| matches!(lead.outcome, Some(CaseResult::Confirmed(_))) || self.is_listed(lead);
         let mut others = self.leads.iter().filter(|(signature, lead)| *signature != own && is_found(lead));
         others.find(|(_, lead)| lead.explains(sighting)).map(|(signature, _)| signature.clone())
     }
@@ -82,7 +82,7 @@ impl Ledger {
                 due.min_by_key(|(_, lead)| (lead.tries, lead.best.group().is_some(), lead.best.at))?;
             let (signature, same) = (signature.clone(), self.explanation(signature, &lead.best));
             match same {
-                Some(other) => self.leads[&signature].outcome = Some(Outcome::Same(other)),
+                Some(other) => self.leads[&signature].outcome = Some(CaseResult::Same(other)),
                 None => return Some((signature.clone(), self.leads[&signature].open())),
             }
         }
@@ -98,14 +98,16 @@ impl Ledger {
         let is_a_breach = lead.best.breach().is_some();
         let (fate, reason) = match &lead.outcome {
             _ if self.is_listed(lead) => (Fate::Known, "it is listed as known"),
-            Some(Outcome::Confirmed(_)) => (Fate::Confirmed, "it repeats"),
-            Some(Outcome::Same(other)) => return self.fate(other),
+            Some(CaseResult::Confirmed(_)) => (Fate::Confirmed, "it repeats"),
+            Some(CaseResult::Same(other)) => return self.fate(other),
             _ if lead.best.breach().is_some_and(|breach| breach.blinds_the_search()) => {
                 (Fate::Unconfirmed, "it was not shown again")
             }
             _ if !lead.was_on_after => (Fate::Known, "only the old build breaks it"),
             _ if lead.was_on_before => (Fate::Known, "the old build breaks it too"),
-            Some(Outcome::Unrepeated(why)) => (if is_a_breach { Fate::Unconfirmed } else { Fate::Noise }, why.as_str()),
+            Some(CaseResult::Unrepeated(why)) => {
+                (if is_a_breach { Fate::Unconfirmed } else { Fate::Noise }, why.as_str())
+            }
             None => (Fate::Unconfirmed, "the search ended before it had been looked into"),
         };
         (fate, reason.to_owned(), signature)
@@ -118,13 +120,13 @@ impl Ledger {
             if let Some(other) =
                 self.explanation(&signature, &lead.best).filter(|_| lead.outcome.is_none() && !self.is_listed(lead))
             {
-                self.leads[&signature].outcome = Some(Outcome::Same(other));
+                self.leads[&signature].outcome = Some(CaseResult::Same(other));
             }
         }
         let mut findings = IndexMap::new();
         for (signature, lead) in &self.leads {
             let mut finding = match (&lead.outcome, self.fate(signature)) {
-                (Some(Outcome::Confirmed(finding)), (Fate::Confirmed, ..)) => (**finding).clone(),
+                (Some(CaseResult::Confirmed(finding)), (Fate::Confirmed, ..)) => (**finding).clone(),
                 (_, (Fate::Unconfirmed, why, own)) if own == signature => {
                     Finding { history: vec![why], ..finding::of(&lead.best, lead.best.breach().is_some()) }
                 }
@@ -159,7 +161,7 @@ impl Ledger {
         entries.sort_by_key(|entry| entry.end);
 
         let mut unrepeated = BTreeMap::new();
-        for lead in self.leads.values().filter(|lead| matches!(lead.outcome, Some(Outcome::Unrepeated(_)))) {
+        for lead in self.leads.values().filter(|lead| matches!(lead.outcome, Some(CaseResult::Unrepeated(_)))) {
             *unrepeated.entry(lead.best.key()).or_default() += lead.tries;
         }
         Closed {

@@ -13,7 +13,7 @@ use super::{
     case::Case,
     coverage::{Tally, Walked},
     lab::Lab,
-    lead::Outcome,
+    lead::CaseResult,
     ledger::Closed,
     palette::Palette,
     plan::{Limit, Plan, Progress},
@@ -39,7 +39,7 @@ struct Search<'a> {
 
 enum Ended {
     Walk(u64, Walked),
-    Case(String, Outcome),
+    Case(String, CaseResult),
 }
 
 /// What has been found, however the search ends. No process of it is left.
@@ -115,7 +115,7 @@ impl Search<'_> {
             match going.next().await.transpose()? {
                 None => break,
                 Some(Ended::Case(signature, outcome)) => {
-                    if let Outcome::Confirmed(finding) = &outcome {
+                    if let CaseResult::Confirmed(finding) = &outcome {
                         (self.progress)(Progress::Found(finding));
                     }
                     let mut ledger = lab.ledger();

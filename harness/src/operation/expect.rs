@@ -38,8 +38,8 @@ macro_rules! checks {
             /// Or a named result, for `value`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub result: Option<String>,
-            /// A CEL expression over the thread's projection, `shell`, `events`, `inputs`, `requests` and `journal`, or
-            /// over the result's fields. `show` prints them.
+            /// A CEL expression over the thread's projection, `shell`, `stream`, `events`, `inputs`, `requests` and
+            /// `journal`, or over the result's fields. `show` prints them.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub value: Option<Expression>,
             /// A file of the thread's folder. Its text, or null, is what `is` is held against, and `file` in `value`.

@@ -135,8 +135,11 @@ pub async fn take(
             watcher.note(operations.iter().copied().zip(&outcomes));
             let is_last = !goes_on || number == lines.len();
             let is_due = number <= STEPS_LOOKED_AT || number.is_power_of_two() || is_last;
-            // What a detached step has left going on is a race that the row means to have.
-            if is_due && !operations.iter().any(|operation| operation.traits().is_detached) {
+            // What a detached step has left going on is a race that the row means to have, and what the next step awaits
+            // is still on its way.
+            let is_a_wait = |operation: &&Operation| matches!(operation, Operation::Wake(_) | Operation::Idle(_));
+            let is_awaited = !is_last && lines[number].operations().iter().any(is_a_wait);
+            if is_due && !is_awaited && !operations.iter().any(|operation| operation.traits().is_detached) {
                 // A target that has died or hangs shows that in the next step.
                 let _ = watcher.look().await;
             }

@@ -15,7 +15,7 @@ use super::{
     process::{Launch, Pipes},
     text,
 };
-use crate::{new_id, state::Slot};
+use crate::{Slot, new_id};
 
 struct Claude<'a> {
     pipes: Pipes,

@@ -10,7 +10,7 @@ use super::{
     process::{Launch, Pipes},
     text,
 };
-use crate::{new_id, state::Slot};
+use crate::{Slot, new_id};
 
 struct Codex<'a> {
     pipes: Pipes,
@@ -165,7 +165,7 @@ impl Codex<'_> {
                 report(Report::Shells(thread.commands.clone()));
             }
             ("item/completed", "agentMessage") => report(Report::Said(text(&item["text"]).into())),
-            ("item/commandExecution/requestApproval", _) => {
+            ("item/commandExecution/requestApproval" | "item/fileChange/requestApproval", _) => {
                 let request = new_id("request");
                 self.questions.insert(request.clone(), frame["id"].clone());
                 report(Report::Asked(request));

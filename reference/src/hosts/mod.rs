@@ -25,7 +25,7 @@ use tokio_util::{
 };
 
 pub use self::ledger::Ledger;
-use crate::{settings::Instance, state::Slot};
+use crate::{Slot, settings::Instance};
 
 /// How long a provider has to answer an interrupt, or to take up a message once its turn has ended.
 const PATIENCE: Duration = Duration::from_secs(2);

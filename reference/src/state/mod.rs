@@ -28,14 +28,12 @@ pub use self::{
     thread::Thread,
 };
 use crate::{
+    Slot,
     hosts::Hosts,
     new_id, now,
     rules::{Rule, Rules},
     settings::Settings,
 };
-
-/// A thread's place in [`State::threads`]. Threads are never removed.
-pub type Slot = usize;
 
 /// What takes a run out of the queue.
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 use contracts::t3::{
     Refusal,
     model::{MessageId, RunId, SendMode, ThreadId},
-    rpc::Cause,
+    rpc::ExitReason,
     tools::{InteractionMode, RuntimeMode},
 };
 use serde::{Deserialize, de::DeserializeOwned};
@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::{
-    new_id, now,
-    state::{Author, Message, ModelSelection, Slot, State, ThreadInfo},
+    Slot, new_id, now,
+    state::{Author, Message, ModelSelection, State, ThreadInfo},
 };
 
 pub enum Reply {
@@ -81,7 +81,7 @@ enum Decision {
     Decline,
 }
 
-pub fn call(state: &mut State, tag: &str, payload: Value) -> Result<Reply, Cause> {
+pub fn call(state: &mut State, tag: &str, payload: Value) -> Result<Reply, ExitReason> {
     let thread = |state: &State| state.find(&decode::<OnThread>(&payload)?.thread_id).map_err(fail);
     Ok(match tag {
         "server.getConfig" => Reply::Value(json!({"providers": state.settings.listing})),
@@ -94,16 +94,16 @@ pub fn call(state: &mut State, tag: &str, payload: Value) -> Result<Reply, Cause
             dispatch(state, slot, command).map_err(fail)?;
             Reply::Value(json!({"sequence": state.sequence}))
         }
-        _ => return Err(Cause::Die { defect: format!("Unknown request tag: {tag}").into() }),
+        _ => return Err(ExitReason::Die { defect: format!("Unknown request tag: {tag}").into() }),
     })
 }
 
-fn decode<T: DeserializeOwned>(payload: &Value) -> Result<T, Cause> {
-    T::deserialize(payload).map_err(|error| Cause::Die { defect: error.to_string().into() })
+fn decode<T: DeserializeOwned>(payload: &Value) -> Result<T, ExitReason> {
+    T::deserialize(payload).map_err(|error| ExitReason::Die { defect: error.to_string().into() })
 }
 
-fn fail(refusal: Refusal) -> Cause {
-    Cause::Fail { error: json!({"_tag": "OrchestrationV2DispatchCommandError", "message": refusal.message}) }
+fn fail(refusal: Refusal) -> ExitReason {
+    ExitReason::Fail { error: json!({"_tag": "OrchestrationV2DispatchCommandError", "message": refusal.message}) }
 }
 
 fn user_message(id: Option<MessageId>, text: String) -> Message {

@@ -22,8 +22,8 @@ use tokio::time::timeout;
 
 use super::views::{self, visible};
 use crate::{
-    new_id, now,
-    state::{Author, Caller, Message, ModelSelection, Server, Slot, State, Thread, ThreadInfo},
+    Slot, new_id, now,
+    state::{Author, Caller, Message, ModelSelection, Server, State, Thread, ThreadInfo},
 };
 
 type TurnEnd = Result<Value, Refusal>;

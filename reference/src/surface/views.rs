@@ -7,7 +7,10 @@ use contracts::t3::{
 };
 use serde_json::{Value, json};
 
-use crate::state::{Caller, Message, Slot, State, Thread};
+use crate::{
+    Slot,
+    state::{Caller, Message, State, Thread},
+};
 
 fn own(state: &State, caller: Caller) -> Option<&Thread> {
     match caller {

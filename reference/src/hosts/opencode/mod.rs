@@ -23,7 +23,7 @@ use super::{
     process::{Launch, Pipes},
     text,
 };
-use crate::{new_id, state::Slot};
+use crate::{Slot, new_id};
 
 /// A little more than the time between two heartbeats.
 const SILENCE: Duration = Duration::from_secs(20);

@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::{
+    Slot,
     hosts::{Link, Report, Shell, TurnEnd, list, text},
-    state::Slot,
 };
 
 pub struct Session {
