@@ -54,7 +54,7 @@ pub async fn compare(runs: [Run<'_>; 2], claims: &Claims, stay_warm: bool) -> Re
     if !lone.is_empty() && !has_ended(&sides) {
         let reruns = Vec::from_iter(lone.iter().map(|trial| Rerun { is_alone: true, ..Rerun::of(trial) }));
         let (before, after) = futures::join!(runs[0].again(&reruns), runs[1].again(&reruns));
-        suspects.take_lone_runs(&lone, [&before.rows, &after.rows]);
+        suspects.take_lone_runs([&before.rows, &after.rows]);
     }
     let differences = suspects.into_differences(&sides[1]);
 

@@ -52,15 +52,24 @@ struct Suspect {
 }
 
 impl Suspect {
-    /// The keys that each run has shown.
+    /// A shared process starts once, however many runs see that, and how may depend on the rows before: Claude's SDK
+    /// sets variables in T3, and a Codex that starts later inherits them. So only another server can repeat it.
+    fn needs_a_server(&self, difference: &Difference) -> bool {
+        self.shares_a_process && difference.is_in_a_spawn()
+    }
+
+    /// The keys that each run has shown, those aside.
     fn standing(&self) -> impl Iterator<Item = String> {
-        self.differences.iter().filter(|(_, noise)| noise.is_none()).map(|(difference, _)| difference.key())
+        let standing = self.differences.iter().filter(|(one, noise)| noise.is_none() && !self.needs_a_server(one));
+        standing.map(|(difference, _)| difference.key())
     }
 }
 
 #[derive(Default)]
 pub struct Suspects {
     all: Vec<Suspect>,
+    /// The keys that a server of its own has shown again.
+    shown_alone: HashSet<String>,
     trials: usize,
     steps: usize,
 }
@@ -108,7 +117,12 @@ impl Suspects {
     }
 
     fn confirmed(&self) -> HashSet<String> {
-        self.all.iter().filter(|suspect| suspect.runs >= RUNS).flat_map(Suspect::standing).collect()
+        self.all
+            .iter()
+            .filter(|suspect| suspect.runs >= RUNS)
+            .flat_map(Suspect::standing)
+            .chain(self.shown_alone.clone())
+            .collect()
     }
 
     /// A few trials that between them show all that is still in doubt, and how many runs each is to have. Most noise
@@ -130,34 +144,27 @@ impl Suspects {
         open.into_iter().map(|suspect| (suspect.trial.clone(), if suspect.runs == 1 { 2 } else { RUNS })).collect()
     }
 
-    /// The keys that only the start of a shared process has shown. That was one start, however many runs saw it, and it
-    /// may depend on the rows before: Claude's SDK sets variables in T3, and a Codex that starts later inherits them.
-    fn seen_once(&self) -> HashSet<String> {
-        let of = |shares_a_process: bool| {
-            let done = self.all.iter().filter(move |one| one.runs >= RUNS && one.shares_a_process == shares_a_process);
-            let standing = done.flat_map(|suspect| &suspect.differences).filter(|(_, noise)| noise.is_none());
-            HashSet::from_iter(standing.filter(|(one, _)| one.is_in_a_spawn()).map(|(one, _)| one.key()))
-        };
-        &of(true) - &of(false)
-    }
-
-    /// A few trials that between them show those, to be run once more on servers of their own.
+    /// A few trials that between them show all that needs a server of its own.
     pub fn to_run_alone(&self) -> Vec<TrialId> {
-        let mut keys = self.seen_once();
-        let done = self.all.iter().filter(|suspect| suspect.runs >= RUNS);
-        let telling = done.filter(|suspect| suspect.standing().filter(|key| keys.remove(key)).count() > 0);
+        let mut covered = self.confirmed();
+        let telling = self.all.iter().filter(|suspect| {
+            let own = suspect.differences.iter().filter(|(one, _)| suspect.needs_a_server(one));
+            own.filter(|(difference, _)| covered.insert(difference.key())).count() > 0
+        });
         telling.map(|suspect| suspect.trial.clone()).collect()
     }
 
     /// Takes in the rows that those trials gave on each side.
-    pub fn take_lone_runs(&mut self, trials: &[TrialId], sides: [&[Row]; 2]) {
-        let Some(shown) = trials.iter().map(|trial| trial.differences(sides, 0)).collect::<Option<Vec<_>>>() else {
-            return;
-        };
-        let gone = &self.seen_once() - &shown.iter().flatten().map(Difference::key).collect();
-        for (difference, noise) in self.all.iter_mut().flat_map(|suspect| &mut suspect.differences) {
-            if gone.contains(&difference.key()) {
-                *noise = Some("a run on a server of its own did not show it".to_owned());
+    pub fn take_lone_runs(&mut self, sides: [&[Row]; 2]) {
+        for suspect in &mut self.all {
+            let Some(again) = suspect.trial.differences(sides, 0).filter(|_| suspect.shares_a_process) else {
+                continue;
+            };
+            for (first, noise) in suspect.differences.iter_mut().filter(|(first, _)| first.is_in_a_spawn()) {
+                match again.iter().any(|other| first.is_repeated_by(other)) {
+                    true => drop(self.shown_alone.insert(first.key())),
+                    false => *noise = Some("a run on a server of its own did not show it".to_owned()),
+                }
             }
         }
     }
