@@ -25,7 +25,8 @@ pub const REQUESTS: &str = "\
     session.revert.commit session.revert.stage session.switchAgent session.switchModel session.synthetic \
     session.update session/cancel session/load session/new session/prompt session/resume session/set_config_option \
     session/set_mode set_has_subscribers set_max_thinking_tokens set_model set_permission_mode \
-    set_prompt_suggestions_paused shell.get shell.remove skill.list skills/extraRoots/set skills/list stop_task \
+    set_prompt_suggestions_paused shell.get shell.list shell.output shell.remove skill.list \
+    skills/extraRoots/set skills/list stop_task \
     thread/archive thread/backgroundTerminals/clean thread/backgroundTerminals/list \
     thread/backgroundTerminals/terminate thread/compact/start thread/delete thread/fork thread/goal/clear \
     thread/goal/get thread/goal/set thread/inject_items thread/items/list thread/list thread/loaded/list \

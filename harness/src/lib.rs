@@ -12,6 +12,7 @@
 //! check
 //! history
 //! operation   stage   register
+//! build
 //! driver   hub   expression
 //! process   polling
 //! error
@@ -28,6 +29,7 @@
 //! assert!(mistake.message.contains("did you mean `Target`?"));
 //! ```
 
+pub mod build;
 pub mod check;
 pub mod difference;
 pub mod director;

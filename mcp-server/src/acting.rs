@@ -13,11 +13,13 @@ use harness::{
     director::Director,
     driver::settings::instance_id,
     operation::{CallTool, Delegate, Operation, Reply, SendMessage},
+    report::words::NO_EVIDENCE,
 };
+use rmcp::model::CallToolRequestParams;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::{service::Service, thread_tools::Backend};
+use crate::{passing, service::Service, thread_tools::Backend};
 
 /// Makes `call` as the thread `from`. A message or a child goes through the director, to be named, held and exported.
 pub async fn act(director: &Director, from: &str, call: ThreadCall, name: Option<String>) -> Result<Reply> {
@@ -82,13 +84,31 @@ impl Backend for Service {
 
     async fn call(&self, caller: ThreadId, call: ThreadCall) -> Result<Value, Refusal> {
         let director = self.director().await.map_err(refusal)?;
-        Ok(match act(director, &caller.0, call, None).await.map_err(refusal)? {
-            Reply::Call(result) => result.0.into(),
-            named => {
-                let mut result = fields(named);
-                result.shift_remove("name");
-                result.into()
-            }
-        })
+        act(director, &caller.0, call, None).await.map(as_t3_gives_it).map_err(refusal)
+    }
+}
+
+impl Service {
+    /// None unless the call has an argument that only the build's own tool knows.
+    pub async fn pass_on(&self, caller: &ThreadId, call: CallToolRequestParams) -> Option<Result<Value, Refusal>> {
+        let director = self.director().await.ok()?;
+        let operation = passing::operation(director, &caller.0, &call.name, call.arguments?, None)?;
+        Some(director.perform(operation).await.map(as_t3_gives_it).map_err(refusal))
+    }
+
+    /// What goes with each verdict and export.
+    pub fn caveat(&self) -> Option<&'static str> {
+        self.config.target.is_builtin().then_some(NO_EVIDENCE)
+    }
+}
+
+fn as_t3_gives_it(reply: Reply) -> Value {
+    match reply {
+        Reply::Call(result) => result.0.into(),
+        named => {
+            let mut result = fields(named);
+            result.shift_remove("name");
+            result.into()
+        }
     }
 }

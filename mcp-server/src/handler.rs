@@ -16,6 +16,7 @@ use serde_json::Value;
 use crate::{
     acting::refusal,
     keys::{Caller, Holder},
+    passing,
     service::Service,
     sessions::Withdrawn,
     thread_tools::{self, Backend},
@@ -54,11 +55,20 @@ impl Handler {
         context: &RequestContext<RoleServer>,
     ) -> Result<Result<Value, Refusal>, ErrorData> {
         Ok(match self.caller(context)? {
-            Caller::Thread(thread) => self.service.call(thread, thread_tools::parse(request)?).await,
+            Caller::Thread(thread) => match thread_tools::parse(request.clone()) {
+                Ok(call) => self.service.call(thread, call).await,
+                Err(problem) => self.service.pass_on(&thread, request).await.ok_or(problem)?,
+            },
             Caller::Controller => {
                 let call = Call { service: self.service.clone(), context: context.clone() };
                 let tool = tools::find(&request.name).map_err(|problem| ErrorData::invalid_params(problem, None))?;
-                tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal)
+                let mut result = tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal);
+                if let (Ok(result), Some(caveat)) =
+                    (&mut result, self.service.caveat().filter(|_| tool.gives_a_verdict()))
+                {
+                    result[tools::CAVEAT] = caveat.into();
+                }
+                result
             }
         })
     }
@@ -68,7 +78,7 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("understudy", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+            .with_instructions(self.service.caveat().into_iter().chain([INSTRUCTIONS]).collect::<Vec<_>>().join("\n\n"))
     }
 
     async fn list_tools(
@@ -76,10 +86,15 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(match self.caller(&context)? {
+        let mut tools = match self.caller(&context)? {
             Caller::Controller => tools::controller_tools(),
             Caller::Thread(_) => thread_tools::tools(),
-        }))
+        };
+        // A build that cannot be read says why when a tool is called.
+        if let Ok(Some(build)) = self.service.config.target.described() {
+            tools.iter_mut().for_each(|tool| passing::add_arguments(tool, &build.contracts));
+        }
+        Ok(ListToolsResult::with_all_items(tools))
     }
 
     async fn call_tool(

@@ -16,6 +16,7 @@
 mod acting;
 mod handler;
 mod keys;
+mod passing;
 mod server;
 mod service;
 mod sessions;

@@ -94,6 +94,9 @@ impl Builder {
         let Self { binary, target, provider, settings, timeout } = self;
         let settings = yaml::parse(&settings).map_err(|mistake| Error::invalid(format!("the settings, {mistake}")))?;
         let (binary, target) = (binary::find(binary)?, Target::find(&target).map_err(Error)?);
+        if target.is_builtin() {
+            eprintln!("understudy: {}", harness::report::words::NO_EVIDENCE);
+        }
         let runtime = HarnessRuntime::new()?;
         let config = StageConfig { lanes: 0, target, binary, home: None, providers: vec![provider], settings, timeout };
         let stage = runtime.set_stage(config)?;

@@ -8,9 +8,25 @@ use contracts::{
     time::Period,
 };
 
+use harness::{build::Build, stage::Target};
+
 use super::{Problem, catalogue};
 
 pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
+
+pub fn default_target_help() -> String {
+    format!("{TARGET_HELP} [default: the checkout that this folder is in, or else builtin:after]")
+}
+
+pub fn target(word: Option<&str>) -> Result<Target, Problem> {
+    Ok(Target::find(&word.map_or_else(Target::nearby, str::to_owned))?)
+}
+
+/// What a target says of itself, where a command cannot do without that.
+pub fn build_of(target: &Target) -> Result<Build, Problem> {
+    let remedy = "Give --t3 an installed T3 checkout";
+    target.described()?.ok_or_else(|| Problem::bad_input(format!("{target} has no contracts to read. {remedy}")))
+}
 
 #[derive(Clone, Copy)]
 pub enum Choice {

@@ -7,31 +7,47 @@ use contracts::{
     script,
     yaml::{self, Mistake},
 };
-use harness::explore::Invariants;
+use harness::{build::Contracts, explore::Invariants, scenario::Misfits};
 use serde_json::Value;
 
-use super::{Exit, Problem, catalogue, print, terminal::harmless};
+use super::{Exit, Problem, arguments::target, catalogue, print, terminal::harmless};
 
 /// Reports on every file, even after a bad one.
-pub fn check(paths: &[PathBuf]) -> Exit {
-    let mut exit = Exit::Success;
+pub fn check(paths: &[PathBuf], t3: Option<&str>) -> Result<Exit, Problem> {
+    let target = target(t3)?;
+    let (build, mut exit) = (target.described()?, Exit::Success);
+    if t3.is_some() && build.is_none() {
+        let unchecked = "so commands, methods, payloads, fields and statuses are not checked against it";
+        anstream::eprintln!("{} has no contracts to read, {unchecked}", harmless(&target.to_string()));
+    }
+    let contracts = build.as_ref().map(|build| &build.contracts);
     for path in paths {
-        let checked = match catalogue::files(path) {
-            Ok(files) => files.iter().map(|file| check_file(file)).collect(),
-            Err(problem) => vec![Err(problem)],
+        let problems = match catalogue::files(path) {
+            Ok(files) => {
+                files.iter().flat_map(|file| check_file(file, contracts).unwrap_or_else(|it| vec![it])).collect()
+            }
+            Err(problem) => vec![problem],
         };
-        for problem in checked.into_iter().filter_map(Result::err) {
+        for problem in problems {
             exit = problem.report();
         }
     }
-    exit
+    Ok(exit)
 }
 
-fn check_file(path: &Path) -> Result<(), Problem> {
+/// Gives the mistakes that the contracts show.
+fn check_file(path: &Path, contracts: Option<&Contracts>) -> Result<Vec<Problem>, Problem> {
     let text = catalogue::read(path)?;
     let kind = kind_of(path, &text)?;
-    print(harmless(&format!("{}: {kind}\n", path.display())));
-    Ok(())
+    let against = |contracts| Some(catalogue::parse(path, &text).ok()?.against(contracts, &text));
+    let Misfits { mistakes, lacking, .. } = contracts.and_then(against).unwrap_or_default();
+    if mistakes.is_empty() {
+        print(harmless(&format!("{}: {kind}\n", path.display())));
+    }
+    for Mistake { line, message, .. } in lacking {
+        print(harmless(&format!("{}:{line}: {message}\n", path.display())));
+    }
+    Ok(mistakes.iter().map(|mistake| Problem::in_file(path, &text, mistake)).collect())
 }
 
 fn kind_of(path: &Path, text: &str) -> Result<String, Problem> {

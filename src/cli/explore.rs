@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{TARGET_HELP, period},
+    arguments::{default_target_help, period, target},
     catalogue, print,
     publish::{point_at, write_all},
     terminal::{self, BOLD, harmless},
@@ -33,7 +33,7 @@ use super::{
 
 #[derive(Args)]
 pub struct ExploreArgs {
-    #[arg(long, value_name = "TARGET", conflicts_with_all = ["before", "after"], help = format!("The build in which to find broken invariants: {TARGET_HELP} [default: builtin:after]"))]
+    #[arg(long, value_name = "TARGET", conflicts_with_all = ["before", "after"], help = format!("The build in which to find broken invariants: {}", default_target_help()))]
     t3: Option<String>,
     /// Or the old build, to find what a change did
     #[arg(long, value_name = "TARGET", requires = "after")]
@@ -83,7 +83,7 @@ impl ExploreArgs {
         let invariants = self.invariants.as_ref().map(read).transpose()?.unwrap_or_default();
         let targets = match (&self.before, &self.after) {
             (Some(before), Some(after)) => vec![Target::find(before)?, Target::find(after)?],
-            _ => vec![Target::find(self.t3.as_deref().unwrap_or("builtin:after"))?],
+            _ => vec![target(self.t3.as_deref())?],
         };
         let is_first = |(place, provider): &(usize, &Provider)| !self.provider[..*place].contains(provider);
         Ok(Plan {

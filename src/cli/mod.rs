@@ -5,6 +5,7 @@ mod catalogue;
 mod check;
 mod common;
 mod compare;
+mod contracts;
 mod explore;
 mod hub;
 mod job;
@@ -21,8 +22,8 @@ mod watch;
 
 use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
 
+use ::contracts::Provider;
 use clap::{CommandFactory, Parser, Subcommand};
-use contracts::Provider;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -57,7 +58,12 @@ enum Command {
         /// Files, or folders of them
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Also hold scenarios against this checkout's contracts [default: the one that this folder is in, if any]
+        #[arg(long, value_name = "DIR")]
+        t3: Option<String>,
     },
+    /// Look up what a build's commands, methods and MCP tools take, and what its threads have
+    Contracts(contracts::ContractsArgs),
     /// List the scenarios that ship with understudy
     List,
     /// Add the fake to the providers of a T3 home, to use it by hand
@@ -84,7 +90,8 @@ pub fn main() -> ExitCode {
         Command::Explore(args) => until_signalled(async |cancel| explore::explore(args, &cancel).await),
         Command::Report(args) => report::report(&args),
         Command::Serve(args) => until_signalled(async |cancel| serve::serve(args, &cancel).await),
-        Command::Check { files } => Ok(check::check(&files)),
+        Command::Check { files, t3 } => check::check(&files, t3.as_deref()),
+        Command::Contracts(args) => contracts::look_up(&args),
         Command::List => catalogue::list(),
         Command::Register(args) => register::register(&args),
         Command::Hub(args) => hub::hub(args),

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Problem,
-    arguments::TARGET_HELP,
+    arguments::{default_target_help, target},
     common::Common,
     job::{Job, Round},
     pause,
@@ -23,8 +23,8 @@ use super::{
 
 #[derive(Args)]
 pub struct RunArgs {
-    #[arg(long, value_name = "TARGET", default_value = "builtin:after", help = TARGET_HELP)]
-    t3: String,
+    #[arg(long, value_name = "TARGET", help = default_target_help())]
+    t3: Option<String>,
     #[command(flatten)]
     common: Common,
     /// At a row's first failure, keep the server and its threads alive until Enter, and say how to sign in
@@ -88,7 +88,7 @@ impl Job for RunArgs {
     fn targets(&self) -> Result<Vec<Target>, Problem> {
         let attached =
             self.attach.as_ref().zip(self.home.as_ref()).map(|(url, home)| attached(url, home)).transpose()?;
-        let mut target = Target::find(&self.t3)?;
+        let mut target = target(self.t3.as_deref())?;
         target.attached = attached;
         Ok(vec![target])
     }

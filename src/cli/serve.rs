@@ -4,20 +4,20 @@ use std::{path::PathBuf, time::Duration};
 
 use clap::Args;
 use contracts::Provider;
-use harness::{run::OutDir, stage::Target};
+use harness::run::OutDir;
 use mcp_server::{Config, Server};
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{TARGET_HELP, ambient_rules, period},
+    arguments::{ambient_rules, default_target_help, period, target},
     catalogue, print,
 };
 
 #[derive(Args)]
 pub struct ServeArgs {
-    #[arg(long, value_name = "TARGET", default_value = "builtin:after", help = TARGET_HELP)]
-    t3: String,
+    #[arg(long, value_name = "TARGET", help = default_target_help())]
+    t3: Option<String>,
     /// Speak MCP on standard input and output, until the input ends. This is the default
     #[arg(long, conflicts_with = "port")]
     stdio: bool,
@@ -37,7 +37,7 @@ pub struct ServeArgs {
 
 pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let rules = ambient_rules()?;
-    let (target, catalogue) = (Target::find(&args.t3)?, catalogue::shipped()?);
+    let (target, catalogue) = (target(args.t3.as_deref())?, catalogue::shipped()?);
     // Before the folder is claimed, so that a port in use costs no earlier results.
     let listener = mcp_server::listen(args.port.unwrap_or(0)).await?;
     let out = args.out.as_deref().map(|path| OutDir::claim(Some(path))).transpose()?;

@@ -1,5 +1,6 @@
 // Prints each ratio beside its goal. The exit code is 1 if one is missed.
 import { cpus } from "node:os";
+import { contracts } from "./contracts.mjs";
 import { explore } from "./explore.mjs";
 import { linear } from "./linear.mjs";
 import { loop } from "./loop.mjs";
@@ -11,7 +12,7 @@ import { startup } from "./startup.mjs";
 /** @typedef {{what: string, ratio: number, atLeast?: number, atMost?: number, from: string}} Ratio */
 
 /** @type {Record<string, () => Promise<Ratio[]>>} */
-const parts = { startup, matrix, threads, scale, linear, explore, loop, release };
+const parts = { startup, matrix, threads, scale, linear, explore, loop, release, contracts };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);

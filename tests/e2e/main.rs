@@ -4,6 +4,7 @@ mod api;
 mod attach;
 mod bad_input;
 mod broken_rules;
+mod builds;
 mod cases;
 mod caveats;
 mod checkout;

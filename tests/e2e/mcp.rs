@@ -16,7 +16,10 @@ pub struct Mcp {
 
 impl Mcp {
     pub fn start(sandbox: &Sandbox, args: &[&str]) -> Self {
-        let mut command = sandbox.command(&[&["serve"], args].concat());
+        Self::of(sandbox.command(&[&["serve"], args].concat()))
+    }
+
+    pub fn of(mut command: std::process::Command) -> Self {
         let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mut mcp = Self { replies: BufReader::new(server.stdout.take().unwrap()).lines(), server };
         let client = json!({"name": "test", "version": "0"});

@@ -34,6 +34,9 @@ pub struct Lacks {
 /// The name under which T3 gives a provider its MCP server. OpenCode's has the thread's id after it.
 pub const MCP_SERVER: &str = "t3-code";
 
+/// The variable that gives a fake a fork's name for each of T3's tools that it has renamed, as a JSON object.
+pub const TOOLS_VAR: &str = "UNDERSTUDY_TOOL_NAMES";
+
 /// T3's name for the driver that hosts `provider`.
 pub fn driver(provider: Provider) -> &'static str {
     match provider {

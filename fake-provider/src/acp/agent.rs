@@ -225,7 +225,8 @@ impl LineProtocol for Agent {
 
     fn handle(&mut self, frame: Value) {
         match Message::of(&frame) {
-            Message::Call { id: Some(id), method, params } => {
+            // Some builds of T3 give a notification an empty id.
+            Message::Call { id: Some(id), method, params } if id != "" || method != "session/cancel" => {
                 if let Some(outcome) = self.serve(id, method, params).transpose() {
                     let made = outcome.as_ref().ok().and_then(|result| result["sessionId"].as_str().map(str::to_owned));
                     self.wire.reply(made.as_deref().or(params["sessionId"].as_str()), id, outcome);

@@ -120,7 +120,7 @@ impl Voice for AcpVoice {
             Step::RateLimit(_) => ("session.notices", session.is_some_and(|it| it.notices.is_some())),
             _ => return None,
         };
-        (!is_advertised).then(|| Lack::Protocol(format!("the client has not advertised the capability `{capability}`")))
+        (!is_advertised).then(|| Lack::Host(format!("the client has not advertised the capability `{capability}`")))
     }
 }
 

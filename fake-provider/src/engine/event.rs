@@ -58,6 +58,8 @@ impl Ruling {
 pub enum Lack {
     /// The protocol cannot say it, for this reason. The turn fails.
     Protocol(String),
+    /// The host has not said that it can take it. The turn fails too, and the journal has it as unavailable.
+    Host(String),
     /// The real program has the tool, but not as the host has set it up. The model is told this, and goes on.
     Tool(String),
 }

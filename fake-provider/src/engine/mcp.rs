@@ -96,15 +96,15 @@ impl McpServers {
         self.choose(call.server.as_deref()).ok().map(|(name, _)| name)
     }
 
-    /// The server of this name, or else the only one, or else T3's.
+    /// The server of this name, or else T3's.
     pub(super) fn choose(&self, wanted: Option<&str>) -> Result<(String, Arc<Client>), String> {
         // OpenCode knows T3's server as `t3-code-<thread>`, and a script must not have to.
-        let t3s = || self.0.iter().find(|(name, _)| name.starts_with(t3::MCP_SERVER));
+        // A fork gives its one server another name.
+        let only = self.0.first_key_value().filter(|_| self.0.len() == 1);
+        let t3s = || self.0.iter().find(|(name, _)| name.starts_with(t3::MCP_SERVER)).or(only);
         let found = match wanted {
-            Some(t3::MCP_SERVER) => t3s(),
+            Some(t3::MCP_SERVER) | None => t3s(),
             Some(name) => self.0.get_key_value(name),
-            None if self.0.len() == 1 => self.0.first_key_value(),
-            None => t3s(),
         };
         let names = self.0.keys().map(String::as_str);
         found.map(|(name, client)| (name.clone(), client.clone())).ok_or_else(|| match wanted {

@@ -7,6 +7,7 @@ mod action;
 mod event;
 mod files;
 mod mcp;
+mod renaming;
 mod shell;
 mod source;
 mod steps;

@@ -58,6 +58,13 @@ impl Player {
         let reason = match self.voice.lacks(step) {
             None if *step == Step::NewId && !self.habits.can_change_id => "its ids are fixed".to_owned(),
             Some(Lack::Protocol(reason)) => reason,
+            Some(Lack::Host(reason)) => {
+                self.note(contracts::journal::Event::Unavailable {
+                    step: step.name().to_owned(),
+                    reason: reason.clone(),
+                });
+                reason
+            }
             Some(Lack::Tool(reason)) => return Ok(Some(reason)),
             None => return Ok(None),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use contracts::{
-    hub::{StepResult, ToolReply},
+    hub::{Missed, StepResult, ToolReply},
     journal, lock,
     script::{Ask, Call, Step},
 };
@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Action, Answer, Event, Ruling, Tool, ToolEnd, TurnOutcome,
     mcp::Client,
+    renaming,
     steps::unplayable,
     turn::{Player, Steers, Stop},
 };
@@ -149,9 +150,17 @@ impl Player {
             // The host has removed the server while it was being asked.
             Err(cause) => Some(ToolReply::unanswered(cause)),
         };
-        let reply = reply.unwrap_or_else(|| ToolReply::unanswered("the call was cancelled"));
+        let mut reply = reply.unwrap_or_else(|| ToolReply::unanswered("the call was cancelled"));
+        if let Some(Missed::NoSuchTool(listed)) = &mut reply.missed {
+            listed.iter_mut().for_each(|tool| *tool = renaming::for_script(tool));
+        }
         let (is_error, copy) = (reply.is_error, Some(reply.clone()));
-        self.note(journal::Event::Called { tool: call.tool, args: call.args, is_error, reply: copy });
+        self.note(journal::Event::Called {
+            tool: renaming::for_script(&call.tool),
+            args: call.args,
+            is_error,
+            reply: copy,
+        });
         self.end_tool(&tool, ToolEnd::Replied(reply.clone())).await;
         Ok(StepResult::Call(reply))
     }

@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Action, Answer, Change, Event, File, Tool, ToolEnd, files, grep_lines,
+    Action, Answer, Change, Event, File, Tool, ToolEnd, files, grep_lines, renaming,
     steps::unplayable,
     turn::{Player, Stop},
 };
@@ -50,7 +50,7 @@ impl Player {
                 Action::Edit(Change { file, before, after: edit.text.clone() })
             }
             Step::Shell(shell) => Action::Shell(shell.0.clone()),
-            Step::Call(call) => Action::Call { server: self.mcp_client(call)?.0, call: call.clone() },
+            Step::Call(call) => Action::Call { server: self.mcp_client(call)?.0, call: renaming::for_host(call) },
             Step::Read(path) => Action::Read(self.locate(path.as_str())?),
             Step::Search(search) => {
                 let within = self.locate(search.path.as_ref().map_or(".", InnerPath::as_str))?;

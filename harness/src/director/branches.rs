@@ -50,8 +50,11 @@ impl Director {
     pub(super) async fn rollback<'a>(&'a self, _: StepId, back: &'a Rollback) -> Result<Awaiting<'a, Settled>> {
         let thread = self.thread(&back.thread)?;
         self.require(Feature::Checkpoints)?;
-        let checkpoint =
-            self.projection(&thread).await?.checkpoint(self.run_of(&thread, back.to.as_ref())?.as_ref())?;
+        let projection = self.projection(&thread).await?;
+        if projection.rules_out_a_rollback() {
+            return Err(Error::Unsupported(format!("the target says that it has no rollback on {}", thread.provider)));
+        }
+        let checkpoint = projection.checkpoint(self.run_of(&thread, back.to.as_ref())?.as_ref())?;
         let point = back.to.as_ref().map_or("from before its first run".to_owned(), |run| format!("after `{run}`"));
         let checkpoint =
             checkpoint.ok_or_else(|| Error::Unexpected(format!("T3 has no checkpoint of {} {point}", thread.name)))?;

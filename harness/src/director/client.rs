@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{Awaiting, Director, done, names::Thread};
 use crate::{
     Error, Result, check,
-    driver::{Command, Database, Dispatched, Feature, Resumed, records::Projection},
+    driver::{Command, Database, Dispatched, Feature, Resumed, events::Event, records::Projection},
     history::{Fact, StepId},
     operation::{AnyCommand, AnyRpc, Arguments, Done, OnThread, Outcome},
     verdict::{Check, Judgement, Verdict},
@@ -100,10 +100,9 @@ impl Director {
         let (thread, server) = (self.thread(&on.thread)?, self.stage.server()?);
         let after = lock(&self.disconnected).remove(&thread.id);
         let after = after.ok_or_else(|| Error::Invalid(format!("no client of {} has disconnected", thread.name)))?;
-        let missed: Vec<_> = self.now(&thread, |now| {
-            now.thread.events.iter().map(|event| event.sequence).filter(|sequence| *sequence > after).collect()
-        })?;
-        let last = missed.last().copied().unwrap_or(after);
+        let missed: Vec<_> = self
+            .now(&thread, |now| now.thread.events.iter().filter(|event| event.sequence > after).cloned().collect())?;
+        let last = missed.last().map_or(after, |event: &Event| event.sequence);
         let resuming = server.client.resume(&thread.id, after, last, |secret| self.stage.hub.keep_secret(secret));
         let gap = gap(&missed, after, self.stage.call("the client to catch up", resuming).await?);
         let check = Check::new("caught_up", gap.is_none(), json!(true), json!(gap.is_none()));
@@ -113,9 +112,9 @@ impl Director {
 }
 
 /// What is wrong with what a client was sent, which had every event up to `after` and has `missed` the others.
-fn gap(missed: &[i64], after: i64, resumed: Resumed) -> Option<String> {
+fn gap(missed: &[Event], after: i64, resumed: Resumed) -> Option<String> {
     match resumed {
-        Resumed::Snapshot(sequence) if missed.last().is_some_and(|last| sequence < *last) => {
+        Resumed::Snapshot(sequence) if missed.last().is_some_and(|last| sequence < last.sequence) => {
             Some("it was sent a snapshot that is older than the last stored event".into())
         }
         Resumed::Snapshot(_) => None,
@@ -123,7 +122,11 @@ fn gap(missed: &[i64], after: i64, resumed: Resumed) -> Option<String> {
             // A client drops an event that is no newer than one it has.
             let mut newest = after;
             events.retain(|&sequence| newest < sequence && std::mem::replace(&mut newest, sequence) < sequence);
-            (events != missed).then(|| format!("it missed {} events, and got {} in order", missed.len(), events.len()))
+            let (got, left_out): (Vec<_>, Vec<_>) =
+                missed.iter().partition(|it| events.binary_search(&it.sequence).is_ok());
+            let is_whole = got.len() == events.len()
+                && left_out.iter().all(|event| got.iter().any(|later| event.is_superseded_by(later)));
+            (!is_whole).then(|| format!("it missed {} events, and got {} in order", missed.len(), events.len()))
         }
     }
 }
@@ -132,9 +135,25 @@ fn gap(missed: &[i64], after: i64, resumed: Resumed) -> Option<String> {
 mod tests {
     use super::*;
 
+    /// The events 4, 6 and 9, each with its type and the id of its record.
+    fn events(all: [(&str, &str); 3]) -> Vec<Event> {
+        let event =
+            |((kind, id), sequence)| json!({"sequence": sequence, "thread": "T", "type": kind, "payload": {"id": id}});
+        all.into_iter().zip([4, 6, 9]).map(|one| serde_json::from_value(event(one)).unwrap()).collect()
+    }
+
+    #[test]
+    fn a_replay_may_leave_out_what_a_later_event_in_it_replaces() {
+        let is_whole = |all, sent: &[i64]| gap(&events(all), 3, Resumed::Events(sent.into())).is_none();
+        let updates = [("message.updated", "a"), ("message.updated", "b"), ("message.updated", "a")];
+        assert!(is_whole(updates, &[6, 9]) && !is_whole(updates, &[4, 6]) && !is_whole(updates, &[9]));
+        assert!(is_whole([("run.created", "a"), ("run.updated", "a"), ("thread.deleted", "T")], &[9]));
+        assert!(!is_whole([("run.created", "a"), ("run.updated", "a"), ("run.updated", "a")], &[9]));
+    }
+
     #[test]
     fn a_client_has_caught_up_only_with_every_event_in_order_or_a_snapshot_as_new() {
-        let is_whole = |resumed| gap(&[4, 6, 9], 3, resumed).is_none();
+        let is_whole = |resumed| gap(&events(["a", "b", "c"].map(|id| ("run.updated", id))), 3, resumed).is_none();
         assert!(is_whole(Resumed::Events(vec![3, 4, 6, 6, 9])) && is_whole(Resumed::Snapshot(9)));
         assert!(!is_whole(Resumed::Events(vec![4, 9])) && !is_whole(Resumed::Events(vec![6, 4, 9])));
         assert!(!is_whole(Resumed::Events(Vec::new())) && !is_whole(Resumed::Snapshot(6)));

@@ -20,6 +20,7 @@ mod sight;
 mod standing;
 mod still;
 mod stopping;
+mod stored;
 mod threads;
 mod turns;
 mod values;

@@ -36,7 +36,7 @@ impl Director {
     async fn read_until_quiet(&self, thread: &Thread, reads: usize) -> Result<bool> {
         let (mut entries, mut quiet) = (self.entries(), 0);
         for count in 1..=MOST_READS {
-            self.projection(thread).await?;
+            self.stage.call("the projection", self.stage.server()?.client.glance_at(&thread.id)).await?;
             quiet = if std::mem::replace(&mut entries, self.entries()) == entries { quiet + 1 } else { 0 };
             if quiet == reads {
                 return Ok(count == reads);

@@ -67,6 +67,7 @@ impl Director {
         let failing = steps.iter().position(|step| matches!(step, script::Step::Fail(_)));
         let mistakes = self.history(|history| history.mistakes().len());
         let doubts = self.now(&thread, |now| Doubts::of(&steps, now.thread))?;
+        let traces = self.traces_of(&thread, &steps)?;
         let mut playing = self.send_steps(&thread, steps).await?;
         Ok(async move {
             let (turn, after) = (Some(playing.turn.clone()), self.stage.config.timeout);
@@ -87,6 +88,9 @@ impl Director {
                 if thread.agent.state().is_asking {
                     self.come_to_rest().await?;
                 }
+                if results.as_ref().is_some_and(|results| results.len() == count) {
+                    self.await_traces(&thread, traces).await?;
+                }
                 self.let_frames_in(&thread).await?;
             }
             let state = match &results {
@@ -104,11 +108,15 @@ impl Director {
 
     /// Has the thread's provider call one of the target's tools. The call itself has no deadline: some tools wait.
     pub(super) async fn call_tool(&self, thread: &Thread, call: Call) -> Result<ToolReply> {
-        let tool = call.tool.clone();
-        let mut playing = self.send_steps(thread, vec![script::Step::Call(call)]).await?;
+        let (tool, steps) = (call.tool.clone(), vec![script::Step::Call(call)]);
+        let traces = self.traces_of(thread, &steps)?;
+        let mut playing = self.send_steps(thread, steps).await?;
         let turn = Some(playing.turn.clone());
         match self.results(thread, &mut playing, |agent| agent.held != turn).await.and_then(|mut all| all.pop()) {
-            Some(StepResult::Call(reply)) => tools::missing(&tool, &reply).map_or(Ok(reply), Err),
+            Some(StepResult::Call(reply)) => {
+                self.await_traces(thread, traces).await?;
+                tools::missing(&tool, &reply).map_or(Ok(reply), Err)
+            }
             _ => Err(Error::Cut(format!("{tool} was cut short or denied. Saw {}", self.describe(thread)))),
         }
     }

@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     features::Feature,
     http::{Credential, Http},
+    names::ProductNames,
     new_id,
     records::{Projection, read},
     rpc::Rpc,
@@ -40,9 +41,16 @@ pub(super) struct Commands {
 }
 
 impl Client {
+    pub(super) const THREAD_STREAM: &str = "orchestration.subscribeThread";
+
     /// Signs in. Each credential that this yields is given to `keep_secret`.
-    pub async fn connect(address: SocketAddr, credential: Credential<'_>, keep_secret: impl Fn(&str)) -> Result<Self> {
-        let http = Http::sign_in(address, credential, &keep_secret).await?;
+    pub async fn connect(
+        address: SocketAddr,
+        names: &ProductNames,
+        credential: Credential<'_>,
+        keep_secret: impl Fn(&str),
+    ) -> Result<Self> {
+        let http = Http::sign_in(address, names, credential, &keep_secret).await?;
         let rpc = Rpc::connect(&http.socket_url(&keep_secret).await?).await?;
         Ok(Self { rpc, version: http.environment.server_version.clone(), http, commands: Mutex::default() })
     }
@@ -95,9 +103,15 @@ impl Client {
         self.http.pairing_link(&keep_secret).await
     }
 
+    /// The first snapshot of the thread's stream. Later builds cut `getThreadProjection` short, and do not say so.
     pub async fn projection(&self, thread: &ThreadId) -> Result<Projection> {
-        let mut reply = self.rpc.call("orchestration.getThreadProjection", json!({"threadId": thread})).await?;
-        Ok(reply.get_mut("projection").map(Value::take).unwrap_or(reply).into())
+        let whole = |mut item: Value| item.get_mut("projection").map(Value::take);
+        self.rpc.first(Self::THREAD_STREAM, json!({"threadId": thread}), whole).await.map(Into::into)
+    }
+
+    /// Has the server read a thread, which takes its turn among the server's other work.
+    pub async fn glance_at(&self, thread: &ThreadId) -> Result<()> {
+        self.rpc.call("orchestration.getThreadProjection", json!({"threadId": thread})).await.map(drop)
     }
 
     pub async fn force_stop(&self, thread: &ThreadId, run: &RunId) -> Result<()> {

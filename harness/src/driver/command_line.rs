@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use contracts::t3::{Bootstrap, model::ThreadId};
 
-use super::tools::SendResult;
+use super::{names::ProductNames, tools::SendResult};
 use crate::{Error, Result, error::Context};
 
 /// Where a checkout's server begins.
@@ -13,14 +13,9 @@ pub const START: [&str; 5] = ["start", "--bootstrap-fd", "0", "--log-level", "de
 /// The port opens before recovery has run, so only this line in the log tells when the server is really up.
 pub const STARTED: &[u8] = b"startup phase: complete";
 pub const SEND_HELP: [&str; 3] = ["thread", "send", "--help"];
-pub const ENVIRONMENT: [(&str, &str); 2] = [
-    ("T3CODE_TELEMETRY_ENABLED", "false"),
-    // A trace of every query costs the server time, and a kept home tens of megabytes.
-    ("T3CODE_TRACE_MIN_LEVEL", "None"),
-];
 
 /// The standard input that goes with [`START`].
-pub fn bootstrap(port: u16, home: PathBuf, token: &str) -> Result<String> {
+pub fn bootstrap(names: &ProductNames, port: u16, home: PathBuf, token: &str) -> Result<String> {
     let bootstrap = Bootstrap {
         mode: "desktop".into(),
         no_browser: true,
@@ -31,7 +26,9 @@ pub fn bootstrap(port: u16, home: PathBuf, token: &str) -> Result<String> {
         tailscale_serve_enabled: false,
         tailscale_serve_port: 443,
     };
-    Ok(serde_json::to_string(&bootstrap).cannot("write the bootstrap line")? + "\n")
+    let mut line = serde_json::to_value(&bootstrap).cannot("write the bootstrap line")?;
+    line[&names.home_key] = line["t3Home"].clone();
+    Ok(format!("{line}\n"))
 }
 
 /// What gives a token for the server that runs on `home`, as the last line of its output.

@@ -41,6 +41,8 @@ pub enum Change {
         child: ThreadId,
         has_ended: bool,
     },
+    /// This run has met a usage limit. A build that says so leaves the queue behind it waiting.
+    Limited(RunId),
     Other,
 }
 
@@ -104,8 +106,23 @@ impl Event {
                 }
                 None => Change::Other,
             },
+            "turn-item.updated" if payload["type"] == "error" && payload["failure"]["class"] == "usage_limit" => {
+                read::<Option<RunId>>(payload, "T3's turn item", "runId")?.map_or(Change::Other, Change::Limited)
+            }
             _ => Change::Other,
         })
+    }
+
+    /// Whether a client that gets `later` has no need of this one: it replaces the same record whole, or the thread is gone.
+    pub fn is_superseded_by(&self, later: &Self) -> bool {
+        let is_same_record = self.payload["id"].is_string() && self.payload["id"] == later.payload["id"];
+        let is_replaced = self.kind.ends_with(".updated") && self.kind == later.kind && is_same_record;
+        self.sequence < later.sequence && (is_replaced || later.kind == "thread.deleted")
+    }
+
+    /// Whether it is about a message or an item that has this in its text.
+    pub fn has_text(&self, part: &str) -> bool {
+        self.payload["text"].as_str().is_some_and(|text| text.contains(part))
     }
 
     /// The status that it gives a run, if it is about one.

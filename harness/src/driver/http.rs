@@ -5,12 +5,14 @@ use std::net::SocketAddr;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
+use super::names::ProductNames;
 use crate::{Error, Result, error::Context};
 
 pub struct Http {
     client: reqwest::Client,
     pub address: SocketAddr,
     bearer: String,
+    protocol_header: String,
     pub environment: Environment,
 }
 
@@ -33,7 +35,12 @@ pub enum Credential<'a> {
 }
 
 impl Http {
-    pub async fn sign_in(address: SocketAddr, credential: Credential<'_>, keep_secret: &impl Fn(&str)) -> Result<Self> {
+    pub async fn sign_in(
+        address: SocketAddr,
+        names: &ProductNames,
+        credential: Credential<'_>,
+        keep_secret: &impl Fn(&str),
+    ) -> Result<Self> {
         #[derive(Deserialize)]
         struct Grant {
             access_token: String,
@@ -42,21 +49,21 @@ impl Http {
         // An idle connection would keep a stopping server alive.
         let client = reqwest::Client::builder().no_proxy().pool_max_idle_per_host(0);
         let client = client.redirect(reqwest::redirect::Policy::none()).build().cannot("make an HTTP client")?;
-        let environment = read(client.get(url(address, "/.well-known/t3/environment"))).await?;
+        let environment = read(client.get(url(address, &names.environment_path))).await?;
         let bearer = match credential {
             Credential::Bearer(token) => token.to_owned(),
             Credential::Bootstrap(token) => {
                 let form = [
                     ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
                     ("subject_token", token),
-                    ("subject_token_type", "urn:t3:params:oauth:token-type:environment-bootstrap"),
+                    ("subject_token_type", &names.token_type),
                     ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
                 ];
                 read::<Grant>(client.post(url(address, "/oauth/token")).form(&form)).await?.access_token
             }
         };
         keep_secret(&bearer);
-        Ok(Self { client, address, bearer, environment })
+        Ok(Self { client, address, bearer, protocol_header: names.protocol_header.clone(), environment })
     }
 
     /// An address that signs one browser in.
@@ -77,7 +84,7 @@ impl Http {
 
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &Value) -> Result<T> {
         let request = self.client.post(url(self.address, path)).bearer_auth(&self.bearer);
-        read(request.header("x-t3-orchestration-protocol", self.protocol()).json(body)).await
+        read(request.header(&self.protocol_header, self.protocol()).json(body)).await
     }
 
     pub async fn socket_url(&self, keep_secret: &impl Fn(&str)) -> Result<String> {

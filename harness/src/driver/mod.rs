@@ -12,6 +12,7 @@ pub mod events;
 mod features;
 mod http;
 pub mod log;
+mod names;
 mod projection;
 mod providers;
 mod reach;
@@ -31,6 +32,7 @@ pub use self::{
     dispatch::Dispatched,
     features::Feature,
     http::Credential,
+    names::ProductNames,
     projection::{Checkpoint, Planning},
     providers::Readiness,
     reach::reaches_further,

@@ -67,6 +67,12 @@ impl Projection {
         session.is_some_and(|session| session["capabilities"]["planning"][name] == false)
     }
 
+    /// Whether the thread's provider session says that it cannot go back.
+    pub fn rules_out_a_rollback(&self) -> bool {
+        let session = self.list("providerSessions").ok().and_then(<[_]>::last);
+        session.is_some_and(|session| session["capabilities"]["threads"]["canRollbackThread"] == false)
+    }
+
     /// The provider instance of the thread's next run.
     pub fn instance(&self) -> Found<String> {
         let selection: Value = read(&self.get("thread")?, "T3's thread", "modelSelection")?;

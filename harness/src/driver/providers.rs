@@ -19,6 +19,7 @@ pub enum Readiness {
 #[serde(rename_all = "camelCase")]
 struct Listed {
     instance_id: String,
+    driver: Option<String>,
     status: String,
     message: Option<String>,
     unavailable_reason: Option<String>,
@@ -49,7 +50,11 @@ impl Client {
         Ok(match fake.status.as_str() {
             // Builds that take ACP agents only from the public registry call any instance ready, and then cannot start
             // it. Those that can start a local one all say how it is set up.
-            "ready" if provider == Provider::Acp && fake.setup.is_none() => {
+            "ready"
+                if provider == Provider::Acp
+                    && fake.setup.is_none()
+                    && fake.driver.as_deref() != Some(settings::GROK) =>
+            {
                 Readiness::NotHosted("this build takes ACP agents only from their registry".into())
             }
             "ready" => {

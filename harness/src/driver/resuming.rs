@@ -3,7 +3,7 @@
 use contracts::t3::model::ThreadId;
 use serde_json::{Value, json};
 
-use super::{Client, rpc::Rpc, streams::THREAD};
+use super::{Client, rpc::Rpc};
 use crate::Result;
 
 /// What a client that came back was sent.
@@ -19,7 +19,7 @@ impl Client {
     /// Opens a thread on a socket of its own, and drops that. Returns the last event that it had.
     pub async fn open_and_drop(&self, thread: &ThreadId, keep_secret: impl Fn(&str)) -> Result<i64> {
         let socket = Rpc::connect(&self.http.socket_url(&keep_secret).await?).await?;
-        socket.first(THREAD, json!({"threadId": thread}), |item| item["snapshotSequence"].as_i64()).await
+        socket.first(Self::THREAD_STREAM, json!({"threadId": thread}), |item| item["snapshotSequence"].as_i64()).await
     }
 
     /// Asks on a new socket for the events `after` one, and takes them up to `last`.
@@ -41,6 +41,6 @@ impl Client {
             let is_over = item["kind"] == "synchronized" || item["sequence"].as_i64() >= Some(last);
             is_over.then(|| Resumed::Events(std::mem::take(&mut events)))
         };
-        socket.first(THREAD, payload, take).await
+        socket.first(Self::THREAD_STREAM, payload, take).await
     }
 }

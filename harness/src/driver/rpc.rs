@@ -146,7 +146,10 @@ impl Rpc {
         let first = tokio::select! {
             biased;
             Some(value) = picked.recv() => Ok(value),
-            exit = self.exit(exited) => exit.and(Err(Error::Target(format!("the target ended {tag} early")))),
+            exit = self.exit(exited) => exit.and_then(|exit| Err(match exit {
+                Exit::Failure { cause } => failure(tag, tag, cause.first()),
+                Exit::Success { .. } => Error::Target(format!("the target ended {tag} early")),
+            })),
         };
         self.unsubscribe(request_id);
         first

@@ -8,9 +8,8 @@ use serde_json::{Map, Value, json};
 /// Where T3 builds keep their state, newest first.
 pub const STATE_FOLDERS: [&str; 2] = ["userdata", "userdata-v2"];
 
-/// T3's own providers. Any that is left on would be probed, which starts whatever has its name on PATH.
-const REAL_PROVIDERS: [&str; 10] =
-    ["codex", "claudeAgent", "cursor", "grok", "opencode", "antigravity", "fx", "kiro", "muse", "pi"];
+/// A driver that speaks ACP to whichever program its settings name.
+pub const GROK: &str = "grok";
 
 /// The key of the fake's entry in `providerInstances`.
 pub fn instance_id(provider: Provider) -> String {
@@ -34,16 +33,27 @@ pub fn instance(provider: Provider, links: &Path, environment: &[(&str, &Path)])
            "environment": environment, "config": config})
 }
 
+/// The ACP fake's entry for a build that can host it only as Grok.
+pub(crate) fn as_grok(mut instance: Value) -> Value {
+    (instance["driver"], instance["config"]) = (GROK.into(), json!({"binaryPath": instance["config"]["commandPath"]}));
+    instance
+}
+
 /// Settings in which the `fakes` are the only providers. `extra` can change anything but that.
-pub(crate) fn isolated(fakes: impl Iterator<Item = (String, Value)>, extra: &Map<String, Value>) -> Value {
+pub(crate) fn isolated(
+    real: &[String],
+    fakes: impl Iterator<Item = (String, Value)>,
+    extra: &Map<String, Value>,
+) -> Value {
     // The default of the second differs between builds.
     let mut settings = Map::from_iter([
         ("enableProviderUpdateChecks".to_owned(), false.into()),
         ("continueThreadsAfterServerUpdate".to_owned(), false.into()),
+        ("keepAwakeWhileAgentsWork".to_owned(), false.into()),
     ]);
     settings.extend(extra.clone());
     // Earlier builds read `providers`; later ones only migrate it.
-    let each_real = |entry: fn(&str) -> Value| REAL_PROVIDERS.map(|driver| (driver.to_owned(), entry(driver)));
+    let each_real = |entry: fn(&str) -> Value| real.iter().map(move |driver| (driver.clone(), entry(driver)));
     let mut instances = Map::from_iter(each_real(|driver| json!({"driver": driver, "enabled": false})));
     instances.extend(fakes);
     settings.insert("providers".into(), Map::from_iter(each_real(|_| json!({"enabled": false}))).into());

@@ -20,7 +20,6 @@ use super::{
 use crate::{Error, Result};
 
 const SHELL: &str = "orchestration.subscribeShell";
-pub(super) const THREAD: &str = "orchestration.subscribeThread";
 
 /// It outlives a restart of the server. A shell row can come before anyone watches its thread.
 #[derive(Default)]
@@ -139,7 +138,7 @@ impl Client {
     /// Follows a thread, and tells `news` of each change.
     pub fn watch_thread(&self, thread: &ThreadId, streams: &Arc<Streams>, news: watch::Sender<()>) {
         let (id, followed) = (thread.clone(), streams.clone());
-        let subscription = self.rpc.subscribe(THREAD, json!({"threadId": thread}), move |item| {
+        let subscription = self.rpc.subscribe(Self::THREAD_STREAM, json!({"threadId": thread}), move |item| {
             followed.change(&id, |view| view.take_thread_item(item));
         });
         streams.change(thread, |view| (view.news, view.subscription) = (Some(news), Some(subscription)));

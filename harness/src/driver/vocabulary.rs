@@ -72,6 +72,11 @@ impl Word {
     }
 }
 
+/// The MCP tools that T3 is known to have.
+pub fn tools() -> impl Iterator<Item = &'static str> {
+    TOOLS.split_whitespace()
+}
+
 /// The complaint about a name that is nearly one that T3 is known to have, or that this build has `listed`.
 pub fn misspelling<'a>(word: Word, name: &str, listed: impl IntoIterator<Item = &'a str>) -> Option<String> {
     let (noun, known) = word.noun_and_names();

@@ -105,6 +105,11 @@ impl Expression {
     pub fn fields(&self) -> impl Iterator<Item = &str> {
         self.tree.sites.iter().map(|site| site.key.as_str())
     }
+
+    /// Each field that it compares with a text that is spelt out, and that text.
+    pub fn compared_texts(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tree.compared_texts.iter().map(|(field, text)| (&**field, &**text))
+    }
 }
 
 /// Whether a text is meant as a `$name`. `$$` stands for a plain `$`, and `$5 each` is no name.

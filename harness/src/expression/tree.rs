@@ -30,6 +30,8 @@ pub struct Tree {
     /// How many places compare two values.
     pub comparisons: usize,
     pub variables: IndexSet<String>,
+    /// Each field that is compared with a text that is spelt out, and that text.
+    pub compared_texts: Vec<(String, String)>,
 }
 
 /// One place where an expression names a field.
@@ -70,6 +72,7 @@ impl Tree {
             }
             Expr::Call(call) => {
                 check_function(call)?;
+                self.compared_texts.extend(compared_texts(call));
                 call.target.as_deref_mut().into_iter().chain(&mut call.args).try_for_each(|node| inner(self, node))?;
                 if let [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(key)), .. }] = &mut call.args[..]
                     && call.func_name == operators::INDEX
@@ -142,6 +145,25 @@ impl Tree {
         self.sites.push(Site { key, is_test });
         call(FIELD, vec![operand, node(number)])
     }
+}
+
+fn compared_texts(call: &CallExpr) -> Vec<(String, String)> {
+    let is_a_comparison = [operators::EQUALS, operators::NOT_EQUALS, operators::IN].contains(&call.func_name.as_str());
+    let field =
+        call.args.iter().find_map(|node| if let Expr::Select(it) = &node.expr { Some(&it.field) } else { None });
+    let others = call.args.iter().flat_map(|node| match &node.expr {
+        Expr::List(list) => &list.elements[..],
+        _ => std::slice::from_ref(node),
+    });
+    // In `'title' in r.thread` the text is a field's name.
+    let is_a_key = call.func_name == operators::IN && !matches!(call.args[0].expr, Expr::Select(_));
+    let pair = |node: &IdedExpr| match &node.expr {
+        Expr::Literal(LiteralValue::String(text)) if is_a_comparison && !is_a_key && !is_placeholder(text.inner()) => {
+            Some((field?.clone(), text.inner().to_owned()))
+        }
+        _ => None,
+    };
+    others.filter_map(pair).collect()
 }
 
 const NO_MESSAGES: &str = "the expression builds a protocol buffer, and there are none here";

@@ -130,7 +130,11 @@ impl History {
         let name = self.label(thread);
         match event {
             Event::Unplayable { cause } => {
-                self.mistakes.push(Error::Script(format!("{name} could not play its script: {cause}")));
+                let is_why =
+                    |event: &Event| matches!(event, Event::Unavailable { reason, .. } if cause.ends_with(reason));
+                let is_the_targets = self.state(thread).is_some_and(|own| own.journal.iter().any(is_why));
+                let error = if is_the_targets { Error::Unsupported } else { Error::Script };
+                self.mistakes.push(error(format!("{name} could not play its script: {cause}")));
             }
             Event::Called { tool, reply: Some(reply), .. } => {
                 self.sent_by_scripts.extend(tools::sent_message(tool, reply));

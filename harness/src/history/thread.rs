@@ -50,6 +50,9 @@ pub struct ThreadState {
     active: BTreeSet<usize>,
     due: BTreeSet<usize>,
     unnamed: BTreeSet<usize>,
+    /// The last run to be active, and the last to meet a usage limit.
+    executed: Option<RunId>,
+    limited: Option<RunId>,
     planned_wakes: HashMap<RunId, MessageId>,
     running_attempts: BTreeSet<String>,
     /// The id of each request that T3 has stored.
@@ -79,6 +82,7 @@ impl ThreadState {
             Ok(Change::Shelved(is_shelved)) => {
                 (self.is_shelved, self.runs_when_shelved) = (is_shelved, self.runs.len())
             }
+            Ok(Change::Limited(run)) => self.limited = Some(run),
             Ok(Change::Run(run)) => self.take_run(run),
             Ok(Change::Turn { attempt, is_running: true }) => drop(self.running_attempts.insert(attempt)),
             Ok(Change::Turn { attempt, .. }) => drop(self.running_attempts.remove(&attempt)),
@@ -112,6 +116,7 @@ impl ThreadState {
         self.progress += usize::from(old.is_none_or(|old| old.status != status));
         if status.is_active() {
             self.receipts.activate(&id, &first_message);
+            self.executed = Some(id.clone());
         }
         let has_started = status.is_active() || self.unnamed.contains(&ordinal);
         for (set, belongs) in [
@@ -212,7 +217,10 @@ impl ThreadState {
 
     /// Whether no run is active, and none is about to leave the queue.
     pub fn is_idle(&self) -> bool {
-        self.active.is_empty() && (self.due.is_empty() || self.is_shelved)
+        let has_failed =
+            |run: &RunId| self.executed.as_ref() == Some(run) && self.status(run) == Some(RunStatus::Failed);
+        self.active.is_empty()
+            && (self.due.is_empty() || self.is_shelved || self.limited.as_ref().is_some_and(has_failed))
     }
 
     /// The runs that have started and have no name, oldest first.
@@ -227,5 +235,35 @@ impl ThreadState {
         }
         let is_unsent = self.planned_wakes.values().any(|message| !self.messages.contains_key(message));
         (is_unsent && !self.is_shelved).then_some("a wake is planned, and not yet sent")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn take(thread: &mut ThreadState, kind: &str, payload: Value) -> bool {
+        let event = json!({"sequence": 1, "thread": "T", "type": kind, "payload": payload});
+        let event: Event = serde_json::from_value(event).unwrap();
+        thread.take_event(&event, event.change());
+        thread.is_idle()
+    }
+
+    fn run(thread: &mut ThreadState, id: &str, status: &str) -> bool {
+        take(thread, "run.updated", json!({"id": id, "status": status, "userMessageId": id, "activeAttemptId": null}))
+    }
+
+    #[test]
+    fn a_queue_may_wait_behind_a_usage_limit_and_behind_no_other_failure() {
+        let mut thread = ThreadState::default();
+        let error = |run: &str, class: &str| json!({"type": "error", "runId": run, "failure": {"class": class}});
+        for (id, status) in [("a", "running"), ("b", "queued"), ("c", "queued"), ("a", "failed")] {
+            assert!(!run(&mut thread, id, status));
+        }
+        assert!(take(&mut thread, "turn-item.updated", error("a", "usage_limit")));
+        assert!(!run(&mut thread, "b", "running") && !run(&mut thread, "b", "failed"));
+        assert!(!take(&mut thread, "turn-item.updated", error("b", "provider_error")));
     }
 }

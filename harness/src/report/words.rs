@@ -16,8 +16,7 @@ pub(super) const BRIEF: usize = 60;
 /// How many of a row's own remarks do. Its result has them all.
 pub(super) const MOST_REMARKS: usize = 10;
 
-pub(super) const NO_EVIDENCE: &str =
-    "The built-in reference is no evidence about T3: it only states what the rows expect.";
+pub const NO_EVIDENCE: &str = "The built-in reference is no evidence about T3: it only states what the rows expect.";
 
 pub(super) const ONLY_A_SHARD: &str =
     "Shard: this is one part of a run. `understudy report` merges the parts, and gives the verdict.";

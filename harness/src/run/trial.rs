@@ -59,7 +59,10 @@ pub async fn trial(
     let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)).quick(quick));
     let deadline = deadline(scenario, stage.config.timeout);
     let mut watcher = records.then(|| Watcher::new(director));
-    if let Some(pause) = pause {
+    let mut silent = stage.contracts.iter().flat_map(|contracts| scenario.against(contracts, "").silent);
+    if let Some(mistake) = silent.next() {
+        director.stop_with(Error::Script(mistake.to_string()));
+    } else if let Some(pause) = pause {
         // A person takes as long as they like.
         pause.take(director, &scenario.id, lines).await;
     } else if tokio::time::timeout(deadline, take(director, lines, watcher.as_mut(), on_step)).await.is_err() {

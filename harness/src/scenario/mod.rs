@@ -1,5 +1,6 @@
 //! Scenario files: operations and what to expect of them, as YAML.
 
+mod against;
 mod export;
 pub(crate) mod orders;
 mod step;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use self::{
+    against::Misfits,
     export::{Heading, export},
     step::{Line, Step, Try},
 };

@@ -16,16 +16,14 @@ use contracts::{
     Provider,
     hub::HUB_VAR,
     rules::{RULES_VAR, ambient_path},
+    t3::TOOLS_VAR,
 };
 use tokio::process::Command;
 
 use super::StageConfig;
 use crate::{
     Error, Result,
-    driver::{
-        command_line,
-        settings::{self, STATE_FOLDERS},
-    },
+    driver::{ProductNames, settings},
     error::Context,
     process::Keeper,
 };
@@ -63,11 +61,12 @@ pub struct Home {
     pub scratch: PathBuf,
     /// The folder in `$TMPDIR`. It is also the one above, unless its path is too long for that.
     temporary: PathBuf,
+    pub names: ProductNames,
 }
 
 impl Home {
     /// Makes the folders, and the keeper that will remove those which are not to be kept.
-    pub fn new(config: &StageConfig) -> Result<(Self, Keeper)> {
+    pub fn new(config: &StageConfig, names: ProductNames) -> Result<(Self, Keeper)> {
         let make = |parent: &Path| {
             let folder = tempfile::Builder::new().prefix("understudy-").tempdir_in(parent);
             folder.cannot(format_args!("make a temporary folder in {}", parent.display()))
@@ -80,7 +79,7 @@ impl Home {
         let root = std::path::absolute(root).cannot("find the current folder")?;
         fs::create_dir_all(&root).cannot(format_args!("make {}", root.display()))?;
         let scratch = short.as_ref().unwrap_or(&temporary).path().to_owned();
-        let home = Self { root, scratch, temporary: temporary.path().to_owned() };
+        let home = Self { root, scratch, temporary: temporary.path().to_owned(), names };
         let keeper = Keeper::new(&config.binary, &home.leftovers())?;
         short.into_iter().chain([temporary]).for_each(|folder| drop(folder.keep()));
         Ok((home, keeper))
@@ -107,15 +106,13 @@ impl Home {
     }
 
     pub fn state_folders(&self) -> impl Iterator<Item = PathBuf> {
-        STATE_FOLDERS.iter().map(|folder| self.t3().join(folder))
+        self.names.state_folders.iter().map(|folder| self.t3().join(folder))
     }
 
     /// The folders that must not outlive the server, however it ends.
     fn leftovers(&self) -> Vec<PathBuf> {
-        self.state_folders()
-            .map(|state| state.join("secrets"))
-            .chain([self.scratch.clone(), self.temporary.clone()])
-            .collect()
+        let secrets = self.names.secrets_folders.iter().map(|folder| self.t3().join(folder));
+        secrets.chain([self.scratch.clone(), self.temporary.clone()]).collect()
     }
 
     /// The server's whole environment.
@@ -129,7 +126,7 @@ impl Home {
             ("LANG", "C.UTF-8".into()),
             ("NO_COLOR", "1".into()),
         ];
-        let own = command_line::ENVIRONMENT.map(|(name, value)| (name, value.to_owned()));
+        let own = self.names.switches.iter().map(|(name, value)| (name.as_str(), value.to_string()));
         // Node keys it by each file's contents.
         let compiled = cache_folder().map(|cache| ("NODE_COMPILE_CACHE", path(cache.join("node"))));
         variables.into_iter().chain(own).chain(compiled).map(|(name, value)| (name.to_owned(), value)).collect()
@@ -174,13 +171,17 @@ impl Home {
         let rules = ambient_path().map(std::path::absolute).transpose()?;
         let mut environment = vec![(HUB_VAR, socket.as_path())];
         environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
+        let renamed = serde_json::to_string(&self.names.tools)?;
+        environment.extend((!self.names.tools.is_empty()).then(|| (TOOLS_VAR, Path::new(&renamed))));
         let fakes = config.providers.iter().flat_map(|&provider| {
             let lanes = (1..=config.lanes).filter(move |_| provider.shares_its_process()).map(Some);
             let instance = settings::instance(provider, &self.bin(), &environment);
+            let is_grok = provider == Provider::Acp && self.names.has_acp_as_grok;
+            let instance = if is_grok { settings::as_grok(instance) } else { instance };
             let id = move |lane| settings::instance_id(provider) + &settings::lane_suffix(lane);
             [None].into_iter().chain(lanes).map(move |lane| (id(lane), instance.clone()))
         });
-        let text = format!("{:#}\n", settings::isolated(fakes, &config.settings));
+        let text = format!("{:#}\n", settings::isolated(&self.names.providers, fakes, &config.settings));
         self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
     }
 

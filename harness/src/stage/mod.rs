@@ -1,6 +1,7 @@
 //! One running target with everything around it: its home, its hub, and a signed-in client.
 
 mod attached;
+mod described;
 mod fingerprint;
 mod home;
 mod hosting;
@@ -36,6 +37,7 @@ pub use self::{
 use self::{home::Home, server::Server};
 use crate::{
     Error, Result,
+    build::{Build, Contracts},
     driver::Streams,
     error::Context,
     hub::Hub,
@@ -67,6 +69,8 @@ pub struct StageConfig {
 pub struct Stage {
     pub hub: Hub,
     pub config: StageConfig,
+    /// Only a checkout has them.
+    pub contracts: Option<Contracts>,
     pub(crate) streams: Arc<Streams>,
     /// How many rows have been given a project.
     projects: AtomicUsize,
@@ -85,7 +89,9 @@ pub struct Stage {
 impl Stage {
     /// Prepares the home's surroundings and starts no server, so that a caller can always [`Stage::shut_down`].
     pub fn new(config: StageConfig) -> Result<Arc<Self>> {
-        let (home, keeper) = Home::new(&config)?;
+        let (names, contracts) =
+            config.target.described()?.map(|Build { names, contracts }| (names, contracts)).unzip();
+        let (home, keeper) = Home::new(&config, names.unwrap_or_default())?;
         let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
         let hub = Hub::start(&socket, Some(&home.root.join(JOURNAL)))?;
         hub.keep_unclaimed();
@@ -100,6 +106,7 @@ impl Stage {
         let (address, reserved) = port.cannot("reserve a loopback port")?;
         Ok(Arc::new(Self {
             hub,
+            contracts,
             streams: Arc::default(),
             projects: AtomicUsize::new(0),
             home,

@@ -19,7 +19,6 @@ use crate::{
     driver::{
         self, Client, Credential, Database, Feature,
         command_line::{self, STARTED},
-        settings::STATE_FOLDERS,
         tools::SendResult,
     },
     error::Context,
@@ -67,7 +66,7 @@ impl Stage {
     pub(super) async fn start_server(&self) -> Result<()> {
         let token = driver::new_id();
         self.hub.keep_secret(&token);
-        let input = command_line::bootstrap(self.address.port(), self.home.t3(), &token)?;
+        let input = command_line::bootstrap(&self.home.names, self.address.port(), self.home.t3(), &token)?;
         let log = File::options().create(true).append(true).read(true).open(self.home.log());
         let log = log.and_then(|mut log| log.seek(SeekFrom::End(0)).map(|_| log)).cannot("open the server's log")?;
         let process = self.keeper.start(self.launch(&command_line::START, input, self.home.log())).await?;
@@ -110,9 +109,9 @@ impl Stage {
     }
 
     async fn sign_in(&self, address: SocketAddr, credential: Credential<'_>, process: Option<Child>) -> Result<()> {
-        let connecting = Client::connect(address, credential, |secret| self.hub.keep_secret(secret));
+        let connecting = Client::connect(address, &self.home.names, credential, |secret| self.hub.keep_secret(secret));
         let client = self.call("the sign-in", connecting).await?;
-        let state_folders = STATE_FOLDERS.iter().map(|folder| self.t3_home().join(folder));
+        let state_folders = self.home.names.state_folders.iter().map(|folder| self.t3_home().join(folder));
         let database = Database::open(state_folders, &client.version)?;
         client.watch_shell(self.streams.clone());
         let server = Arc::new(Server { client, database, process });

@@ -51,6 +51,16 @@ impl Target {
         Ok(Self { spec: spec.to_owned(), kind, attached: None })
     }
 
+    /// The word for the checkout that the working folder is in, or else for the reference.
+    pub fn nearby() -> String {
+        let here = std::env::current_dir().unwrap_or_default();
+        match here.ancestors().position(|folder| folder.join(ENTRY_POINT).is_file()) {
+            Some(0) => ".".to_owned(),
+            Some(depth) => vec![".."; depth].join("/"),
+            None => BUILTIN[1].to_owned(),
+        }
+    }
+
     pub fn is_builtin(&self) -> bool {
         matches!(self.kind, Kind::Builtin(_))
     }

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Call, Declared, operations::WithAccess, parse, schemas};
-use crate::{acting::act, keys::Caller, thread_tools};
+use crate::{acting::act, keys::Caller, passing, thread_tools};
 
 /// The arguments that are not T3's.
 #[derive(Deserialize, JsonSchema)]
@@ -66,8 +66,14 @@ async fn run(call: Call, tool: String, extra: &[&str], mut arguments: JsonObject
     {
         *thread = json!(id);
     }
-    let input = ThreadCall::parse(&tool, arguments.into()).map_err(|error| Error::Invalid(error.to_string()))?;
-    Ok(match act(director, &from, input, name).await? {
+    let reply = match ThreadCall::parse(&tool, arguments.clone().into()) {
+        Ok(input) => act(director, &from, input, name).await?,
+        Err(error) => {
+            let operation = passing::operation(director, &from, &tool, arguments, name);
+            director.perform(operation.ok_or_else(|| Error::Invalid(error.to_string()))?).await?
+        }
+    };
+    Ok(match reply {
         Reply::Delegate(result) => {
             json!(WithAccess {
                 mcp: call.service.access(Caller::Thread(result.result.child_thread_id.clone())),

@@ -57,7 +57,15 @@ pub struct Declared {
     run: Box<dyn Fn(Call, JsonObject) -> BoxFuture<'static, Result<Value>> + Send + Sync>,
 }
 
+/// The field of a verdict that says when it is only the reference's.
+pub const CAVEAT: &str = "caveat";
+const JUDGES: [&str; 3] = ["expect", "explore", "run_scenario"];
+
 impl Declared {
+    pub fn gives_a_verdict(&self) -> bool {
+        JUDGES.contains(&&*self.tool.name)
+    }
+
     pub async fn call(&self, call: Call, arguments: JsonObject) -> Result<Value> {
         (self.run)(call, arguments).await
     }
@@ -74,7 +82,10 @@ where
     Declared { tool, run: Box::new(run) }
 }
 
-fn tool(name: &'static str, effect: Effect, description: String, input: JsonObject, output: JsonObject) -> Tool {
+fn tool(name: &'static str, effect: Effect, description: String, input: JsonObject, mut output: JsonObject) -> Tool {
+    if let Some(fields) = output.get_mut("properties").filter(|_| JUDGES.contains(&name)) {
+        fields[CAVEAT] = json!({"type": "string", "description": "Given if this is no evidence about T3."});
+    }
     let looks = effect == Effect::Looks;
     let hints = ToolAnnotations::new()
         .read_only(looks)

@@ -121,7 +121,12 @@ pub fn tools() -> Vec<Declared> {
             |call, Export { id, title }| async move {
                 let (id, patience) = (id.unwrap_or_else(|| "exported".into()), call.service.config.timeout);
                 let heading = Heading { id, title, settings: Map::new(), patience };
-                Ok(Exported { yaml: call.director().await?.history(|history| export(history, heading))? })
+                let yaml = call.director().await?.history(|history| export(history, heading))?;
+                let caveat = call
+                    .service
+                    .caveat()
+                    .map(|caveat| format!("# Exported from {}. {caveat}\n", call.service.config.target));
+                Ok(Exported { yaml: yaml + &caveat.unwrap_or_default() })
             },
         ),
     ]

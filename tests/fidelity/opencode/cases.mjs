@@ -95,6 +95,8 @@ export const cases = {
   async "background shell and its end"(stage) {
     const { opencode, shell } = await withBackgroundShell(stage);
     await opencode.request("GET", "/api/shell/{id}", { id: shell.id, located: true });
+    await opencode.request("GET", "/api/shell", { located: true });
+    await opencode.request("GET", "/api/shell/{id}/output", { id: shell.id, located: true });
     await shell.release();
     await opencode.turnEnd();
     await opencode.request("GET", "/api/shell/{id}", { id: shell.id, located: true });

@@ -37,6 +37,8 @@ pub fn router(server: &Arc<Server>) -> Router {
         ("rpc.call", "/api/rpc/opencode.goal/get", post(catalogue::goal)),
         ("mcp.add", "/api/experimental/mcp/{id}", put(tools::add_server)),
         ("mcp.remove", "/api/experimental/mcp/{id}", delete(tools::remove_server)),
+        ("shell.list", "/api/shell", get(tools::shells)),
+        ("shell.output", "/api/shell/{id}/output", get(tools::shell_output)),
         ("shell.get", "/api/shell/{id}", get(tools::shell)),
         ("shell.remove", "/api/shell/{id}", delete(tools::remove_shell)),
         ("session.create", "/api/session", post(session::create)),

@@ -2,7 +2,7 @@
 
 use axum::{
     Json,
-    extract::{Path, State},
+    extract::{Path, Query, State},
     http::StatusCode,
 };
 use contracts::lock;
@@ -50,6 +50,36 @@ pub async fn shell(State(server): Shared, shell: Path<Params>, Directory(directo
     let info = state.shells.get(&shell.id).filter(|info| info.cwd == directory);
     info.map(|info| located(&directory, info))
         .ok_or_else(|| Refusal::missing("Shell", "Shell command", "id", &shell.id))
+}
+
+pub async fn shells(State(server): Shared, Directory(directory): Directory) -> Json<Value> {
+    let state = server.common.state();
+    located(
+        &directory,
+        Vec::from_iter(state.shells.values().filter(|it| it.cwd == directory && it.status == "running")),
+    )
+}
+
+/// In bytes.
+#[derive(Deserialize)]
+pub struct Page {
+    cursor: Option<usize>,
+    limit: Option<usize>,
+}
+
+pub async fn shell_output(
+    State(server): Shared,
+    shell: Path<Params>,
+    page: Query<Page>,
+    directory: Directory,
+) -> Answer {
+    let file = server.common.state().shells.get(&shell.id).filter(|it| it.cwd == directory.0).map(|it| it.file.clone());
+    let file = file.ok_or_else(|| Refusal::missing("Shell", "Shell command", "id", &shell.id))?;
+    let all = std::fs::read(file).unwrap_or_default();
+    let start = page.cursor.unwrap_or_default().min(all.len());
+    let end = start.saturating_add(page.limit.unwrap_or(usize::MAX)).min(all.len());
+    let output = String::from_utf8_lossy(&all[start..end]);
+    Ok(located(&directory.0, json!({"output": output, "cursor": end, "size": all.len(), "truncated": false})))
 }
 
 pub async fn remove_shell(State(server): Shared, shell: Path<Params>, directory: Directory) -> Answer<StatusCode> {
