@@ -84,7 +84,7 @@ where
 
 fn tool(name: &'static str, effect: Effect, description: String, input: JsonObject, mut output: JsonObject) -> Tool {
     if let Some(fields) = output.get_mut("properties").filter(|_| JUDGES.contains(&name)) {
-        fields[CAVEAT] = json!({"type": "string", "description": "Given if this is no evidence about T3."});
+        fields[CAVEAT] = json!({"type": "string"});
     }
     let looks = effect == Effect::Looks;
     let hints = ToolAnnotations::new()

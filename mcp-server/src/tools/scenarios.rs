@@ -50,7 +50,7 @@ struct Choice {
 
 #[derive(Serialize, JsonSchema)]
 struct Ran {
-    /// The kind of target: `builtin`, which is no evidence about T3, or `t3`.
+    /// `builtin` or `t3`.
     target: &'static str,
     rows: Vec<BriefRow>,
 }
@@ -93,7 +93,7 @@ pub fn tools() -> Vec<Declared> {
         declare(
             "list_scenarios",
             Effect::Looks,
-            "List the scenarios that ship with understudy, for run_scenario.",
+            "List the shipped scenarios, for run_scenario.",
             |call, Nothing {}| async move {
                 let listed = call.service.config.catalogue.iter().map(|(suite, scenario)| Listed {
                     id: scenario.id.clone(),
@@ -107,9 +107,8 @@ pub fn tools() -> Vec<Declared> {
             "run_scenario",
             Effect::Plays,
             "Run shipped scenarios, or one given as YAML, and get each one's verdict and observations. They use \
-             threads of their own, and one that restarts or reconfigures the server gets a server of its own, so your \
-             threads are left as they are. Progress is reported at each step. A row that fails is a result, not an \
-             error.",
+             threads of their own, and one that restarts or reconfigures the server gets a server of its own. \
+             It reports progress. A row that fails is a result, not an error.",
             run,
         ),
         declare(
