@@ -1,4 +1,4 @@
-# Compares a pull request's base and head in two shards, and shows the merged table as a summary.
+# Gives the evidence for each pull request, and shows it as the job's summary.
 #
 # Copy it to .github/workflows/, and set two repository variables:
 #   UNDERSTUDY   what `npm install` takes for understudy, such as t3-understudy@0.1.0
@@ -10,88 +10,48 @@ on: pull_request
 permissions:
   contents: read
 
-env:
-  UNDERSTUDY: ${{ vars.UNDERSTUDY }}
-
 jobs:
-  compare:
-    strategy:
-      fail-fast: false
-      matrix:
-        shard: [1, 2]
+  prove:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 40
     env:
-      BEFORE: ./base
-      AFTER: ./head
-      SHARD: ${{ matrix.shard }}
-      SHARDS: ${{ strategy.job-total }}
+      UNDERSTUDY: ${{ vars.UNDERSTUDY }}
+      T3_INSTALL: ${{ vars.T3_INSTALL }}
+      TIME: 10m
     steps:
+      # This is the pull request merged into its base, so the first parent is the base.
       - uses: actions/checkout@v4
         with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: base
-          persist-credentials: false
-      - uses: actions/checkout@v4
-        with:
-          ref: ${{ github.event.pull_request.head.sha }}
-          path: head
+          fetch-depth: 2
           persist-credentials: false
       - uses: actions/setup-node@v4
         with:
           node-version: 24
 
-      # understudy takes installed checkouts. It never builds or downloads T3.
-      - name: Install both checkouts
-        env:
-          T3_INSTALL: ${{ vars.T3_INSTALL }}
+      # understudy never builds or downloads T3.
+      - name: Install the checkout
+        run: bash -ec "${T3_INSTALL:?set this repository variable}"
+
+      - name: Install understudy
+        run: npm install --global "${UNDERSTUDY:?set this repository variable}"
+
+      # Each scenario that the pull request adds to claims/ is one of its claims.
+      - name: Prove
         run: |
-          for checkout in "$BEFORE" "$AFTER"; do
-            (cd "$checkout" && bash -ec "${T3_INSTALL:?set this repository variable}")
-          done
+          mapfile -d '' claims < <(git diff -z --name-only --diff-filter=A HEAD^1 -- 'claims/*.yaml')
+          understudy prove "${claims[@]}" --base HEAD^1 --prepare "$T3_INSTALL" --for "$TIME" --out "$RUNNER_TEMP/proof"
 
-      - name: Install understudy
-        run: npm install --global "${UNDERSTUDY:?set this repository variable}"
-
-      # It fails if a row does not pass on the head. Add `threads`, and rows of your own.
-      - name: Compare
-        run: understudy compare matrix restart --before "$BEFORE" --after "$AFTER" --shard "$SHARD/$SHARDS" --out proof
-
-      # The result is made to be shared. The servers' homes beside it are not.
-      - uses: actions/upload-artifact@v4
+      - name: Post the report
         if: ${{ !cancelled() }}
-        with:
-          name: shard-${{ matrix.shard }}
-          path: proof/result.json
+        run: cat "$RUNNER_TEMP/proof/report.md" >>"$GITHUB_STEP_SUMMARY"
 
-  report:
-    needs: compare
-    if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
-    steps:
-      - uses: actions/download-artifact@v4
-        with:
-          pattern: shard-*
-          path: shards
-      - uses: actions/setup-node@v4
-        with:
-          node-version: 24
-      - name: Install understudy
-        run: npm install --global "${UNDERSTUDY:?set this repository variable}"
-
-      # It fails as one whole comparison would, and if a shard is missing.
-      - name: Merge
-        run: understudy report shards/* --out proof
-
-      - name: Post the summary
-        if: ${{ !cancelled() && hashFiles('proof/report.md') != '' }}
-        run: cat proof/report.md >>"$GITHUB_STEP_SUMMARY"
-
+      # These are made to be shared. The servers' homes beside them are not.
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
           name: understudy
           path: |
-            proof/report.html
-            proof/junit.xml
-            proof/result.json
+            ${{ runner.temp }}/proof/report.html
+            ${{ runner.temp }}/proof/junit.xml
+            ${{ runner.temp }}/proof/result.json
+            ${{ runner.temp }}/proof/findings

@@ -3,6 +3,7 @@
 //! Each module uses only those below it:
 //!
 //! ```text
+//! prove
 //! explore
 //! run
 //! report
@@ -12,8 +13,8 @@
 //! check
 //! history
 //! operation   stage   register
-//! build
-//! driver   hub   expression
+//! build   change
+//! driver   hub   expression   probe
 //! process   polling
 //! error
 //! verdict
@@ -30,6 +31,7 @@
 //! ```
 
 pub mod build;
+pub mod change;
 pub mod check;
 pub mod difference;
 pub mod director;
@@ -41,7 +43,9 @@ pub mod history;
 pub mod hub;
 pub mod operation;
 pub mod polling;
+pub mod probe;
 pub mod process;
+pub mod prove;
 pub mod register;
 pub mod report;
 pub mod results;

@@ -8,11 +8,25 @@ use contracts::{
     time::Period,
 };
 
-use harness::{build::Build, stage::Target};
+use harness::{build::Build, explore::Invariants, run::OutDir, stage::Target};
 
 use super::{Problem, catalogue};
 
 pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
+
+pub const PREPARE_HELP: &str =
+    "Your command that installs a checkout. It sets git:REV up once, which otherwise shares your packages";
+
+/// The old build, which may be a revision of the new one, and the new.
+pub fn both(before: &str, after: &str, prepare: Option<&str>) -> Result<Vec<Target>, Problem> {
+    let after = Target::find(after)?;
+    Ok(vec![after.older(before, prepare)?, after])
+}
+
+/// With a revision among the `targets`, the user is in their checkout, and no default folder is to be made there.
+pub fn claim_out(path: Option<&Path>, targets: &[Target]) -> Result<OutDir, Problem> {
+    Ok(if targets.iter().any(Target::is_a_revision) { OutDir::claim_aside(path) } else { OutDir::claim(path) }?)
+}
 
 pub fn default_target_help() -> String {
     format!("{TARGET_HELP} [default: the checkout that this folder is in, or else builtin:after]")
@@ -46,6 +60,12 @@ pub fn period(text: &str) -> Result<Duration, String> {
 pub fn read_rules(path: &Path) -> Result<Rules, Problem> {
     let text = catalogue::read(path)?;
     Rules::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))
+}
+
+pub fn read_invariants(path: Option<&Path>) -> Result<Invariants, Problem> {
+    let Some(path) = path else { return Ok(Invariants::default()) };
+    let text = catalogue::read(path)?;
+    Invariants::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))
 }
 
 /// The rules that the environment names, if it does.

@@ -58,8 +58,7 @@ pub fn select(words: &[String]) -> Result<Vec<Selected>, Problem> {
     let mut selected = Vec::<Selected>::new();
     for word in if words.is_empty() { &default } else { words } {
         let named = shipped.iter().filter(|(suite, scenario)| suite == word || scenario.id == *word);
-        let mut found: Vec<_> =
-            named.map(|(_, scenario)| Selected { argument: scenario.id.clone(), scenario: scenario.clone() }).collect();
+        let mut found: Vec<_> = named.map(|(_, scenario)| Selected::shipped(scenario.clone())).collect();
         if found.is_empty() && (Path::new(word).exists() || word.contains(['/', '.'])) {
             for file in files(Path::new(word))? {
                 found.push(Selected { scenario: parse(&file, &read(&file)?)?, argument: file.display().to_string() });

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Problem,
-    arguments::TARGET_HELP,
+    arguments::{PREPARE_HELP, TARGET_HELP, both},
     common::Common,
     job::{Job, Round, Side},
     terminal::Bar,
@@ -22,11 +22,13 @@ use super::{
 
 #[derive(Args)]
 pub struct CompareArgs {
-    #[arg(long, value_name = "TARGET", help = format!("The old build: {TARGET_HELP}"))]
+    #[arg(long, value_name = "TARGET", help = format!("The old build: git:REV of --after, {TARGET_HELP}"))]
     before: String,
     /// The new build
     #[arg(long, value_name = "TARGET")]
     after: String,
+    #[arg(long, value_name = "CMD", help = PREPARE_HELP)]
+    prepare: Option<String>,
     /// Fail unless exactly these rows differ; give '' for none
     #[arg(long, value_name = "ID,…", value_delimiter = ',')]
     changed: Option<Vec<String>>,
@@ -63,14 +65,15 @@ impl CompareArgs {
     }
 
     /// Each side's earlier rows, as far as its state is known.
-    fn reuse(&self, round: &Round) -> Vec<Option<Reuse>> {
-        let of = |side: &Side| {
-            let state = side.watched.clone().or_else(|| side.target.whole_state())?;
-            Reuse::new(round.plan, side.name, &side.target, &state)
+    fn reuse(&self, round: &Round, targets: &[Target]) -> Vec<Option<Reuse>> {
+        let of = |side: &Side, target: &Target| {
+            let state = side.watched.clone().or_else(|| target.whole_state())?;
+            Reuse::new(round.plan, side.name, target, &state)
         };
         // A checkout has tens of thousands of files.
         std::thread::scope(|scope| {
-            let looks: Vec<_> = round.sides.iter().map(|side| scope.spawn(|| of(side))).collect();
+            let looks: Vec<_> =
+                round.sides.iter().zip(targets).map(|(side, target)| scope.spawn(|| of(side, target))).collect();
             looks.into_iter().map(|look| look.join().ok().flatten()).collect()
         })
     }
@@ -98,18 +101,21 @@ impl Job for CompareArgs {
     }
 
     fn targets(&self) -> Result<Vec<Target>, Problem> {
-        Ok(vec![Target::find(&self.before)?, Target::find(&self.after)?])
+        both(&self.before, &self.after, self.prepare.as_deref())
     }
 
     async fn run(&self, round: &Round<'_>, cancel: &CancellationToken) -> Result<ResultFile, Problem> {
-        let (claims, reuse) = (self.claims(round.plan)?, if self.no_cache { Vec::new() } else { self.reuse(round) });
+        let mut targets = Vec::from_iter(round.sides.iter().map(|side| side.target.clone()));
+        let change = Target::watch_change(&mut targets, false)?;
+        let (claims, reuse) =
+            (self.claims(round.plan)?, if self.no_cache { Vec::new() } else { self.reuse(round, &targets) });
         let bar = &Bar::new(round.plan.repeat, true);
         let shows = [0, 1].map(|index| move |progress: Progress| bar.show(&round.sides[index].target, progress));
         let side = |index: usize| {
             let (reuse, warm) = (reuse.get(index).and_then(Option::as_ref), Some(&round.sides[index].warm));
-            Run { reuse, warm, ..round.side(index, &shows[index], cancel) }
+            Run { reuse, warm, target: &targets[index], ..round.side(index, &shows[index], cancel) }
         };
-        let mut comparison = run::compare([0, 1].map(side), &claims, self.common.watch).await?;
+        let mut comparison = run::compare([0, 1].map(side), &claims, change.as_ref(), self.common.watch).await?;
         comparison.before.command = round.plan.command(self.words(&claims));
         comparison.after.command = comparison.before.command.clone();
         Ok(ResultFile::Compared(Box::new(comparison)))

@@ -4,7 +4,10 @@ use std::{
     fmt::Write,
     num::{NonZeroU64, NonZeroUsize},
     path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -12,21 +15,22 @@ use clap::Args;
 use contracts::Provider;
 use harness::{
     Error,
-    explore::{self, Invariants, Limit, Plan, Progress},
+    explore::{self, Limit, Plan, Progress},
     report::{
-        self, explored,
+        self, explored, lines,
         words::{self, one_line},
     },
     results::{Exploration, Finding, Part},
-    run::{FINDINGS, OutDir, write_whole},
+    run::{FINDINGS, write_whole},
     stage::Target,
 };
+use indicatif::ProgressBar;
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{default_target_help, period, target},
-    catalogue, print,
+    arguments::{PREPARE_HELP, both, claim_out, default_target_help, period, read_invariants, target},
+    print,
     publish::{point_at, write_all},
     terminal::{self, BOLD, harmless},
 };
@@ -35,12 +39,14 @@ use super::{
 pub struct ExploreArgs {
     #[arg(long, value_name = "TARGET", conflicts_with_all = ["before", "after"], help = format!("The build in which to find broken invariants: {}", default_target_help()))]
     t3: Option<String>,
-    /// Or the old build, to find what a change did
+    /// Or the old build, to find what a change did. git:REV is that revision of --after
     #[arg(long, value_name = "TARGET", requires = "after")]
     before: Option<String>,
     /// The new build
     #[arg(long, value_name = "TARGET", requires = "before")]
     after: Option<String>,
+    #[arg(long, value_name = "CMD", requires = "before", help = PREPARE_HELP)]
+    prepare: Option<String>,
     /// Chooses the walks
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
@@ -76,17 +82,15 @@ pub struct ExploreArgs {
 impl ExploreArgs {
     /// Checks every input, before anything is started or replaced.
     fn plan(&self) -> Result<Plan, Problem> {
-        let read = |path: &PathBuf| {
-            let text = catalogue::read(path)?;
-            Invariants::parse(&text).map_err(|mistake| Problem::in_file(path, &text, &mistake))
-        };
-        let invariants = self.invariants.as_ref().map(read).transpose()?.unwrap_or_default();
-        let targets = match (&self.before, &self.after) {
-            (Some(before), Some(after)) => vec![Target::find(before)?, Target::find(after)?],
+        let invariants = read_invariants(self.invariants.as_deref())?;
+        let mut targets = match (&self.before, &self.after) {
+            (Some(before), Some(after)) => both(before, after, self.prepare.as_deref())?,
             _ => vec![target(self.t3.as_deref())?],
         };
         let is_first = |(place, provider): &(usize, &Provider)| !self.provider[..*place].contains(provider);
         Ok(Plan {
+            change: Target::watch_change(&mut targets, false)?.map(Arc::new),
+            aim: None,
             targets,
             providers: self.provider.iter().enumerate().filter(is_first).map(|(_, provider)| *provider).collect(),
             seed: self.seed,
@@ -100,26 +104,55 @@ impl ExploreArgs {
     }
 }
 
+/// Shows how far a search is.
+pub struct Searching {
+    bar: ProgressBar,
+    tenths: AtomicU64,
+}
+
+impl Searching {
+    pub fn new() -> Self {
+        Self {
+            bar: terminal::spinner("{spinner} {msg} ({elapsed})").with_message("starting"),
+            tenths: AtomicU64::new(0),
+        }
+    }
+
+    pub fn say(&self, message: &str) {
+        if self.bar.is_hidden() {
+            anstream::eprintln!("{}", one_line(message));
+        }
+        self.bar.set_message(one_line(message));
+    }
+
+    pub fn show(&self, progress: Progress) {
+        match progress {
+            Progress::Walked { walks, part, cases } => {
+                let message = format!("{:.0}%: {walks} walks, {cases} being looked into", 100.0 * part);
+                // Where there is no terminal, as in a CI log, a line for each tenth will do.
+                match self.tenths.fetch_max((10.0 * part) as u64, Ordering::Relaxed) < (10.0 * part) as u64 {
+                    true => self.say(&message),
+                    false => self.bar.set_message(message),
+                }
+            }
+            Progress::Found(finding) => {
+                self.bar.suspend(|| anstream::eprintln!("found: {}", one_line(&explored::title(finding))))
+            }
+        }
+    }
+}
+
+impl Drop for Searching {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
 pub async fn explore(args: ExploreArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let plan = args.plan()?;
-    let (out, bar, tenths) =
-        (OutDir::claim(args.out.as_deref())?, terminal::spinner("{spinner} {msg} ({elapsed})"), AtomicU64::new(0));
-    let show = |progress: Progress| match progress {
-        Progress::Walked { walks, part, cases } => {
-            let message = format!("{:.0}%: {walks} walks, {cases} being looked into", 100.0 * part);
-            // Where there is no terminal, as in a CI log, a line for each tenth will do.
-            if bar.is_hidden() && tenths.fetch_max((10.0 * part) as u64, Ordering::Relaxed) < (10.0 * part) as u64 {
-                anstream::eprintln!("{message}");
-            }
-            bar.set_message(message);
-        }
-        Progress::Found(finding) => {
-            bar.suspend(|| anstream::eprintln!("found: {}", one_line(&explored::title(finding))))
-        }
-    };
-    bar.set_message("starting");
-    let search = explore::explore(&plan, &show, cancel).await;
-    bar.finish_and_clear();
+    let (out, searching) = (claim_out(args.out.as_deref(), &plan.targets)?, Searching::new());
+    let search = explore::explore(&plan, &|progress| searching.show(progress), cancel).await;
+    drop(searching);
     publish(&search, out.path(), args.json)
 }
 
@@ -139,7 +172,7 @@ pub fn publish(search: &Exploration, out: &Path, prints_json: bool) -> Result<Ex
     breakdown.map_or(Ok(search.conclusion().into()), |why| Err(Error::Target(why).into()))
 }
 
-fn write_findings(search: &Exploration, folder: &Path) -> Result<(), Error> {
+pub fn write_findings(search: &Exploration, folder: &Path) -> Result<(), Error> {
     for (finding, number) in search.findings.iter().zip(1..) {
         write_whole(&folder.join(format!("{number}.yaml")), &finding.yaml)?;
         if finding.yaml.contains(Finding::ATTACHMENT) {
@@ -175,6 +208,7 @@ fn write_text(text: &mut String, search: &Exploration, folder: &str) -> std::fmt
     rest.iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
     writeln!(text, "\n{BOLD}Covered{BOLD:#}")?;
     explored::coverage(&search.coverage).iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
+    lines::text(search.lines.as_ref()).iter().try_for_each(|line| writeln!(text, "  {}", one_line(line)))?;
     writeln!(text, "\n{BOLD}{}{BOLD:#} ({})", explored::headline(search), explored::totals(search))?;
     for caveat in explored::caveats(search) {
         writeln!(text, "{}", one_line(caveat.lines().next().unwrap_or_default()))?;

@@ -7,7 +7,7 @@ use harness::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Exit, Problem, common::Common, publish::publish};
+use super::{Exit, Problem, arguments::claim_out, common::Common, publish::publish};
 
 pub trait Job {
     /// The name of each target's folder of homes.
@@ -61,8 +61,8 @@ impl Round<'_> {
 
 pub async fn once<J: Job>(job: &J, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let plan = job.plan()?;
-    let sides = Side::all::<J>(job.targets()?);
-    let out = OutDir::claim(job.common().out.as_deref())?;
+    let targets = job.targets()?;
+    let (out, sides) = (claim_out(job.common().out.as_deref(), &targets)?, Side::all::<J>(targets));
     let file = job.run(&Round { plan: &plan, sides: &sides, out: &out }, cancel).await?;
     publish(&file, out.path(), job.common().json)
 }

@@ -11,6 +11,7 @@ mod hub;
 mod job;
 mod pause;
 mod problem;
+mod prove;
 mod publish;
 mod register;
 mod report;
@@ -43,6 +44,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Give the evidence for your branch: what it mends, what else it does, and which of its lines never ran
+    Prove(prove::ProveArgs),
     /// Drive a target through scenarios, and say what it did
     Run(run::RunArgs),
     /// Run scenarios on two targets, and show which rows changed
@@ -85,6 +88,7 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
+        Command::Prove(args) => until_signalled(async |cancel| prove::prove(args, &cancel).await),
         Command::Run(args) => carry_out(&args),
         Command::Compare(args) => carry_out(&args),
         Command::Explore(args) => until_signalled(async |cancel| explore::explore(args, &cancel).await),

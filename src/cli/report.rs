@@ -8,7 +8,7 @@ use std::{
 use clap::Args;
 use harness::{
     report,
-    results::{Exploration, ResultFile},
+    results::{Exploration, Proof, ResultFile},
     run::{FINDINGS, OutDir},
 };
 
@@ -19,7 +19,7 @@ use super::{
 
 #[derive(Args)]
 pub struct ReportArgs {
-    /// The folder that a run, a comparison or a search wrote, or those of all its shards
+    /// The folder that a command wrote, or those of all its shards
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
     /// Merge the shards into this folder, and exit as one whole run would have
@@ -30,6 +30,7 @@ pub struct ReportArgs {
 enum Stored {
     Rows(ResultFile),
     Search(Box<Exploration>),
+    Proof(Box<Proof>),
 }
 
 fn read(folder: &Path) -> Result<Stored, Problem> {
@@ -37,6 +38,7 @@ fn read(folder: &Path) -> Result<Stored, Problem> {
     let refuse = |why: String| Problem::bad_input(format!("cannot read {}: {why}", path.display()));
     let text = fs::read_to_string(&path).map_err(|error| refuse(error.to_string()))?;
     match Exploration::parse(&text) {
+        _ if let Some(proof) = Proof::parse(&text) => proof.map(Box::new).map(Stored::Proof),
         Some(search) => search.map(Box::new).map(Stored::Search),
         None => ResultFile::parse(&text).map(Stored::Rows),
     }
@@ -47,6 +49,7 @@ pub fn report(args: &ReportArgs) -> Result<Exit, Problem> {
     let ([folder], None) = (&args.folders[..], &args.out) else { return merge(args) };
     match read(folder)? {
         Stored::Search(search) => write_all(report::explored::render(&search)?, folder)?,
+        Stored::Proof(proof) => write_all(report::proved::render(&proof)?, folder)?,
         Stored::Rows(file) => write_all(report::render(&file)?, folder)?,
     }
     point_at(folder);
@@ -64,6 +67,9 @@ fn merge(ReportArgs { folders, out }: &ReportArgs) -> Result<Exit, Problem> {
             return Err(refuse(format!("--out would replace the shard in {}", folder.display())));
         }
         match read(folder)? {
+            Stored::Proof(_) => {
+                return Err(refuse(format!("{} is from `prove`, which has no shards", folder.display())));
+            }
             Stored::Rows(file) => runs.push((folder.display().to_string(), file)),
             Stored::Search(search) => searches.push((folder.display().to_string(), *search)),
         }

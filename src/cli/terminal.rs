@@ -5,6 +5,7 @@ use std::{fmt::Write, time::Duration};
 use anstyle::{AnsiColor, Style};
 pub use harness::report::words::harmless;
 use harness::{
+    report::lines,
     report::{
         Change, Pair,
         differences::{self, Told},
@@ -106,6 +107,7 @@ fn write_table(text: &mut String, file: &ResultFile) -> std::fmt::Result {
             let changed = if changed.is_empty() { "nothing".to_owned() } else { changed.join(", ") };
             writeln!(text, "{BOLD}Changed:{BOLD:#} {changed}")?;
             writeln!(text, "{}", words::looked_at(comparison))?;
+            lines::text(comparison.lines.as_ref()).iter().try_for_each(|line| writeln!(text, "{}", one_line(line)))?;
             differences::still_broken(comparison).iter().try_for_each(|line| writeln!(text, "{}", one_line(line)))?;
         }
     }

@@ -10,13 +10,14 @@ use std::{
 };
 
 use contracts::rules::ambient_path;
-use harness::{driver::new_id, run::OutDir, stage::Fingerprint};
+use harness::{driver::new_id, stage::Fingerprint};
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{
     Exit, Problem,
+    arguments::claim_out,
     catalogue::is_yaml,
     job::{Job, Round, Side},
     publish::publish,
@@ -63,8 +64,9 @@ impl Inputs {
 }
 
 pub async fn watch<J: Job>(job: &J, cancel: &CancellationToken) -> Result<Exit, Problem> {
-    let mut sides = Side::all::<J>(job.targets()?);
-    let (out, own) = (OutDir::claim(job.common().out.as_deref())?, new_id());
+    let targets = job.targets()?;
+    let (out, own) = (claim_out(job.common().out.as_deref(), &targets)?, new_id());
+    let mut sides = Side::all::<J>(targets);
     while !cancel.is_cancelled() {
         // All states are taken before anything is read, so that no save is missed.
         let inputs = Inputs::of(job);

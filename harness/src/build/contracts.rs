@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::schema::Schema;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Layout {
     /// The keys of its bootstrap, and those of its settings.
@@ -24,7 +24,7 @@ pub struct Layout {
     pub secrets_path: PathBuf,
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Contracts {
     pub layout: Layout,
     pub commands: BTreeMap<String, Schema>,

@@ -53,7 +53,7 @@ for (const form of forms(json(exported("OrchestrationV2Command")))) {
 }
 if (!commands["message.dispatch"]) throw new Error("its commands do not come out as JSON Schema");
 
-/** @type {[string, {payloadSchema: unknown}][]} */
+/** @type {[string, {payloadSchema: unknown, successSchema: unknown}][]} */
 const requests = [...exported("WsRpcGroup").requests];
 
 /** @type {Record<string, unknown>} */
@@ -83,6 +83,7 @@ const layout = {
   settingsPath: relative(HOME, paths.settingsPath),
   secretsPath: relative(HOME, paths.secretsDir),
 };
-const methods = Object.fromEntries(requests.map(([tag, request]) => [tag, json(request.payloadSchema)]));
+const { isStreamSchema } = await load("effect/unstable/rpc/RpcSchema").catch(() => ({}));
+const methods = Object.fromEntries(requests.map(([tag, request]) => [tag, { ...json(request.payloadSchema), stream: isStreamSchema?.(request.successSchema) || undefined }]));
 const [projection, shell] = ["OrchestrationV2ThreadProjection", "OrchestrationV2ThreadShell"].map((item) => json(exported(item)));
 process.stdout.write(`\n${JSON.stringify({ layout, commands, methods, tools, projection, shell })}\n`, () => process.exit());

@@ -16,17 +16,17 @@ use crate::expression::is_placeholder;
 #[serde(default, rename_all = "camelCase")]
 pub struct Schema {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<String>,
+    pub kind: Option<String>,
     #[serde(rename = "enum", skip_serializing_if = "Vec::is_empty")]
-    choices: Vec<Value>,
+    pub choices: Vec<Value>,
     #[serde(alias = "oneOf", skip_serializing_if = "Vec::is_empty")]
     any_of: Vec<Schema>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub properties: IndexMap<String, Schema>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    required: Vec<String>,
+    pub required: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    items: Option<Box<Schema>>,
+    pub items: Option<Box<Schema>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     #[serde(flatten)]
@@ -41,8 +41,19 @@ pub fn near<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Option<
 
 impl Schema {
     /// The forms of a union, however it is nested.
-    fn forms(&self) -> Vec<&Self> {
+    pub fn forms(&self) -> Vec<&Self> {
         if self.any_of.is_empty() { vec![self] } else { self.any_of.iter().flat_map(Self::forms).collect() }
+    }
+
+    /// A bound such as `minimum`.
+    pub fn bound(&self, name: &str) -> Option<i64> {
+        let parts = self.rest.get("allOf").and_then(Value::as_array).into_iter().flatten();
+        self.rest.get(name).into_iter().chain(parts.filter_map(|part| part.get(name))).find_map(Value::as_i64)
+    }
+
+    /// Whether it is the payload of a method that answers with a stream.
+    pub fn is_a_stream(&self) -> bool {
+        self.rest.contains_key("stream")
     }
 
     fn is_of_its_type(&self, value: &Value) -> bool {

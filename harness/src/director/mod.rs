@@ -14,6 +14,7 @@ mod messages;
 mod names;
 mod observe;
 mod patience;
+mod projects;
 mod recorder;
 mod rest;
 mod sight;
@@ -44,8 +45,7 @@ pub use self::{breaches::Broken, sight::ThreadSight, standing::Standing};
 use self::{detached::Detached, names::Names, recorder::Recorder};
 use crate::{
     Error, Result,
-    driver::settings,
-    history::{Fact, History, Place, Project, StepId},
+    history::{Fact, History, Place, StepId},
     hub::{Inbox, Sweep},
     operation::{Operation, Reply},
     stage::Stage,
@@ -60,7 +60,7 @@ pub struct Director {
     /// The `--provider`, if one was chosen.
     provider: Option<Provider>,
     folder: PathBuf,
-    /// The project's id, once a thread has needed it.
+    /// The id of its usual project, once a thread has needed it.
     project: OnceCell<String>,
     /// Whether a wake that an operation finds is first waited for, as a step of its own.
     names_wakes: bool,
@@ -259,27 +259,10 @@ impl Director {
     /// Brings the history up to date.
     fn record(&self) -> Result<MutexGuard<'_, Recorder>> {
         let mut recorder = lock(&self.recorder);
-        recorder.catch_up(&self.stage, self.project.get(), &self.inbox).map(|()| recorder)
+        recorder.catch_up(&self.stage, &self.inbox).map(|()| recorder)
     }
 
     fn log(&self, fact: Fact) {
         self.record().unwrap_or_else(|_| lock(&self.recorder)).log(fact);
-    }
-
-    async fn project(&self) -> Result<&String> {
-        let made = async || {
-            let server = self.stage.server()?;
-            lock(&self.recorder).cursor = server.database.last_sequence()?;
-            self.log(Fact::Project(Project {
-                home: self.stage.home().display().to_string(),
-                folder: self.folder.file_name().unwrap_or_default().display().to_string(),
-                lane: settings::lane_suffix(self.lane),
-                lacks: server.client.lacks().fields.clone(),
-                has_lost_its_outbox: server.has_lost_its_outbox(),
-                local: self.stage.local_words(),
-            }));
-            self.stage.add_project(&self.folder).await
-        };
-        self.project.get_or_try_init(made).await
     }
 }

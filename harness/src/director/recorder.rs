@@ -17,6 +17,8 @@ use crate::{
 #[derive(Default)]
 pub struct Recorder {
     pub history: History,
+    /// The ids of the row's projects.
+    pub projects: Vec<String>,
     /// The last event of the whole server that has been looked at.
     pub cursor: i64,
     /// Each thread that has not come to rest since the last `expect`, in words.
@@ -59,12 +61,15 @@ impl Recorder {
 
     /// Takes in all that is new, merged by time. T3 stores a cause before a provider can feel it, and the events are
     /// read after the fakes have spoken, so no effect comes before its cause.
-    pub fn catch_up(&mut self, stage: &Stage, project: Option<&String>, inbox: &Arc<Inbox>) -> Result<()> {
-        let Some(project) = project else { return Ok(()) };
+    pub fn catch_up(&mut self, stage: &Stage, inbox: &Arc<Inbox>) -> Result<()> {
+        if self.projects.is_empty() {
+            return Ok(());
+        }
         let mut heard = std::mem::take(&mut self.early);
         heard.append(&mut inbox.take());
-        let events =
-            stage.server().and_then(|server| server.database.events(project, &mut self.threads, &mut self.cursor));
+        let events = stage
+            .server()
+            .and_then(|server| server.database.events(&self.projects, &mut self.threads, &mut self.cursor));
         let (events, failure) = events.map_or_else(|error| (Vec::new(), Some(error)), |events| (events, None));
         for (_, event) in &events {
             // The threads that scripts make have no name, but what they do counts.

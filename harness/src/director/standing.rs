@@ -13,7 +13,8 @@ pub struct Standing {
     pub can_act: bool,
     pub is_active: bool,
     pub is_shelved: bool,
-    pub is_child: bool,
+    /// The thread that delegated to it.
+    pub parent: Option<String>,
     pub has_request: bool,
     pub has_shell: bool,
     /// The name and the status of each of its runs that has a name.
@@ -33,7 +34,7 @@ impl Director {
                     can_act: now.held_run().is_some() && now.agent.held.is_some() && now.agent.stuck.is_none(),
                     is_active: now.thread.active().is_some(),
                     is_shelved: now.thread.is_shelved,
-                    is_child: now.history.thread(&thread.name).is_ok_and(|named| named.task.is_some()),
+                    parent: now.history.run(&thread.name).ok().and_then(|first| first.from.clone()),
                     has_request: !now.thread.open_requests.is_empty()
                         && now.agent.is_asking
                         && now.agent.stuck.is_some(),

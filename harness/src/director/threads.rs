@@ -26,13 +26,21 @@ impl Director {
                 self.stage.first_hosted(&chosen.map_or_else(|| start.providers.clone(), |one| vec![one])).await?
             }
         };
-        let (model, project) = (self.stage.model(provider).await?, self.project().await?);
+        let (model, project) = (self.stage.model(provider).await?, &self.project_id(start.project.as_ref()).await?);
         let agent = self.agent(&name);
         let text = agent.with_marker(&start.prompt.clone().unwrap_or_else(|| format!("First message for {}.", *name)));
         let Start { supervised, plan, worktree, .. } = *start;
         let (instance, branch) = (self.instance(provider), worktree.then(|| format!("work-{}", step)));
-        let new =
-            NewThread { project, title: &name, model: (&instance, &model), supervised, plan, branch, text: &text };
+        let new = NewThread {
+            project,
+            title: &name,
+            model: (&instance, &model),
+            supervised,
+            plan,
+            branch,
+            text: &text,
+            options: &start.options,
+        };
         let id = self.stage.call("a new thread", self.stage.server()?.client.launch(new)).await?;
         let thread = self.enlist(step, &name, id, provider, agent)?;
         Ok(async move {

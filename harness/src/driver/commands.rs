@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 use super::{Checkpoint, Client, Dispatched, new_id, records::read};
 use crate::Result;
 
+/// The method that starts a thread.
+pub const LAUNCH: &str = "orchestration.launchThread";
+
 pub struct NewThread<'a> {
     pub project: &'a str,
     pub title: &'a str,
@@ -16,6 +19,8 @@ pub struct NewThread<'a> {
     /// The branch of its new worktree.
     pub branch: Option<String>,
     pub text: &'a str,
+    /// A merge patch of the payload.
+    pub options: &'a Map<String, Value>,
 }
 
 pub enum Command<'a> {
@@ -63,17 +68,18 @@ fn selection(instance: &str, model: &str) -> Value {
 
 impl Client {
     pub async fn launch(&self, thread: NewThread<'_>) -> Result<ThreadId> {
-        let NewThread { project, title, model: (instance, model), supervised, plan, branch, text } = thread;
+        let NewThread { project, title, model: (instance, model), supervised, plan, branch, text, options } = thread;
         // Without a branch T3 would ask a model to name one.
         let workspace = branch.map(|branch| json!({"type": "worktree", "baseRef": "main", "branch": branch}));
-        let launch = json!({
+        let mut launch = json!({
             "commandId": new_id(), "projectId": project, "title": title, "modelSelection": selection(instance, model),
             "runtimeMode": if supervised { "approval-required" } else { "full-access" },
             "interactionMode": if plan { "plan" } else { "default" },
             "workspaceStrategy": workspace.unwrap_or(json!({"type": "root"})),
             "initialMessage": {"text": text, "attachments": []},
         });
-        let launched = self.call("orchestration.launchThread", launch, None).await?;
+        json_patch::merge(&mut launch, &options.clone().into());
+        let launched = self.call(LAUNCH, launch, None).await?;
         Ok(read(&launched, "the answer to launchThread", "threadId")?)
     }
 

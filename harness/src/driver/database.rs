@@ -93,11 +93,11 @@ impl Database {
         lock(&self.connection).query_row(query, [], |row| row.get(0)).cannot(READ)
     }
 
-    /// The events of a project after `cursor`, each with its time. It moves the cursor on, and adds each new thread of
-    /// the project to `threads`.
+    /// The events of some projects after `cursor`, each with its time. It moves the cursor on, and adds each new thread of
+    /// theirs to `threads`.
     pub fn events(
         &self,
-        project: &str,
+        projects: &[String],
         threads: &mut HashSet<ThreadId>,
         cursor: &mut i64,
     ) -> Result<Vec<(u64, Event)>> {
@@ -108,7 +108,9 @@ impl Database {
             let (thread, kind): (_, String) = (ThreadId(row.get(1)?), row.get(2)?);
             last = row.get(0)?;
             if !threads.contains(&thread) {
-                if kind != THREAD_CREATED || json(row, 4)?["projectId"] != project {
+                if kind != THREAD_CREATED
+                    || !projects.iter().any(|own| json(row, 4).is_ok_and(|it| it["projectId"] == *own))
+                {
                     return Ok(None);
                 }
                 threads.insert(thread.clone());

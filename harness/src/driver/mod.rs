@@ -12,6 +12,7 @@ pub mod events;
 mod features;
 mod http;
 pub mod log;
+pub mod meanings;
 mod names;
 mod projection;
 mod providers;
@@ -27,16 +28,16 @@ pub mod vocabulary;
 
 pub use self::{
     client::Client,
-    commands::{Command, Decision, NewThread},
+    commands::{Command, Decision, LAUNCH, NewThread},
     database::Database,
     dispatch::Dispatched,
     features::Feature,
     http::Credential,
     names::ProductNames,
     projection::{Checkpoint, Planning},
-    providers::Readiness,
+    providers::{Model, Readiness},
     reach::reaches_further,
-    refusals::{DIED, INTERRUPTED, crash_site, is_out_of_space, is_tag},
+    refusals::{DIED, INTERRUPTED, crash_site, is_out_of_space, is_tag, is_undecodable},
     resuming::Resumed,
     streams::{Streamed, Streams},
 };

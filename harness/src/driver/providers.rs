@@ -1,7 +1,7 @@
 //! What a server says of the fakes in its settings.
 
 use contracts::{Provider, t3::model_slug};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::{Client, records::read, settings};
@@ -28,17 +28,42 @@ struct Listed {
     models: Vec<Model>,
 }
 
-#[derive(Deserialize)]
-struct Model {
-    slug: String,
+#[derive(Clone, Deserialize)]
+pub struct Model {
+    pub slug: String,
+    /// The id of each option, and the values that it takes.
+    #[serde(default, rename = "capabilities", deserialize_with = "options")]
+    pub options: Vec<(String, Vec<Value>)>,
+}
+
+fn options<'de, D: Deserializer<'de>>(capabilities: D) -> Result<Vec<(String, Vec<Value>)>, D::Error> {
+    let option = |option: &Value| {
+        let choices = option["options"].as_array().map(|all| all.iter().map(|choice| choice["id"].clone()).collect());
+        Some((option["id"].as_str()?.to_owned(), choices.unwrap_or(vec![true.into(), false.into()])))
+    };
+    Ok(Value::deserialize(capabilities)?["optionDescriptors"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(option)
+        .collect())
 }
 
 impl Client {
+    async fn listed(&self) -> Result<Vec<Listed>> {
+        let config = self.rpc.call("server.getConfig", json!({})).await?;
+        Ok(read(&config, "the server's configuration", "providers")?)
+    }
+
+    /// The models that it offers on a fake.
+    pub async fn models(&self, provider: Provider) -> Result<Vec<Model>> {
+        let own = self.listed().await?.into_iter().find(|listed| listed.instance_id == settings::instance_id(provider));
+        Ok(own.map(|listed| listed.models).unwrap_or_default())
+    }
+
     /// The state of a fake, which is that of the least ready of its `lanes`.
     pub async fn readiness(&self, provider: Provider, lanes: usize) -> Result<Readiness> {
-        let config = self.rpc.call("server.getConfig", json!({})).await?;
-        let listed: Vec<Listed> = read(&config, "the server's configuration", "providers")?;
-        let id = settings::instance_id(provider);
+        let (listed, id) = (self.listed().await?, settings::instance_id(provider));
         let ids: Vec<_> =
             (1..=lanes).map(Some).chain([None]).map(|lane| id.clone() + &settings::lane_suffix(lane)).collect();
         let own = listed.into_iter().filter(|listed| ids.contains(&listed.instance_id));

@@ -1,7 +1,7 @@
 //! The shapes in which T3 says no.
 
 use contracts::t3::rpc::ExitReason;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::vocabulary::{self, Word};
 use crate::Error;
@@ -32,6 +32,11 @@ pub fn crash_site(error: &Error) -> Option<&str> {
         Error::Refused { code, message, .. } if code == DIED => message.split(':').next(),
         _ => None,
     }
+}
+
+/// Whether a defect only says that one of these fields of the request did not fit its schema.
+pub fn is_undecodable(message: &str, payload: &Map<String, Value>) -> bool {
+    payload.keys().any(|field| message.contains(&format!("\n  at [\"{field}\"]")))
 }
 
 /// `what` is the command's type, or else the method.

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-const DELEGATE: &str = "delegate_task";
+pub const DELEGATE: &str = "delegate_task";
 const SEND: &str = "t3_thread_send";
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

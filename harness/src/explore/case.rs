@@ -1,6 +1,6 @@
 //! Looking into a sign: does it repeat, what is the shortest walk that shows it, and does its scenario show it too?
 
-use futures::future::{try_join, try_join_all};
+use futures::future::{join_all, try_join, try_join_all};
 
 use super::{
     finding,
@@ -10,6 +10,7 @@ use super::{
     shrink::{self, Cut},
     signs::Sighting,
     step::{WalkStep, actions},
+    trace::Trace,
     written,
 };
 use crate::{
@@ -108,19 +109,32 @@ impl Case<'_> {
     /// With waits at their full length, its scenario must fail where it should, and pass on any other side. A difference
     /// that no check can state must show in as many more replays.
     async fn prove(&self, sighting: &Sighting) -> Result<CaseResult> {
-        let (steps, provers) = (sighting.steps(), self.lab.provers().await);
+        let provers = self.lab.provers().await;
+        let points = || join_all(provers.iter().map(Servers::take_points));
+        points().await;
+        let mut outcome = self.prove_on(&provers, sighting).await?;
+        if let (CaseResult::Confirmed(finding), Some(change), [before, after]) =
+            (&mut outcome, &self.lab.plan.change, &points().await[..])
+        {
+            finding.lines = Some(change.ran([before, after]));
+        }
+        Ok(outcome)
+    }
+
+    async fn prove_on(&self, provers: &[Servers], sighting: &Sighting) -> Result<CaseResult> {
+        let steps = sighting.steps();
         let wants = wants(&steps, sighting, false);
         let times = if wants.server { 1 } else { PROOFS };
         let confirmed = |finding| CaseResult::Confirmed(Box::new(Finding { is_confirmed: true, ..finding }));
         let checked = finding::of(sighting, true);
-        if checked.has_a_check() && self.holds(&checked, sighting, &provers, &wants, times).await? {
+        if checked.has_a_check() && self.holds(&checked, sighting, provers, &wants, times).await? {
             return Ok(confirmed(checked));
         }
         if sighting.breach().is_some() {
             self.note(format!("its scenario of {} steps did not show it {times} times in {times}", checked.steps));
             return Ok(CaseResult::Unrepeated("it does not show every time".to_owned()));
         }
-        let replays = try_join_all((0..times).map(|_| self.lab.replay(&provers, &steps, &wants))).await?;
+        let replays = try_join_all((0..times).map(|_| self.lab.replay(provers, &steps, &wants))).await?;
         let repeats = |shown: &&Vec<Sighting>| {
             let pair = again(shown, sighting).and_then(Sighting::group).zip(sighting.group());
             pair.is_some_and(|(again, first)| first.lead.is_repeated_by(&again.lead))
@@ -144,6 +158,7 @@ impl Case<'_> {
         let assess = async |side: usize| {
             let lease = provers[side].lease(wants).await?;
             take(lease.director(), &lines, None, |_| {}).await;
+            lease.read_lines(&mut Trace::default()).await;
             Ok::<_, Error>(lease.director().history(Assessment::of))
         };
         let last = provers.len() - 1;

@@ -1,12 +1,18 @@
 //! Choosing a move's threads and runs from where they stand.
 
 use contracts::{Provider, t3::model::RunStatus};
+use serde_json::Value;
 
 use super::{
+    hints::Hints,
     kind::Move,
+    repertoire::Repertoire,
     step::{Action, WalkStep, actions},
 };
-use crate::{director::Standing, operation::Start};
+use crate::{
+    director::Standing,
+    operation::{Operation, Start},
+};
 
 const MOST_THREADS: usize = 5;
 
@@ -32,6 +38,12 @@ pub struct Choice<'a> {
     pub names: &'a mut usize,
     /// Whether to pass over what state a move wants, so that T3 has to refuse it.
     pub ignores_state: bool,
+    pub repertoire: &'a Repertoire,
+    pub hints: &'a Hints,
+    /// What the walk's calls have answered, by name.
+    pub results: &'a [(String, Value)],
+    /// The steps that must come before the chosen one, to name its values.
+    pub readings: Vec<Operation>,
 }
 
 impl<'a> Choice<'a> {
@@ -57,7 +69,23 @@ impl<'a> Choice<'a> {
         let (supervised, plan) = (takes(*supervised, Move::Start), takes(*plan, Move::StartInPlan));
         // With both, nothing would tell which of them a build lacks.
         let worktree = takes(*worktree && !plan, Move::StartInWorktree);
-        Some(Start { name, provider: Some(*provider), supervised, plan, worktree, ..Start::default() })
+        // A second project has the threads that the first one's agents must not reach.
+        let projects = Vec::from_iter(self.projects());
+        let project = if self.threads.is_empty() { projects.first().copied() } else { self.one_of(&projects) };
+        Some(Start {
+            name,
+            provider: Some(*provider),
+            supervised,
+            plan,
+            worktree,
+            project: project.cloned(),
+            ..Start::default()
+        })
+    }
+
+    pub fn projects(&self) -> impl Iterator<Item = &'a String> + use<'a> {
+        actions(self.steps)
+            .filter_map(|action| if let Operation::Project(new) = &action.operation { Some(&new.name) } else { None })
     }
 
     pub fn other_provider(&mut self, own: Provider) -> Option<Provider> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use contracts::{Provider, t3::model::RunStatus};
 use serde_json::json;
 
-use super::{kind::Move, rules::Invariants, servers::Learnt, trace::Trace};
+use super::{kind::Move, repertoire::Repertoire, rules::Invariants, servers::Learnt, trace::Trace};
 use crate::results::{Coverage, Reach};
 
 #[derive(Default)]
@@ -35,25 +35,26 @@ pub struct Walked {
 impl Walked {
     /// The last of `traces` is the one on which the walk was made.
     pub fn of(traces: &[Trace]) -> Self {
-        use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
         let (taken, steps) = (
             traces.last().into_iter().flat_map(|trace| &trace.taken),
             traces.last().into_iter().flat_map(|trace| &trace.steps),
         );
-        let steps = steps.zip(taken.clone()).filter(|(_, taken)| !taken.is_lacking).map(|(step, taken)| {
-            let names: Vec<_> = step.actions.iter().map(|action| action.kind).collect();
-            let outcomes: Vec<_> =
-                taken.errors.iter().map(|error| error.as_ref().map(std::mem::discriminant)).collect();
-            let effect = (&names, outcomes, BTreeSet::from_iter(&taken.event_types), format!("{:?}", taken.statuses));
-            let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(effect);
-            (names, hash)
-        });
+        let steps = steps
+            .zip(taken.clone())
+            .filter(|(step, taken)| !taken.is_lacking && !step.has(|kind| kind.only_names() || kind == Move::Written));
+        let steps =
+            steps.map(|(step, taken)| (step.actions.iter().map(|action| action.kind).collect(), taken.effect(step)));
+        // What only the new build declares is what its change is about.
+        let of_side = |(side, trace): (usize, &Trace)| {
+            let counts = |(kind, ..): &&(Move, _, _)| side + 1 == traces.len() || !matches!(kind, Move::Declared(_));
+            Vec::from_iter(trace.lacking.iter().filter(counts).cloned())
+        };
         Self {
             steps: steps.collect(),
             statuses: taken.clone().flat_map(|taken| &taken.statuses).map(|&status| word(status)).collect(),
             event_types: taken.clone().flat_map(|taken| taken.event_types.clone()).collect(),
             fields: taken.flat_map(|taken| taken.fields.clone()).collect(),
-            lacking: traces.iter().flat_map(|trace| trace.lacking.clone()).collect(),
+            lacking: traces.iter().enumerate().flat_map(of_side).collect(),
             unjudged: traces.last().map(|trace| trace.unjudged.clone()).unwrap_or_default(),
         }
     }
@@ -71,7 +72,9 @@ impl Tally {
             for &name in &names {
                 let (taken, new) = self.moves.entry(name).or_default();
                 (*taken, *new) = (*taken + 1, *new + usize::from(is_new));
-                self.pairs.extend(last.iter().map(|&earlier| (earlier, name)));
+                let pairs = last.iter().map(|&earlier| (earlier, name));
+                self.pairs
+                    .extend(pairs.filter(|pair| !matches!(pair, (Move::Declared(_), _) | (_, Move::Declared(_)))));
             }
             last = names;
         }
@@ -86,13 +89,18 @@ impl Tally {
         self.lacking.keys().any(|lacking| *lacking == (name, Some(fake)) || *lacking == (name, None))
     }
 
+    /// How many steps the walks have taken.
+    pub fn steps(&self) -> usize {
+        self.moves.values().map(|(taken, _)| taken).sum()
+    }
+
     /// How much a move is favoured.
     pub fn promise(&self, name: Move) -> f64 {
         let (taken, new) = self.moves.get(&name).copied().unwrap_or_default();
         0.5 + (new + 1) as f64 / (taken + 2) as f64
     }
 
-    pub fn coverage(&self, learnt: &Learnt, invariants: &Invariants) -> Coverage {
+    pub fn coverage(&self, learnt: &Learnt, invariants: &Invariants, repertoire: &Repertoire) -> Coverage {
         use RunStatus::*;
         let reach = |reached: &BTreeSet<String>, all: Vec<String>| Reach {
             reached: reached.iter().cloned().collect(),
@@ -100,7 +108,7 @@ impl Tally {
         };
         let pair = |first: &Move, second: &Move| format!("{}, {}", first.name(), second.name());
         let (taken, statuses) = (
-            self.moves.keys(),
+            self.moves.keys().filter(|kind| !matches!(kind, Move::Declared(_))),
             [Preparing, Queued, Starting, Running, Waiting, Completed, Interrupted, Failed, Cancelled, RolledBack],
         );
         let is_left_out = |kind: &Move| self.lacking.keys().any(|(lacking, _)| lacking == kind);
@@ -113,6 +121,15 @@ impl Tally {
                 &taken.clone().map(|kind| kind.name().to_owned()).collect(),
                 Move::ALL.iter().filter(|kind| !is_left_out(kind)).map(|kind| kind.name().to_owned()).collect(),
             ),
+            declared: reach(
+                &repertoire
+                    .moves()
+                    .filter(|kind| self.moves.contains_key(kind))
+                    .map(|kind| kind.name().to_owned())
+                    .collect(),
+                repertoire.moves().map(|kind| kind.name().to_owned()).collect(),
+            ),
+            left_out: repertoire.left_out.clone(),
             pairs: reach(
                 &self.pairs.iter().map(|(first, second)| pair(first, second)).collect(),
                 taken.clone().flat_map(|first| taken.clone().map(|second| pair(first, second))).collect(),

@@ -62,6 +62,8 @@ pub fn of(sighting: &Sighting, checked: bool) -> Finding {
         also: sighting.keys().split_off(1),
         is_confirmed: false,
         history: Vec::new(),
+        lines: None,
+        row: None,
         yaml: written::text(&title, &settings, &lines),
     }
 }

@@ -61,6 +61,11 @@ impl Ledger {
         }
     }
 
+    /// How many different signs there have been that the change may be to blame for.
+    pub fn suspects(&self) -> usize {
+        self.leads.values().filter(|lead| lead.was_suspect).count()
+    }
+
     fn is_listed(&self, lead: &Lead) -> bool {
         self.listed.contains(&lead.best.key())
     }
@@ -72,14 +77,19 @@ impl Ledger {
         others.find(|(_, lead)| lead.explains(sighting)).map(|(signature, _)| signature.clone())
     }
 
-    /// Opens the next case: a breach before a difference, and the shortest first. A sign that an open case may yet
+    /// Opens the next case: a breach before a difference, one at a move that has shown least so far, and then the shortest.
+    /// A sign that an open case may yet
     /// explain waits for that.
     pub fn open_case(&mut self) -> Option<(String, Sighting)> {
         loop {
             let awaits = |lead: &Lead| self.leads.values().any(|open| open.is_open && open.explains(&lead.best));
             let due = self.leads.iter().filter(|(_, lead)| lead.is_due() && !self.is_listed(lead) && !awaits(lead));
+            let found = Vec::from_iter(
+                self.leads.values().filter(|lead| lead.is_open || lead.is_settled()).map(|lead| lead.best.last_move()),
+            );
+            let twins = |lead: &Lead| found.iter().filter(|kind| **kind == lead.best.last_move()).count();
             let (signature, lead) =
-                due.min_by_key(|(_, lead)| (lead.tries, lead.best.group().is_some(), lead.best.at))?;
+                due.min_by_key(|(_, lead)| (lead.tries, lead.best.group().is_some(), twins(lead), lead.best.at))?;
             let (signature, same) = (signature.clone(), self.explanation(signature, &lead.best));
             match same {
                 Some(other) => self.leads[&signature].outcome = Some(CaseResult::Same(other)),

@@ -10,13 +10,13 @@ use contracts::{
     work::{Edit, InnerPath, Percent, Question, Search, Usage},
 };
 
-use super::{choice::Choice, kind::Move};
+use super::{choice::Choice, kind::Move, modes};
 use crate::{
     director::Standing,
     driver::errands::{self, Errand, Payload},
     operation::{
         Answer, AnyCommand, AnyRpc, Attachment, CallTool, Delegate, Fork, MergeBack, Operation, Play, Restart,
-        Rollback, SendMessage, Short, Stopping, Switch,
+        Rollback, SendMessage, Short, Start, Stopping, Switch,
     },
     results::Finding,
 };
@@ -26,7 +26,9 @@ const TOUCH: &str = "touch made.txt";
 /// None if no thread is in the state for it.
 pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
     match kind {
-        Move::Start | Move::StartInPlan | Move::StartInWorktree => Some(Operation::Start(Short(it.start()?))),
+        Move::Start | Move::StartInPlan | Move::StartInWorktree => {
+            Some(Operation::Start(Short(Start { options: modes::of_a_start(it), ..it.start()? })))
+        }
         Move::Send => from_user(it, is_idle, SendMode::Auto).map(Operation::Send),
         Move::Queue => from_user(it, is_busy, SendMode::Auto).map(Operation::Send),
         Move::Steer => from_user(it, can_act, SendMode::Steer).map(Operation::Send),
@@ -94,7 +96,7 @@ pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
         }
         Move::Rollback => {
             let thread = it.thread(|thread| is_idle(thread) && has_completed(thread))?;
-            let to = it.run(thread, Completed).filter(|_| it.random.bool());
+            let to = it.run(thread, Completed).filter(|_| it.random.u8(..3) > 0);
             Some(Operation::Rollback(Short(Rollback { thread: thread.name.clone(), to })))
         }
         Move::Diff => {
@@ -194,7 +196,7 @@ fn has_completed(thread: &Standing) -> bool {
     is_live(thread) && thread.runs.iter().any(|(_, status)| *status == Completed)
 }
 
-fn has_queue(thread: &Standing) -> bool {
+pub fn has_queue(thread: &Standing) -> bool {
     thread.runs.iter().any(|(_, status)| *status == Queued)
 }
 

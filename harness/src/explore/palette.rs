@@ -1,4 +1,4 @@
-//! Each walk's own subset of the moves, and the choice of its next step.
+//! Each walk's own subset of the moves.
 //!
 //! With every move in every walk, the common ones would crowd out the rare combinations.
 
@@ -8,16 +8,15 @@ use contracts::Provider;
 use fastrand::Rng;
 
 use super::{
-    choice::{Choice, Starts},
-    closing::Closing,
-    coverage::Tally,
-    kind::Move,
-    moves,
-    step::{Action, WalkStep, actions},
+    aim::Focus, choice::Starts, closing::Closing, coverage::Tally, kind::Move, random::drawn, repertoire::Repertoire,
+    step::actions,
 };
-use crate::director::Standing;
+use crate::{
+    driver::meanings::Meaning,
+    operation::{NewProject, Operation},
+};
 
-/// One walk in this many restarts the server.
+/// One walk in this many restarts the server. An aimed one does so a third as often, unless its hints say otherwise.
 const RESTARTS: u64 = 12;
 /// Every walk has these.
 const CORE: [(Move, f64); 3] = [(Move::Start, 0.3), (Move::Send, 1.2), (Move::Finish, 2.5)];
@@ -25,153 +24,133 @@ const CORE: [(Move, f64); 3] = [(Move::Start, 0.3), (Move::Send, 1.2), (Move::Fi
 const CENTRAL: [Move; 5] = [Move::Queue, Move::Delegate, Move::AgentSend, Move::AgentQueue, Move::ChildSend];
 /// The moves that only mark a thread. They cost T3 next to nothing, so one walk in three has them all.
 const MARKS: [Move; 5] = [Move::Snooze, Move::Pin, Move::Visit, Move::MarkUnread, Move::Rename];
+/// Most of what a turn costs T3 is git's work, so a walk that has none of these seldom has a repository.
+const WITH_GIT: [Move; 3] = [Move::Rollback, Move::Diff, Move::StartInWorktree];
 
 pub struct Palette {
-    random: Rng,
+    pub random: Rng,
     pub starts: Starts,
-    weights: BTreeMap<Move, f64>,
-    length: usize,
+    pub weights: BTreeMap<Move, f64>,
+    pub focus: Focus,
+    /// The projects that it adds first. With none it has the usual one.
+    pub projects: Vec<NewProject>,
+    /// How many steps it chooses before its end.
+    pub length: usize,
     /// Whether it has pairs in flight together.
-    races: bool,
-    closing: Closing,
-}
-
-/// A walk in the making.
-pub struct Walker<'a> {
-    palette: &'a Palette,
-    random: Rng,
-    /// Counts its names and its actions.
-    names: usize,
-    serial: usize,
+    pub races: bool,
+    pub closing: Option<Closing>,
 }
 
 impl Palette {
     /// The palette of walk number `index`. Moves are favoured as far as `tally` has seen them reach something new.
-    pub fn new(seed: u64, index: u64, providers: &[Provider], tally: &Tally) -> Self {
-        let mut random =
-            Rng::with_seed(Rng::with_seed(seed).u64(..).wrapping_add(index.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
+    pub fn new(
+        mut random: Rng,
+        index: u64,
+        providers: &[Provider],
+        tally: &Tally,
+        repertoire: &Repertoire,
+        focus: Option<Focus>,
+    ) -> Self {
+        let (is_aimed, mut focus) = (focus.is_some(), focus.unwrap_or_default());
         // The first is the one that most users have.
-        let provider = if random.u8(..3) == 0 { providers[0] } else { providers[random.usize(..providers.len())] };
+        let any = if random.u8(..3) == 0 { providers[0] } else { providers[random.usize(..providers.len())] };
+        let opened_on = actions(&focus.opening).find_map(|action| match &action.operation {
+            Operation::Start(start) => Some(start.provider.unwrap_or_default()),
+            _ => None,
+        });
+        let provider = opened_on.or(focus.provider).filter(|fake| providers.contains(fake)).unwrap_or(any);
         let is_usable = |kind: &Move| [kind].into_iter().chain(kind.needs()).all(|kind| !tally.lacks(*kind, provider));
+        focus.moves.retain(|kind| is_usable(kind) && !kind.only_names() && *kind != Move::Written);
+
+        let period = if is_aimed { 3 * RESTARTS } else { RESTARTS };
+        let restarts = index % period == period - 1;
         let is_drawn = |kind: &Move| is_usable(kind) && !kind.is_a_start() && !kind.is_a_restart();
-        let mut others: Vec<_> = Move::ALL.iter().copied().filter(is_drawn).collect();
-        let mut chosen = Vec::new();
-        for _ in 0..[2, 4, 8, 14, 22][random.usize(..5)] {
-            chosen.extend(
-                weighted(&mut random, others.iter().map(|kind| tally.promise(*kind)))
-                    .map(|place| others.swap_remove(place)),
-            );
-        }
+        let count = if is_aimed { [2, 3, 4, 6, 10] } else { [2, 4, 8, 14, 22] }[random.usize(..5)];
+        let own = Move::ALL.iter().copied().filter(is_drawn).collect();
+        let mut chosen = drawn(&mut random, own, count, |kind| tally.promise(*kind));
         chosen.extend(CENTRAL.into_iter().filter(|_| random.u8(..5) == 0).filter(is_usable));
-        let restarts = index % RESTARTS == RESTARTS - 1;
         // A restart is about what outlives it.
         chosen.extend([Move::Background, Move::Queue].into_iter().filter(|_| restarts && random.u8(..3) > 0));
+        let declared =
+            repertoire.moves().filter(|kind| is_usable(kind) && (restarts || !kind.needs_a_server())).collect();
+        chosen.extend(drawn(&mut random, declared, if is_aimed { count / 2 } else { count }, |kind| {
+            tally.promise(*kind)
+        }));
 
         let mut weights = BTreeMap::from(CORE);
-        for kind in chosen {
+        let aimed = focus.moves.iter().filter(|kind| !kind.is_a_start());
+        for (kind, emphasis) in aimed.map(|kind| (*kind, 2.5)).chain(chosen.into_iter().map(|kind| (kind, 1.0))) {
             // What only makes sense after another move has few chances, and must take them.
-            weights.entry(kind).or_insert((1.0 + 1.5 * random.f64()) * if kind.needs().is_empty() { 1.0 } else { 3.0 });
+            let weight = weights.entry(kind).or_default();
+            *weight =
+                weight.max(emphasis * (1.0 + 1.5 * random.f64()) * if kind.needs().is_empty() { 1.0 } else { 3.0 });
             for &need in kind.needs() {
                 let weight = weights.entry(need).or_default();
-                *weight = weight.max(if need == Move::Start { 2.0 } else { 3.0 });
+                *weight = weight.max(emphasis * if need == Move::Start { 2.0 } else { 3.0 });
             }
         }
         let marks = Vec::from_iter(MARKS.into_iter().filter(is_usable));
-        let marks = if random.u8(..3) == 0 { marks } else { Vec::new() };
+        let marks = if random.u8(..3) == 0 && !is_aimed { marks } else { Vec::new() };
         weights.extend(marks.iter().map(|&kind| (kind, 1.5)));
-        let restart = if (index / RESTARTS).is_multiple_of(2) { Move::RestartAndContinue } else { Move::Restart };
+        let restart = if (index / period).is_multiple_of(2) { Move::RestartAndContinue } else { Move::Restart };
         weights.extend(restarts.then_some((restart, 20.0)));
 
         // These options make T3 offer what the moves beside them are about.
-        let mut offers = |moves: &[Move], start: Move| {
-            let is_wanted = moves.iter().any(|kind| weights.contains_key(kind));
-            random.f64() < (if is_wanted { 0.75 } else { 0.12 }) && is_usable(&start)
-        };
+        let has = |moves: &[Move]| moves.iter().any(|kind| weights.contains_key(kind) || focus.moves.contains(kind));
+        let mut offers =
+            |moves: &[Move], start: Move| random.f64() < (if has(moves) { 0.75 } else { 0.12 }) && is_usable(&start);
         let starts = Starts {
             provider,
             providers: providers.to_vec(),
             supervised: offers(&[Move::Ask, Move::Abandon, Move::AllowSession, Move::Question], Move::Start),
-            plan: offers(&[Move::Plan, Move::Question], Move::StartInPlan),
-            worktree: offers(&[], Move::StartInWorktree),
+            plan: offers(&[Move::Plan, Move::Question, Move::StartInPlan], Move::StartInPlan),
+            worktree: offers(&[Move::StartInWorktree], Move::StartInWorktree),
         };
-        let (length, races) = (random.usize(8..=20) + marks.len(), random.u8(..6) == 0);
+        let takes = |meanings: &[Meaning]| {
+            weights
+                .keys()
+                .any(|kind| repertoire.words_of(*kind).iter().any(|field| meanings.contains(&Meaning::of(field))))
+        };
+        let has_git = starts.worktree
+            || has(&WITH_GIT)
+            || random.u8(..if is_aimed { 12 } else { 6 }) == 0
+            || takes(&[Meaning::Folder]) && random.bool();
+        let has_a_second = random.f64() < 0.08 + 0.5 * focus.hints.of("projectId");
+        let project = |name: &str| NewProject {
+            name: name.to_owned(),
+            git: (!has_git).then_some(false),
+            ..NewProject::default()
+        };
+        let projects = match () {
+            () if !focus.opening.is_empty() => Vec::new(),
+            () if has_a_second => vec![project("P"), project("Q")],
+            () if !has_git || takes(&[Meaning::Folder]) => vec![project("P")],
+            () => Vec::new(),
+        };
+        if has_a_second {
+            weights.entry(Move::Start).and_modify(|weight| *weight = weight.max(2.0));
+        }
+        let length = if is_aimed {
+            random.usize(14..=26).saturating_sub(focus.opening.len()).max(8)
+        } else {
+            random.usize(8..=20)
+        };
+        let (length, races) = (length + marks.len(), random.u8(..6) == 0 && !is_aimed);
         // The end of a turn costs T3 more than any other step.
         let drains = random.u8(..8) < if weights.contains_key(&Move::Delegate) { 4 } else { 1 };
-        let closing = Closing { drains, deletes: random.u8(..3) == 0 };
-        Self { random, starts, weights, length, races, closing }
-    }
-
-    pub fn walker(&self) -> Walker<'_> {
-        Walker { palette: self, random: self.random.clone(), names: 0, serial: 0 }
+        let closing =
+            Some(Closing { drains, deletes: random.u8(..3) == 0 }).filter(|_| !is_aimed || random.u8(..4) == 0);
+        Self { random, starts, weights, focus, projects, length, races, closing }
     }
 
     pub fn moves(&self) -> impl Iterator<Item = Move> + Clone {
-        self.weights.keys().copied()
+        self.weights.keys().copied().chain(actions(&self.focus.opening).map(|action| action.kind))
     }
 
     /// The fakes that it may run on.
     pub fn fakes(&self) -> BTreeSet<Provider> {
         let is_used = |other: &Provider| *other == self.starts.provider || self.weights.contains_key(&Move::Switch);
-        self.starts.providers.iter().copied().filter(is_used).collect()
+        let opening = actions(&self.focus.opening).flat_map(|action| action.operation.traits().providers);
+        self.starts.providers.iter().copied().filter(is_used).chain(opening).collect()
     }
-}
-
-impl Walker<'_> {
-    /// The step that follows `steps`, or none if the walk is over. It takes no move that is `left_out`.
-    pub fn next(&mut self, threads: &[Standing], steps: &[WalkStep], left_out: &[Move]) -> Option<WalkStep> {
-        let Palette { length, races, closing, .. } = *self.palette;
-        if let Some((walk, ended)) = steps.split_at_checked(length) {
-            (self.names, self.serial) = (self.names + 1, self.serial + 1);
-            let (kind, operation) = closing.next(threads, walk, ended, format!("r{}", self.names))?;
-            return (!left_out.contains(&kind)).then(|| Action::new(kind, operation, self.serial).into());
-        }
-        let first = self.choose(threads, steps, left_out)?;
-        let is_a_race = races && !steps.is_empty() && self.random.u8(..4) == 0;
-        let second =
-            is_a_race.then(|| self.choose(threads, steps, left_out)).flatten().filter(|other| first.can_race(other));
-        Some(WalkStep { actions: [first].into_iter().chain(second).collect() })
-    }
-
-    fn choose(&mut self, threads: &[Standing], steps: &[WalkStep], left_out: &[Move]) -> Option<Action> {
-        let taken = || actions(steps).map(|action| action.kind);
-        let piles_up = |last: &Move| matches!(last, Move::Delegate | Move::Queue | Move::AgentQueue);
-        let repeats = taken().next_back().filter(|last| piles_up(last) && self.random.u8(..5) < 2);
-        let weight = |(&kind, weight): (&Move, &f64)| {
-            let wear: f64 = match kind {
-                // It comes once, when there is something to lose, and time to see what became of that.
-                _ if kind.is_a_restart() && 2 * steps.len() < self.palette.length => return None,
-                _ if kind.is_a_restart() => 0.0,
-                Move::Send | Move::Finish => 0.7,
-                _ => 0.4,
-            };
-            let times = taken().filter(|other| *other == kind).count() as i32;
-            Some((kind, if repeats == Some(kind) { 1000.0 } else { weight * wear.powi(times) }))
-        };
-        let mut moves: Vec<_> = self.palette.weights.iter().filter_map(weight).collect();
-        moves.retain(|(kind, weight)| {
-            *weight > 0.0 && !left_out.contains(kind) && (!threads.is_empty() || kind.is_a_start())
-        });
-        let ignores_state = self.random.u8(..12) == 0;
-        while let Some(place) = weighted(&mut self.random, moves.iter().map(|(_, weight)| *weight)) {
-            let (kind, _) = moves.swap_remove(place);
-            let (random, starts, names) = (&mut self.random, &self.palette.starts, &mut self.names);
-            let mut choice = Choice { random, starts, threads, steps, left_out, names, ignores_state };
-            if let Some(operation) = moves::operation(kind, &mut choice) {
-                self.serial += 1;
-                return Some(Action::new(kind, operation, self.serial));
-            }
-        }
-        None
-    }
-}
-
-/// The place of one of `weights`, each as likely as it is large.
-fn weighted(random: &mut Rng, weights: impl Iterator<Item = f64> + Clone) -> Option<usize> {
-    let mut left = random.f64() * weights.clone().sum::<f64>();
-    let last = weights.clone().count().checked_sub(1)?;
-    let mut passed = weights.map(|weight| {
-        left -= weight;
-        left < 0.0
-    });
-    Some(passed.position(|is_passed| is_passed).unwrap_or(last))
 }

@@ -1,18 +1,25 @@
 //! What a search is to do, and what it tells meanwhile.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use contracts::Provider;
 
 use super::rules::Invariants;
 use crate::{
+    change::Change,
+    probe::Points,
     results::{Finding, Part, Shard},
+    scenario::Scenario,
     stage::{Fingerprint, Target},
 };
 
 pub struct Plan {
     /// One, or before and after.
     pub targets: Vec<Target>,
+    /// How they differ, if they are two checkouts.
+    pub change: Option<Arc<Change>>,
+    /// With this, walks are aimed at the change. It has the rows that have run, each with the points that ran meanwhile.
+    pub aim: Option<Vec<(Scenario, Points)>>,
     /// The fakes that walks run on. The first gets the most.
     pub providers: Vec<Provider>,
     pub seed: u64,

@@ -1,7 +1,7 @@
 //! The servers of one target. Many walks share one, until it is replaced: a server slows as its threads add up.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -11,25 +11,27 @@ use serde_json::{Map, Value};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
-use super::kind::Move;
+use super::{kind::Move, readings::Readings, trace::Trace};
 use crate::{
-    Result,
+    Error, Result,
+    build::Contracts,
     director::Director,
-    driver::errands,
+    driver::{Model, errands},
     hub::Sweep,
     polling::Polling,
+    probe::{Points, Seen},
     stage::{Stage, StageConfig},
 };
 
 /// How many plays a server gets.
-const PLAYS: usize = 100;
-/// How many of them can have a process of their own of a fake that shares it.
-const LANES: usize = 60;
+pub const PLAYS: usize = 100;
 /// How long an effect may stay open after its play. Each takes one of the few workers that all threads share.
 const LINGERING: Duration = Duration::from_secs(10);
 
 pub struct Servers {
+    /// Its `lanes` are those of a shared server.
     config: StageConfig,
+    is_aimed_at: bool,
     /// The server in use, with how many plays and lanes it has given out.
     current: tokio::sync::Mutex<Option<(Arc<Server>, usize, usize)>>,
     /// The shutting down of those that are done with.
@@ -43,6 +45,11 @@ pub struct Learnt {
     pub version: String,
     pub listed_commands: BTreeSet<String>,
     pub accepted_commands: BTreeSet<String>,
+    /// Of the fakes that it hosts.
+    pub models: BTreeMap<Provider, Vec<Model>>,
+    pub seen: Seen,
+    /// The points that have run since they were last asked for.
+    recent: Points,
 }
 
 /// It is shut down when the last walk on it has ended.
@@ -52,9 +59,19 @@ struct Server {
     learnt: Arc<Mutex<Learnt>>,
     /// The threads that had an effect open when their play ended, and when that was.
     abandoned: Mutex<Vec<(ThreadId, Instant)>>,
+    readings: tokio::sync::Mutex<Readings>,
+    /// Whether it matters which step ran a line.
+    is_aimed_at: bool,
 }
 
 impl Server {
+    async fn read_lines(&self, readings: &mut Readings) {
+        let seen = readings.take(&self.stage).await;
+        let mut learnt = lock(&self.learnt);
+        learnt.recent.extend(&seen.in_steps);
+        learnt.seen.add(seen);
+    }
+
     /// For how long the oldest of those effects that is still open has been left.
     fn clogged_for(&self) -> Option<Duration> {
         let (open, mut abandoned) = (self.busy_threads(), lock(&self.abandoned));
@@ -72,8 +89,12 @@ impl Drop for Server {
     fn drop(&mut self) {
         let accepted = self.stage.server().map(|server| server.client.accepted_commands());
         lock(&self.learnt).accepted_commands.extend(accepted.unwrap_or_default());
-        let stage = self.stage.clone();
-        self.retiring.spawn(async move { stage.shut_down().await });
+        let (stage, learnt) = (self.stage.clone(), self.learnt.clone());
+        self.retiring.spawn(async move {
+            let seen = stage.take_lines().await;
+            lock(&learnt).seen.add(seen);
+            stage.shut_down().await
+        });
     }
 }
 
@@ -86,6 +107,24 @@ pub struct Lease {
 impl Lease {
     pub fn director(&self) -> &Director {
         &self.director
+    }
+
+    pub async fn read_lines_if_due(&self) {
+        if let Ok(mut readings) = self.server.readings.try_lock()
+            && self.server.is_aimed_at
+            && readings.is_due()
+        {
+            self.server.read_lines(&mut readings).await;
+        }
+    }
+
+    /// Call it when the play is over. Each step of `trace` gets the points that ran about then.
+    pub async fn read_lines(&self, trace: &mut Trace) {
+        let mut readings = self.server.readings.lock().await;
+        self.server.read_lines(&mut readings).await;
+        for taken in trace.taken.iter_mut().filter(|_| self.server.is_aimed_at) {
+            taken.points = taken.times.map(|times| readings.during(times)).unwrap_or_default();
+        }
     }
 }
 
@@ -117,7 +156,7 @@ pub struct Wants {
 impl Wants {
     /// For a quick play of these moves.
     pub fn of(fakes: BTreeSet<Provider>, moves: impl Iterator<Item = Move> + Clone) -> Self {
-        Self { fakes, server: moves.clone().any(Move::is_a_restart), quick: true, settings: settings(moves) }
+        Self { fakes, server: moves.clone().any(Move::needs_a_server), quick: true, settings: settings(moves) }
     }
 }
 
@@ -130,8 +169,21 @@ pub fn settings(mut moves: impl Iterator<Item = Move>) -> Map<String, Value> {
 }
 
 impl Servers {
-    pub fn new(config: StageConfig) -> Self {
-        Self { config, current: Default::default(), retiring: TaskTracker::new(), learnt: Arc::default() }
+    pub fn new(config: StageConfig, is_aimed_at: bool) -> Self {
+        Self { config, is_aimed_at, current: Default::default(), retiring: TaskTracker::new(), learnt: Arc::default() }
+    }
+
+    /// Returns once a server is up, with the build's contracts.
+    pub async fn open(&self) -> Result<Option<Contracts>> {
+        Ok(self.share(false).await?.0.stage.contracts.clone())
+    }
+
+    /// The points that have run since this was last called.
+    pub async fn take_points(&self) -> Points {
+        if let Some((server, ..)) = &*self.current.lock().await {
+            server.read_lines(&mut *server.readings.lock().await).await;
+        }
+        std::mem::take(&mut lock(&self.learnt).recent)
     }
 
     pub async fn lease(&self, wants: &Wants) -> Result<Lease> {
@@ -163,7 +215,7 @@ impl Servers {
         };
         let (server, plays, lanes) = match current.take().filter(has_room) {
             Some(current) => current,
-            None => (self.start(if self.config.providers.len() > 1 { LANES } else { PLAYS }, Map::new()).await?, 0, 0),
+            None => (self.start(self.config.lanes, Map::new()).await?, 0, 0),
         };
         let lanes = lanes + usize::from(needs_lane);
         *current = Some((server.clone(), plays + 1, lanes));
@@ -173,10 +225,19 @@ impl Servers {
     async fn start(&self, lanes: usize, settings: Map<String, Value>) -> Result<Arc<Server>> {
         let stage = Stage::new(StageConfig { lanes, settings, ..self.config.clone() })?;
         let (retiring, learnt) = (self.retiring.clone(), self.learnt.clone());
-        let server = Arc::new(Server { stage, retiring, learnt, abandoned: Mutex::default() });
+        let (abandoned, readings, is_aimed_at) = (Mutex::default(), Default::default(), self.is_aimed_at);
+        let server = Arc::new(Server { stage, retiring, learnt, abandoned, readings, is_aimed_at });
         server.stage.start().await?;
         for &provider in &self.config.providers {
-            server.stage.model(provider).await?;
+            match server.stage.model(provider).await {
+                // The change has suggested this fake, and not the user.
+                Err(Error::Unsupported(_)) if is_aimed_at => continue,
+                ready => drop(ready?),
+            }
+            if !lock(&self.learnt).models.contains_key(&provider) {
+                let models = server.stage.server()?.client.models(provider).await?;
+                lock(&self.learnt).models.insert(provider, models);
+            }
         }
         let listed_commands = server.stage.server()?.client.listed_commands().await;
         let mut learnt = lock(&self.learnt);

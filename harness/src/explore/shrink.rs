@@ -1,6 +1,6 @@
 //! The simpler walks that may still show what a walk's last step does.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, mem::take};
 
 use super::{
     kind::Move,
@@ -35,8 +35,10 @@ fn serials(steps: &[WalkStep]) -> BTreeSet<usize> {
 /// Each is one cut away from `steps`. A replay is dear, so the boldest guesses come first.
 pub fn simpler(steps: &[WalkStep]) -> Vec<(Cut, Vec<WalkStep>)> {
     let Some((end, earlier)) = steps.split_last() else { return Vec::new() };
+    let is_for_others = |step: &WalkStep| step.has(Move::only_names);
     let keeping = |keeps: &dyn Fn(usize, &WalkStep) -> bool| {
-        whole(earlier.iter().enumerate().filter(|(place, step)| keeps(*place, step)).map(|(_, step)| step).chain([end]))
+        let kept = earlier.iter().enumerate().filter(|(place, step)| is_for_others(step) || keeps(*place, step));
+        without_unused(whole(kept.map(|(_, step)| step).chain([end])))
     };
     let is_own = |step: &WalkStep| step.threads().any(|name| end.threads().any(|own| own == name));
     let is_turn = |step: &WalkStep| step.has(Move::is_a_turn);
@@ -47,7 +49,8 @@ pub fn simpler(steps: &[WalkStep]) -> Vec<(Cut, Vec<WalkStep>)> {
         keeping(&|_, step| is_own(step)),
         keeping(&|_, step| !step.has(Move::is_a_restart)),
     ];
-    let others: Vec<_> = (0..earlier.len()).filter(|&place| !is_turn(&steps[place])).collect();
+    let others: Vec<_> =
+        (0..earlier.len()).filter(|&place| !is_turn(&steps[place]) && !is_for_others(&steps[place])).collect();
     for part in others.chunks(others.len().div_ceil(2).max(2)) {
         guesses.push(keeping(&|place, _| !part.contains(&place)));
     }
@@ -65,6 +68,8 @@ pub fn simpler(steps: &[WalkStep]) -> Vec<(Cut, Vec<WalkStep>)> {
         .filter(|other| other.len() < steps.len() && keeps_the_end(other))
         .map(without)
         .collect();
+    let usual = without_unused(steps.iter().cloned().map(in_the_usual_project).collect());
+    all.extend((usual.len() < steps.len()).then_some((Cut::Plainer(0, 0), usual)));
     for (place, step) in steps.iter().enumerate() {
         for (way, with) in plainer(step) {
             let other = whole(steps[..place].iter().chain(&with).chain(&steps[place + 1..]));
@@ -80,25 +85,48 @@ fn plainer(step: &WalkStep) -> Vec<(usize, Vec<WalkStep>)> {
     let [Action { kind, operation, serial, .. }] = &step.actions[..] else {
         return (4..).zip(singly().map(|one| vec![one]).chain([singly().collect()])).collect();
     };
-    let options: [fn(&mut Start) -> &mut bool; 3] =
-        [|start| &mut start.worktree, |start| &mut start.plan, |start| &mut start.supervised];
-    let without = |(way, option): (usize, fn(&mut Start) -> &mut bool)| {
+    // Each takes an option away, and says whether it was there.
+    let options: [fn(&mut Start) -> bool; 4] = [
+        |start| take(&mut start.worktree),
+        |start| take(&mut start.plan),
+        |start| take(&mut start.supervised),
+        |start| !take(&mut start.options).is_empty(),
+    ];
+    let without = |(way, option): (usize, fn(&mut Start) -> bool)| {
         let Operation::Start(mut start) = operation.clone() else { return None };
-        std::mem::take(option(&mut start))
-            .then(|| (way, vec![Action::new(*kind, Operation::Start(start), *serial).into()]))
+        option(&mut start).then(|| (way, vec![Action::new(*kind, Operation::Start(start), *serial).into()]))
     };
     let plain_restart = (*kind == Move::RestartAndContinue)
         .then(|| (3, vec![Action::new(Move::Restart, operation.clone(), *serial).into()]));
     options.into_iter().enumerate().filter_map(without).chain(plain_restart).collect()
 }
 
+fn in_the_usual_project(mut step: WalkStep) -> WalkStep {
+    for action in &mut step.actions {
+        if let Operation::Start(start) = &mut action.operation {
+            start.project = None;
+        }
+    }
+    step
+}
+
+/// `steps` without those that only give a name which no later one uses.
+fn without_unused(mut steps: Vec<WalkStep>) -> Vec<WalkStep> {
+    for place in (0..steps.len().saturating_sub(1)).rev() {
+        if steps[place].has(Move::only_names) && step::is_valid(&[&steps[..place], &steps[place + 1..]].concat()) {
+            steps.remove(place);
+        }
+    }
+    steps
+}
+
 /// `steps` without those that use a name which no earlier one gives.
-fn whole<'a>(steps: impl Iterator<Item = &'a WalkStep>) -> Vec<WalkStep> {
+pub fn whole<'a>(steps: impl Iterator<Item = &'a WalkStep>) -> Vec<WalkStep> {
     let mut kept: Vec<_> = steps.cloned().collect();
     if step::is_valid(&kept) {
         return kept;
     }
-    for step in std::mem::take(&mut kept) {
+    for step in take(&mut kept) {
         kept.push(step);
         if !step::is_valid(&kept) {
             kept.pop();

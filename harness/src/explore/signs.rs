@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{
+    kind::Move,
     step::WalkStep,
     trace::{Breached, Trace},
 };
@@ -106,6 +107,11 @@ impl Sighting {
         let is_general = self.group().is_some_and(|group| group.lead.marks().is_empty());
         let moves = self.walk[self.at].step.actions.iter().filter(|_| is_general);
         moves.fold(self.key(), |signature, action| format!("{signature}, at {}", action.kind.name()))
+    }
+
+    /// The move that showed it.
+    pub fn last_move(&self) -> Move {
+        self.walk[self.at].step.actions[0].kind
     }
 
     pub fn kind(&self) -> FindingKind {

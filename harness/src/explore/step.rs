@@ -2,8 +2,8 @@
 
 use super::kind::Move;
 use crate::{
-    operation::{Kind, Name, Operation},
-    scenario::{Scenario, Step},
+    operation::{Kind, Name, Needs, Operation},
+    scenario::{Line, Scenario, Step},
 };
 
 /// An operation, and the move that it came from.
@@ -31,13 +31,29 @@ impl Action {
             Operation::Start(_) => Move::Start,
             _ => kind,
         };
+        // A raw call names its threads in its arguments.
+        let mut threads: Vec<String> = threads;
+        if matches!(kind, Move::Declared(_)) {
+            let mentioned = |name: Name| {
+                if let Name::Json(text) = name { Some(text.as_str()?.strip_prefix('$')?.to_owned()) } else { None }
+            };
+            threads.extend(
+                operation
+                    .names()
+                    .into_iter()
+                    .filter_map(mentioned)
+                    .filter(|name| name.starts_with(['T', 'K', 'F']) && !name.contains('.')),
+            );
+        }
         Self { kind, operation, threads, serial }
     }
 
     /// Two orders to one agent would race in understudy, and not in T3.
     pub fn can_race(&self, other: &Self) -> bool {
-        let is_plain =
-            |kind: Move| !kind.is_a_restart() && !matches!(kind, Move::Disconnect | Move::Reconnect | Move::Drain);
+        let is_plain = |kind: Move| {
+            !kind.is_a_restart()
+                && !matches!(kind, Move::Disconnect | Move::Reconnect | Move::Drain | Move::Declared(_))
+        };
         is_plain(self.kind) && is_plain(other.kind) && (self.agent().is_none() || self.agent() != other.agent())
     }
 
@@ -83,6 +99,25 @@ impl WalkStep {
 
 pub fn actions(steps: &[WalkStep]) -> impl DoubleEndedIterator<Item = &Action> + Clone {
     steps.iter().flat_map(|step| &step.actions)
+}
+
+/// The steps of a row without its checks, if a walk can take them as they are and go on.
+pub fn of_row(scenario: &Scenario) -> Option<Vec<WalkStep>> {
+    let action = |(line, serial): (&Line, usize)| {
+        let Step::Do(operation) = &line.step else { return Some(None) };
+        let kind = match operation {
+            _ if operation.traits().is_detached => return Some(None),
+            Operation::Expect(_) | Operation::Observe(_) | Operation::Show(_) => return None,
+            Operation::Send(_) => Move::Send,
+            Operation::Finish(_) => Move::Finish,
+            Operation::Let(_) => Move::Reading,
+            _ => Move::Written,
+        };
+        Some(Some(Action::new(kind, operation.clone(), serial).into()))
+    };
+    let steps = scenario.steps.iter().zip(1..).filter_map(action).collect::<Option<Vec<_>>>()?;
+    (scenario.all_needs(None) < Needs::Server && scenario.attachments().next().is_none() && is_valid(&steps))
+        .then_some(steps)
 }
 
 /// Whether each name in a walk is given before it is used.

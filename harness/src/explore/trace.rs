@@ -1,11 +1,15 @@
 //! A walk as one target took it.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    time::Instant,
+};
 
 use contracts::{Provider, t3::model::RunStatus};
 
 use super::{kind::Move, step::WalkStep};
-use crate::{Error, difference::Recording, director::Broken, expression::Expression};
+use crate::{Error, difference::Recording, director::Broken, expression::Expression, probe::Points};
 
 #[derive(Default)]
 pub struct Trace {
@@ -34,6 +38,19 @@ pub struct Taken {
     pub statuses: Vec<RunStatus>,
     /// The fields of the user's invariants that were come upon.
     pub fields: Vec<String>,
+    /// When it began and when it had been looked at, and the points that the server ran about then.
+    pub times: Option<[Instant; 2]>,
+    pub points: Points,
+}
+
+impl Taken {
+    /// A hash of the step's moves with their outcomes, and the types of event and the statuses that it caused.
+    pub fn effect(&self, step: &WalkStep) -> u64 {
+        let moves = Vec::from_iter(step.actions.iter().map(|action| action.kind));
+        let outcomes = Vec::from_iter(self.errors.iter().map(|error| error.as_ref().map(std::mem::discriminant)));
+        let effect = (moves, outcomes, BTreeSet::from_iter(&self.event_types), format!("{:?}", self.statuses));
+        BuildHasherDefault::<DefaultHasher>::default().hash_one(effect)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +80,10 @@ impl Breached {
 }
 
 impl Trace {
+    pub fn points(&self) -> Points {
+        self.taken.iter().flat_map(|taken| &taken.points).copied().collect()
+    }
+
     pub fn has_shown(&self, id: &str) -> bool {
         self.taken.iter().flat_map(|taken| &taken.breaches).any(|breach| breach.broken.id == id)
     }

@@ -1,15 +1,21 @@
 //! Playing a walk on one target, and looking after each step.
 
+use std::time::Instant;
+
 use contracts::Provider;
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::{
     kind::Move,
     own::OwnJudge,
     palette::Palette,
+    repertoire::Repertoire,
     rules::Invariants,
+    servers::Lease,
     step::WalkStep,
     trace::{Breached, Taken, Trace},
+    walker::Walker,
 };
 use crate::{
     Error, Result,
@@ -17,13 +23,13 @@ use crate::{
     difference::Watcher,
     director::{Broken, Director},
     history::{Fact, Place},
-    operation::Invariant,
+    operation::{AnyRpc, CallTool, Invariant, Operation, Reply},
 };
 
 #[derive(Clone, Copy)]
 pub enum Course<'a> {
     /// Choose each step from where the threads stand.
-    New(&'a Palette),
+    New(&'a Palette, &'a Repertoire),
     Again(&'a [WalkStep]),
 }
 
@@ -33,28 +39,37 @@ struct Walking<'a> {
     watcher: Option<Watcher<'a>>,
     /// How many entries of the history have been looked at.
     entries: usize,
+    /// What its calls have answered, by name.
+    results: Vec<(String, Value)>,
     trace: Trace,
 }
 
 /// It ends early once a wait has expired or the server has died, since what follows would only show that again.
-pub async fn play(director: &Director, course: Course<'_>, own: &Invariants, records: bool) -> Result<Trace> {
+pub async fn play(lease: &Lease, course: Course<'_>, own: &Invariants, records: bool) -> Result<Trace> {
+    let director = lease.director();
     let (own, watcher) = (OwnJudge::new(&own.invariants), records.then(|| Watcher::new(director)));
-    let mut walking = Walking { director, own, watcher, entries: 0, trace: Trace::default() };
-    let mut walker = if let Course::New(palette) = course { Some(palette.walker()) } else { None };
+    let mut walking = Walking { director, own, watcher, entries: 0, results: Vec::new(), trace: Trace::default() };
+    let mut walker =
+        if let Course::New(palette, repertoire) = course { Some(Walker::new(palette, repertoire)) } else { None };
     // The steps that the build has.
     let mut real = Vec::new();
     loop {
         let (trace, threads) = (&walking.trace, director.standings().unwrap_or_default());
         let left_out: Vec<_> = trace.lacking.iter().map(|(kind, ..)| *kind).collect();
         let (next, fake) = match course {
-            Course::New(palette) => {
-                (walker.as_mut().and_then(|walker| walker.next(&threads, &real, &left_out)), palette.starts.provider)
+            Course::New(palette, _) => {
+                let next = |walker: &mut Walker| walker.next(&threads, &real, &left_out, &walking.results);
+                (walker.as_mut().and_then(next), palette.starts.provider)
             }
             Course::Again(all) => (all.get(trace.steps.len()).cloned(), Provider::default()),
         };
         let Some(step) = next else { break };
         let own = threads.iter().find(|thread| step.threads().last() == Some(&thread.name)).or(threads.first());
-        if !walking.take(step.clone(), own.map_or(fake, |thread| thread.provider)).await? {
+        let began = Instant::now();
+        let goes_on = walking.take(step.clone(), own.map_or(fake, |thread| thread.provider)).await?;
+        walking.trace.taken.last_mut().into_iter().for_each(|taken| taken.times = Some([began, Instant::now()]));
+        lease.read_lines_if_due().await;
+        if !goes_on {
             break;
         }
         real.extend(walking.trace.taken.last().is_some_and(|taken| !taken.is_lacking).then_some(step));
@@ -83,6 +98,17 @@ impl Walking<'_> {
         let expired = || operations().map(|_| Err(Error::expired("the step", deadline, "it still going on"))).collect();
         let outcomes = timeout(deadline, performing).await.unwrap_or_else(|_| Ok(expired()))?;
         self.watcher.iter_mut().for_each(|watcher| watcher.note(operations().zip(&outcomes)));
+        for (operation, outcome) in operations().zip(&outcomes) {
+            match (operation, outcome) {
+                (Operation::Call(CallTool { name: Some(name), .. }), Ok(Reply::Call(answer))) => {
+                    self.results.push((name.clone(), answer.0.clone().into()))
+                }
+                (Operation::Rpc(AnyRpc { name: Some(name), .. }), Ok(Reply::Rpc(answer))) => {
+                    self.results.push((name.clone(), answer.result.clone()))
+                }
+                _ => {}
+            }
+        }
 
         let mut taken = Taken { errors: outcomes.into_iter().map(Result::err).collect(), ..Taken::default() };
         let mistake = director.history(|history| history.mistakes().first().cloned());

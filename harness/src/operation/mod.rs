@@ -8,6 +8,7 @@ mod expect;
 mod invariant;
 mod messages;
 mod names;
+mod project;
 mod table;
 mod threads;
 mod turns;
@@ -20,8 +21,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    attachment::*, branches::*, client::*, expect::*, invariant::*, messages::*, names::*, threads::*, turns::*,
-    values::*,
+    attachment::*, branches::*, client::*, expect::*, invariant::*, messages::*, names::*, project::*, threads::*,
+    turns::*, values::*,
 };
 
 /// What the rest of the harness needs to know of an operation's arguments.

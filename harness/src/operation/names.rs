@@ -28,6 +28,8 @@ pub enum Kind {
     Fork,
     Run,
     Value,
+    /// Its id, and its folder.
+    Project,
 }
 
 /// What a `$name` stands for.

@@ -11,6 +11,8 @@ macro_rules! operations {
         $then! {
             /// Start a thread as the user, and hold its first turn. While it is held it can send, delegate and play.
             Start(Short<Start>) as "start" = start -> Started, "start_thread", Plays;
+            /// Add a project for threads to start in.
+            Project(NewProject) as "project" = new_project -> Done, "add_project", Changes;
             /// Send a message as the user, as another thread, or from outside. An idle thread starts a run, which is
             /// held; for a busy one see `mode`.
             Send(SendMessage) as "send" = send -> Sent, "send_message", Plays;

@@ -6,8 +6,9 @@ use contracts::{
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{Arguments, Kind, Name, Needs, Traits, is_default};
+use super::{Arguments, Kind, Name, Needs, Problem, Traits, is_default};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,6 +34,12 @@ pub struct Start {
     /// Give it a new git worktree, from `main`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub worktree: bool,
+    /// A project that a step has added. The default is the row's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub project: Option<String>,
+    /// More of `launchThread`'s fields, such as `runtimeMode`. They are merged into the usual ones.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub options: Map<String, Value>,
 }
 
 impl From<String> for Start {
@@ -43,7 +50,14 @@ impl From<String> for Start {
 
 impl Arguments for Start {
     fn names(&mut self) -> Vec<Name<'_>> {
-        vec![Name::Gives(&self.name, Kind::Thread)]
+        self.project.iter().map(|name| Name::Value(name)).chain([Name::Gives(&self.name, Kind::Thread)]).collect()
+    }
+
+    fn check(&self) -> Result<(), Problem> {
+        match ["projectId", "initialMessage"].into_iter().find(|field| self.options.contains_key(*field)) {
+            Some(field) => Err(Problem::new(field, format!("`{field}` is no option: give `project` or `prompt`"))),
+            None => Ok(()),
+        }
     }
 
     fn traits(&self) -> Traits<'_> {
@@ -51,7 +65,11 @@ impl Arguments for Start {
             prompts: self.prompt.as_deref().into_iter().collect(),
             providers: self.provider.into_iter().chain(self.providers.clone()).collect(),
             // A request that it leaves open can hold up every thread of its process.
-            needs: if self.supervised || self.plan { Needs::Provider } else { Needs::Nothing },
+            needs: if self.supervised || self.plan || !self.options.is_empty() {
+                Needs::Provider
+            } else {
+                Needs::Nothing
+            },
             ..Traits::default()
         }
     }

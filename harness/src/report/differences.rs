@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::words::{count, cut};
+use super::{
+    lines,
+    words::{count, cut},
+};
 use crate::results::{Cause, Comparison};
 
 /// How many rows are named.
@@ -28,11 +31,14 @@ fn rows<'a>(all: impl ExactSizeIterator<Item = &'a String>) -> String {
 pub fn causes(comparison: &Comparison) -> Vec<Told> {
     let told = |cause: &Cause| Told {
         title: cause.id.clone(),
-        lines: vec![
+        lines: [
             cause.saw.clone(),
             format!("after `{}` in {}", cut(&cause.step, 100), cause.row),
             format!("rows: {}", rows(cause.rows.iter())),
-        ],
+        ]
+        .into_iter()
+        .chain(cause.lines.as_deref().map(lines::ran))
+        .collect(),
         also: cause.also.clone().into_iter().collect(),
     };
     comparison.differences.iter().flat_map(|all| &all.causes).map(told).collect()

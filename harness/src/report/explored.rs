@@ -1,13 +1,13 @@
 //! The reports of a search, and their wording.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 use serde_json::json;
 
 use super::{
-    JUNIT, MARKDOWN, PAGE, html,
-    markdown::{code, fenced, fit, folded},
+    JUNIT, MARKDOWN, PAGE, html, lines,
+    markdown::{code, fenced, fit, folded, gaps},
     words::{self, count, cut, harmless, one_line},
 };
 use crate::{
@@ -25,7 +25,8 @@ pub fn headline(search: &Exploration) -> String {
     };
     let known = if search.known.is_empty() { String::new() } else { format!(" besides {} known", search.known.len()) };
     let so_far = if search.incomplete.is_some() { "incomplete; so far " } else { "" };
-    format!("{so_far}{}{found}{known} in {}", words::of_shard(search.shard.as_ref()), count(search.walks, "walk"))
+    let ran = search.lines.as_ref().map(|lines| format!("; {}", words::lines_run(lines))).unwrap_or_default();
+    format!("{so_far}{}{found}{known} in {}{ran}", words::of_shard(search.shard.as_ref()), count(search.walks, "walk"))
 }
 
 /// Each target's name and build.
@@ -79,7 +80,7 @@ pub fn notes(finding: &Finding) -> Vec<String> {
         [] => "unconfirmed: its scenario has not been seen to show it".to_owned(),
         history => format!("unconfirmed: {}", history.join("; ")),
     });
-    doubt.into_iter().chain(also).collect()
+    doubt.into_iter().chain(finding.lines.as_deref().map(lines::ran)).chain(also).collect()
 }
 
 /// The command that replays a finding whose scenario is in `folder`.
@@ -88,6 +89,9 @@ pub fn replay(search: &Exploration, finding: &Finding, folder: &str) -> String {
     let targets: Vec<_> = search.targets.iter().map(|target| words::shell_word(&target.name)).collect();
     let id = finding.yaml.lines().next().unwrap_or_default().trim_start_matches("id: ");
     match (finding.kind, &targets[..]) {
+        (_, [before, after]) if let Some(row) = &finding.row => {
+            format!("understudy compare {row} --before {before} --after {after}")
+        }
         (FindingKind::Difference, [before, after]) => {
             let claim = if finding.has_a_check() { format!(" --fixes {id}") } else { String::new() };
             format!("understudy compare {file} --before {before} --after {after}{claim}")
@@ -102,7 +106,8 @@ pub fn coverage(coverage: &Coverage) -> Vec<String> {
         let missed = if never.is_empty() { String::new() } else { format!("; never: {}", never.join(", ")) };
         format!("{what}: {} of {}{missed}", reached.len(), reached.len() + never.len())
     };
-    let Coverage { operations, pairs, run_statuses, commands, event_types, fields, lacking } = coverage;
+    let Coverage { operations, declared, left_out, pairs, run_statuses, commands, event_types, fields, lacking } =
+        coverage;
     let mut lines = vec![
         line("Operations", operations),
         format!("Pairs of those in a row: {} of {}", pairs.reached.len(), pairs.reached.len() + pairs.never.len()),
@@ -110,6 +115,13 @@ pub fn coverage(coverage: &Coverage) -> Vec<String> {
         line("T3's commands, from the user", commands),
         format!("Event types: {}", event_types.reached.join(", ")),
     ];
+    if !declared.reached.is_empty() || !declared.never.is_empty() {
+        lines.push(line("The build's own commands, methods and tools", declared));
+    }
+    for why in BTreeSet::from_iter(left_out.values()) {
+        let names = Vec::from_iter(left_out.iter().filter(|(_, own)| *own == why).map(|(name, _)| name.as_str()));
+        lines.push(format!("Left out, since {why}: {}", names.join(", ")));
+    }
     lines.extend((!fields.never.is_empty()).then(|| line("Fields in your invariants", fields)));
     lines.extend(lacking.iter().map(|(operation, why)| format!("Left out: {operation}, since {}", cut(why, 200))));
     lines
@@ -122,7 +134,7 @@ pub fn render(search: &Exploration) -> Result<[(&'static str, String); 3]> {
     let page = json!({
         "headline": headline(search), "targets": Vec::from_iter(targets(search).into_iter().map(target)),
         "caveats": caveats(search), "alarms": [], "conclusion": words::conclusion(search.conclusion()), "ledger": Vec::from_iter([totals(search)].into_iter().chain(ledger(search))),
-        "coverage": coverage(&search.coverage),
+        "coverage": coverage(&search.coverage), "lines": search.lines.as_ref().map(lines::marked),
         "findings": Vec::from_iter(search.findings.iter().map(finding)),
     });
     Ok([
@@ -144,6 +156,7 @@ fn markdown(search: &Exploration) -> String {
         let scenario = fenced(&format!("{}\n{rest}", finding.yaml));
         blocks.push(format!("\n### {number}. {}\n\nSeen: {}\n{scenario}", code(&title(finding)), code(&finding.saw)));
     }
+    blocks.extend(gaps(search.lines.as_ref()));
     let rest = ledger(search);
     blocks.extend(rest.first().map(|_| folded("What was seen and is no finding", &fenced(&rest.join("\n")))));
     fit(blocks)
@@ -164,6 +177,7 @@ fn junit(search: &Exploration) -> Report {
             caveats(search),
             ledger(search),
             coverage(&search.coverage),
+            lines::text(search.lines.as_ref()),
         ]
         .concat()
         .join("\n"),

@@ -8,6 +8,7 @@ use super::{
     Change, Pair,
     differences::{self, Told},
     lanes::{self, Chart},
+    lines::{self, Marked},
     readings::{Reading, offset},
     words,
 };
@@ -17,7 +18,9 @@ use crate::{
 };
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 8] = [
+    ("lines.html", include_str!("templates/lines.html")),
+    ("proved.html", include_str!("templates/proved.html")),
     ("head.html", include_str!("templates/head.html")),
     ("explored.html", include_str!("templates/explored.html")),
     ("page.html", include_str!("templates/page.html")),
@@ -35,6 +38,7 @@ struct Page<'a> {
     caveats: Vec<&'static str>,
     pairs: Vec<PairView<'a>>,
     beyond: Option<Beyond>,
+    lines: Option<Marked<'a>>,
 }
 
 /// What a comparison saw besides the checks.
@@ -117,6 +121,7 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
             }),
         },
         targets: file.sides().into_iter().zip(words::side_names(file)).map(target).collect(),
+        lines: file.lines().map(lines::marked),
         caveats: words::caveats(file),
         alarms: words::alarms(file),
         pairs: Pair::all(file).into_iter().map(view).collect(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use quick_junit::{NonSuccessKind, Report, SerializeError, TestCase, TestCaseStatus, TestSuite};
 
 use super::{
-    Pair, differences,
+    Pair, differences, lines,
     words::{self, harmless, one_line},
 };
 use crate::{
@@ -58,6 +58,7 @@ fn notes(file: &ResultFile) -> Vec<String> {
     if let ResultFile::Compared(comparison) = file {
         notes.extend(differences::still_broken(comparison));
         notes.push(words::looked_at(comparison));
+        notes.extend(lines::text(comparison.lines.as_ref()));
         notes.extend(
             differences::causes(comparison).iter().map(|told| format!("{}: {}", told.title, told.lines.join("; "))),
         );

@@ -4,10 +4,12 @@
 use super::{
     Change, Pair,
     differences::{self, Told},
+    lines,
     readings::offset,
     words::{self, cut, harmless, one_line},
 };
 use crate::{
+    change::Lines,
     results::{Comparison, ResultFile, Row},
     verdict::Verdict,
 };
@@ -52,6 +54,7 @@ fn review(comparison: &Comparison, names: &[&str], pairs: &[Pair]) -> Vec<String
         format!("\n**{}**\n{}", code(&title), fenced(&Vec::from_iter(lines.into_iter().chain(also)).join("\n")))
     };
     blocks.extend(section("Differences", differences::causes(comparison).into_iter().map(told).collect()));
+    blocks.extend(gaps(comparison.lines.as_ref()));
     let noise = differences::noise(comparison).into_iter().map(|line| format!("\n- {}", code(&line)));
     blocks.extend(fold("What differed and did not repeat", noise.collect()));
     let changed = rest.iter().filter(|pair| !pair.changes.is_empty()).count();
@@ -60,6 +63,14 @@ fn review(comparison: &Comparison, names: &[&str], pairs: &[Pair]) -> Vec<String
     blocks.extend(fold(&summary, with_failures(&rest, after.strict)));
     blocks.extend(fold("What failed before", failures(&before.rows, before.strict)));
     blocks
+}
+
+/// A section for each kind of line or file that was not looked at.
+pub(super) fn gaps(lines: Option<&Lines>) -> Vec<String> {
+    let gap = |(title, places): (&str, Vec<String>)| {
+        format!("\n### {title}\n{}", fenced(&cut(&places.join("\n"), 10 * MOST_CHARACTERS)))
+    };
+    lines.into_iter().flat_map(lines::gaps).map(gap).collect()
 }
 
 fn section(title: &str, blocks: Vec<String>) -> Vec<String> {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::{
+    change::Lines,
     results::{
         Comparison, Conclusion, Differences, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo, TargetKind,
         WORSE,
@@ -91,7 +92,7 @@ pub fn build(target: &TargetInfo) -> String {
     let commit = target.commit.as_ref().map(|commit| format!(", commit {commit}")).unwrap_or_default();
     match target.kind {
         TargetKind::Builtin => format!("{}, the built-in reference", target.name),
-        TargetKind::T3 => format!("T3 {} at {}{commit}", target.version, target.name),
+        TargetKind::T3 => format!("{} at {}{commit}", format!("T3 {}", target.version).trim_end(), target.name),
     }
 }
 
@@ -122,6 +123,13 @@ pub fn conclusion(conclusion: Conclusion) -> String {
 /// What kind of regression this is.
 pub(super) fn regressed(lost: &str) -> &'static str {
     if lost.contains(&format!(" {WORSE}")) { "Worse than before" } else { "Passed before, but not after" }
+}
+
+/// What stands beside any "no regression".
+pub fn lines_run(lines: &Lines) -> String {
+    let loaded =
+        if lines.loaded > 0 { format!(", and {} only as the server started", lines.loaded) } else { String::new() };
+    format!("ran {} of {}{loaded}", lines.ran, count(lines.changed, "changed line"))
 }
 
 /// What a comparison looked at.
@@ -166,7 +174,8 @@ pub(super) fn headline(file: &ResultFile) -> String {
             let mended = if proved > 0 { format!("{} mended, ", rows(proved)) } else { String::new() };
             let causes = differences.as_ref().map(|all| all.causes.len()).filter(|causes| *causes > 0);
             let causes = causes.map(|causes| format!("; {}", count(causes, "difference"))).unwrap_or_default();
-            format!("{mended}{} changed, {lost}{more}{causes}", rows(changed.len()))
+            let ran = comparison.lines.as_ref().map(|lines| format!("; {}", lines_run(lines))).unwrap_or_default();
+            format!("{mended}{} changed, {lost}{more}{causes}{ran}", rows(changed.len()))
         }
     };
     let headline = of_shard(file.sides()[0].shard.as_ref()) + &headline;

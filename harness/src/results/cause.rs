@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::difference::Group;
+use crate::{change::Ran, difference::Group};
 
 /// All that was compared, and what came of it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -32,6 +32,9 @@ pub struct Cause {
     pub also: BTreeMap<String, String>,
     /// By these, the same change is known in another field.
     pub marks: BTreeSet<String>,
+    /// The changed lines that the row ran, where that was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Ran>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -51,6 +54,7 @@ impl Cause {
             rows: [row.to_owned()].into(),
             also: others.iter().map(|other| (other.key(), other.words())).collect(),
             marks: lead.marks().into_iter().collect(),
+            lines: None,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Results, Row};
-use crate::verdict::Verdict;
+use crate::{change::Lines, verdict::Verdict};
 
 /// How often a claimed row runs on each side, and how often a difference must show. A row that fails at random half of
 /// the time, on both sides, then passes for mended once in a thousand tries.
@@ -19,9 +19,16 @@ pub struct Claims {
 
 impl Claims {
     /// Each claim that the rows do not bear out. `changed` are the rows that differ.
-    pub(super) fn unproved(&self, before: &Results, after: &Results, changed: &[String]) -> Vec<String> {
+    pub(super) fn unproved(
+        &self,
+        before: &Results,
+        after: &Results,
+        changed: &[String],
+        lines: Option<&Lines>,
+    ) -> Vec<String> {
         let is_own = |id: &&String| after.shard.as_ref().is_none_or(|shard| shard.has(id));
-        let mut unproved: Vec<_> = self.fixes.iter().filter(is_own).flat_map(|id| doubts(id, before, after)).collect();
+        let mut unproved: Vec<_> =
+            self.fixes.iter().filter(is_own).flat_map(|id| doubts(id, before, after, lines)).collect();
         let list = |ids: &BTreeSet<String>| Vec::from_iter(ids.iter().map(String::as_str)).join(", ");
         let found = changed.iter().cloned().collect();
         let wanted = self.changed.as_ref().map(|wanted| wanted.iter().filter(is_own).cloned().collect::<BTreeSet<_>>());
@@ -38,17 +45,17 @@ pub(super) fn wanted_of(row: &Row) -> String {
 }
 
 /// Why a row is not shown to be mended, on each provider that it ran under.
-fn doubts(id: &str, before: &Results, after: &Results) -> Vec<String> {
+fn doubts(id: &str, before: &Results, after: &Results, lines: Option<&Lines>) -> Vec<String> {
     let only_before = before.rows.iter().filter(|row| after.twin_of(row).is_none());
     let rows: Vec<_> = after.rows.iter().chain(only_before).filter(|row| row.id == id).collect();
     if rows.is_empty() {
         return vec![format!("--fixes names {id}, which did not run")];
     }
-    let complaint = |row: &&Row| Some(format!("{}, but {}", wanted_of(row), doubt(row, before, after)?));
+    let complaint = |row: &&Row| Some(format!("{}, but {}", wanted_of(row), doubt(row, before, after, lines)?));
     rows.iter().filter_map(complaint).collect()
 }
 
-fn doubt(row: &Row, before: &Results, after: &Results) -> Option<String> {
+fn doubt(row: &Row, before: &Results, after: &Results, lines: Option<&Lines>) -> Option<String> {
     let sides = [before, after].map(|side| side.twin_of(row));
     let [gave_before, gave_after] = sides.map(|row| row.map_or("not run", |row| row.verdict.name()));
     let verdicts = format!("it gave {gave_before} before and {gave_after} after");
@@ -75,6 +82,10 @@ fn doubt(row: &Row, before: &Results, after: &Results) -> Option<String> {
         format!("its check {} is unsupported after", check.name)
     } else if old_runs.runs.min(new_runs.runs) < RUNS {
         format!("it ran only {} of {RUNS} times on one side", old_runs.runs.min(new_runs.runs))
+    } else if lines.is_some_and(|lines| !lines.take_effect_at_the_start())
+        && new.lines.as_ref().is_none_or(Vec::is_empty)
+    {
+        "its steps ran none of the changed lines, so something else made the difference".to_owned()
     } else {
         return None;
     })

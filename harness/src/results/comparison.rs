@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{Claims, Differences, FORMAT, Results, Row, claims, regression};
+use crate::change::Lines;
 
 /// The same rows on two targets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +20,9 @@ pub struct Comparison {
     /// All else that differed. A result that has none looked only at the checks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub differences: Option<Differences>,
+    /// With two checkouts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
     /// The rows that were claimed to be mended.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub fixes: BTreeSet<String>,
@@ -31,7 +35,13 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub fn new(before: Results, after: Results, claims: Claims, differences: Option<Differences>) -> Self {
+    pub fn new(
+        before: Results,
+        after: Results,
+        claims: Claims,
+        differences: Option<Differences>,
+        lines: Option<Lines>,
+    ) -> Self {
         let (mut changed, mut regressions) = (Vec::new(), Vec::new());
         for old in &before.rows {
             if after.twin_of(old).is_some_and(|new| new.differs_from(old)) && !changed.contains(&old.id) {
@@ -39,9 +49,9 @@ impl Comparison {
             }
             regressions.extend(regression::of(old, &after));
         }
-        let unproved = claims.unproved(&before, &after, &changed);
+        let unproved = claims.unproved(&before, &after, &changed, lines.as_ref());
         let Claims { changed: claimed, fixes } = claims;
-        Self { format: FORMAT, before, after, changed, regressions, differences, fixes, claimed, unproved }
+        Self { format: FORMAT, before, after, changed, regressions, differences, lines, fixes, claimed, unproved }
     }
 
     pub fn claims(&self) -> Claims {
@@ -50,7 +60,12 @@ impl Comparison {
 
     /// Whether this row was claimed to be mended, and that was proved.
     pub fn has_mended(&self, row: &Row) -> bool {
-        self.fixes.contains(&row.id) && self.unproved.iter().all(|doubt| !doubt.starts_with(&claims::wanted_of(row)))
+        self.fixes.contains(&row.id) && self.doubt_of(row).is_none()
+    }
+
+    /// Why the claim that this row is mended was not proved.
+    pub fn doubt_of(&self, row: &Row) -> Option<&str> {
+        self.unproved.iter().find_map(|doubt| doubt.strip_prefix(&claims::wanted_of(row))?.strip_prefix(", but "))
     }
 
     /// Whether anything of this row did worse after than before.

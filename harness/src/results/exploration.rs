@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{FORMAT, Ledger, Shard, TargetInfo};
+use crate::change::{Lines, Ran};
 
 /// What the `result.json` of `explore` holds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Exploration {
     pub format: u32,
     /// The one target, or before and after.
@@ -17,7 +18,16 @@ pub struct Exploration {
     pub seed: u64,
     /// How many walks were played, not counting the replays that confirm and shrink.
     pub walks: usize,
+    /// How many steps they took.
+    #[serde(default)]
+    pub steps: usize,
     pub seconds: f64,
+    /// Whether it ended before its time, since walks around the change showed nothing new.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped_early: bool,
+    /// With two checkouts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Lines>,
     /// Shortest first.
     pub findings: Vec<Finding>,
     /// The ids of the findings that were listed as known, and were seen again.
@@ -62,6 +72,12 @@ pub struct Finding {
     /// How often it was seen, and what each attempt to repeat it gave.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<String>,
+    /// The changed lines that its steps ran, where that was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Ran>>,
+    /// The arguments of `compare` that select the row that showed it, if no walk did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub row: Option<String>,
     /// The scenario's text.
     pub yaml: String,
 }
@@ -69,6 +85,11 @@ pub struct Finding {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Coverage {
     pub operations: Reach,
+    /// The commands, methods and tools that the build declares, and why each of the others was left out.
+    #[serde(default)]
+    pub declared: Reach,
+    #[serde(default)]
+    pub left_out: BTreeMap<String, String>,
     /// Each operation straight after another.
     pub pairs: Reach,
     pub run_statuses: Reach,
@@ -114,6 +135,11 @@ impl Finding {
 }
 
 impl Exploration {
+    /// One that has not begun.
+    pub fn empty(targets: Vec<TargetInfo>, seed: u64) -> Self {
+        Self { format: FORMAT, targets, seed, ..Self::default() }
+    }
+
     /// None if the text is no search's result in this format.
     pub fn parse(text: &str) -> Option<Result<Self, String>> {
         let tree: Value = serde_json::from_str(text).ok()?;

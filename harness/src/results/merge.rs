@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Claims, Comparison, Coverage, Exploration, Finding, Part, Reach, ResultFile, Results, Shard, TargetInfo};
+use crate::change::Lines;
 
 /// Refuses any but all the shards of one run, once each. Each comes after its folder's name.
 fn check<'a>(shards: impl Iterator<Item = (&'a str, Option<&'a Shard>, Vec<&'a TargetInfo>)>) -> Result<(), String> {
@@ -63,7 +64,8 @@ impl ResultFile {
                     whole.add(part);
                     whole
                 });
-                Self::Compared(Box::new(Comparison::new(before, after, claims(first), differences)))
+                let lines = shards.iter().filter_map(|(_, file)| file.lines().cloned()).reduce(Lines::with);
+                Self::Compared(Box::new(Comparison::new(before, after, claims(first), differences, lines)))
             }
         })
     }
@@ -93,6 +95,8 @@ impl Exploration {
         for part in searches {
             keep_best(&mut whole.findings, part.findings);
             whole.walks += part.walks;
+            whole.steps += part.steps;
+            whole.lines = whole.lines.into_iter().chain(part.lines).reduce(Lines::with);
             whole.seconds += part.seconds;
             whole.known = BTreeSet::from_iter(whole.known.into_iter().chain(part.known)).into_iter().collect();
             part.unrepeated.into_iter().for_each(|(sign, times)| *whole.unrepeated.entry(sign).or_default() += times);
@@ -125,8 +129,11 @@ fn keep_best(kept: &mut Vec<Finding>, mut more: Vec<Finding>) {
 
 impl Coverage {
     fn add(&mut self, other: Self) {
-        let Self { operations, pairs, run_statuses, commands, event_types, fields, lacking } = other;
+        let Self { operations, declared, left_out, pairs, run_statuses, commands, event_types, fields, lacking } =
+            other;
         self.operations.add(operations);
+        self.declared.add(declared);
+        self.left_out.extend(left_out);
         self.pairs.add(pairs);
         self.run_statuses.add(run_statuses);
         self.commands.add(commands);

@@ -9,6 +9,7 @@ mod exploration;
 mod judging;
 mod ledger;
 mod merge;
+mod proof;
 mod regression;
 mod row;
 mod shard;
@@ -25,11 +26,14 @@ pub use self::{
     exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
     judging::Assessment,
     ledger::{Fate, Ledger, LedgerEntry},
+    proof::{Proof, Shipped},
     regression::WORSE,
     row::{OrderOutcome, Orders, Recordings, Repeats, Row, TrialResult},
     shard::{Part, Shard},
 };
 use crate::{
+    change::Lines,
+    probe::Seen,
     stage::{Redactor, Target},
     verdict::Verdict,
 };
@@ -75,6 +79,9 @@ pub struct Results {
     pub reused: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<Shard>,
+    /// What its probes saw.
+    #[serde(skip)]
+    pub seen: Seen,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -162,6 +169,10 @@ impl ResultFile {
             Self::Run(results) => vec![results],
             Self::Compared(comparison) => vec![&comparison.before, &comparison.after],
         }
+    }
+
+    pub fn lines(&self) -> Option<&Lines> {
+        if let Self::Compared(comparison) = self { comparison.lines.as_ref() } else { None }
     }
 
     pub fn is_incomplete(&self) -> bool {

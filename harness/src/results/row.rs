@@ -9,7 +9,9 @@ use serde_json::{Map, Value};
 
 use super::Evidence;
 use crate::{
+    change::Ran,
     difference::Recording,
+    probe::Points,
     verdict::{Check, Verdict},
 };
 
@@ -43,6 +45,12 @@ pub struct Row {
     pub orders: Option<Orders>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Repeats>,
+    /// For a claim: the changed lines that it ran, on a server that ran nothing else.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<Vec<Ran>>,
+    /// The points that its server ran while it went on, for this row or for another.
+    #[serde(skip)]
+    pub points: Points,
     pub evidence: Evidence,
     /// The entries of its history. They stay JSON here, so that a result opens whichever release wrote them.
     #[serde(default, skip_serializing_if = "Value::is_null")]

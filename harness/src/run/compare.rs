@@ -1,28 +1,72 @@
 //! A comparison: every row once on each side, and then again the rows that are claimed or that differed.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+use futures::FutureExt;
 
 use super::{
     Run,
-    pass::Rerun,
+    pass::{ALL, Rerun, Wanted},
     repeats::{FirstRun, note_repeat, take_recordings},
     suspects::Suspects,
 };
 use crate::{
     Error, Result,
+    change::Change,
+    probe::Seen,
     results::{Claims, Comparison, RUNS, Results, Row},
     stage::Redactor,
     verdict::Verdict,
 };
 
 /// `runs` are before and after. Their shared servers are left running only if they `stay_warm`.
-pub async fn compare(runs: [Run<'_>; 2], claims: &Claims, stay_warm: bool) -> Result<Comparison> {
-    let before = runs[0].recorded(claims).await;
+pub async fn compare(
+    runs: [Run<'_>; 2],
+    claims: &Claims,
+    change: Option<&Change>,
+    stay_warm: bool,
+) -> Result<Comparison> {
+    let before = runs[0].recorded(claims, ALL).await;
     if let Some(why) = before.incomplete.as_ref().filter(|_| before.rows.is_empty() && !before.interrupted) {
         runs[0].close().await?;
         return Err(Error::Target(why.clone()));
     }
-    let mut sides = [before, runs[1].recorded(claims).await];
+    let sides = [before, runs[1].recorded(claims, ALL).await];
+    Ok(look_again(runs, sides, claims, change, stay_warm).await)
+}
+
+/// Runs the `wanted` rows on the new side for at most `time`. Returns those that may have felt the change, and the ids of
+/// the others.
+pub async fn scout(run: Run<'_>, wanted: Wanted<'_>, change: &Change, time: Duration) -> (Results, Vec<String>) {
+    let (claims, cancel) = (&Claims::default(), &run.cancel.child_token());
+    let scouting = Run { cancel, ..run };
+    let deadline = cancel.run_until_cancelled(tokio::time::sleep(time).map(|()| cancel.cancel()));
+    let (mut after, _) = futures::join!(scouting.recorded(claims, wanted).inspect(|_| cancel.cancel()), deadline);
+    if !run.cancel.is_cancelled() && std::mem::take(&mut after.interrupted) {
+        after.incomplete.take_if(|why| why == Results::INTERRUPTED);
+    }
+    let Results { rows, seen, .. } = &mut after;
+    let has_missed = |row: &mut Row| {
+        seen.is_measured && row.verdict < Verdict::Error && !change.is_felt(&row.points, &seen.at_start)
+    };
+    let missed = rows.extract_if(.., has_missed).map(|row| row.id).collect();
+    (after, missed)
+}
+
+/// Compares the rows that [`scout`] has given.
+pub async fn compare_with(runs: [Run<'_>; 2], after: Results, change: &Change) -> Comparison {
+    let has_run = |id: &str, provider| after.rows.iter().any(|row| row.id == id && row.provider == provider);
+    let before = runs[0].recorded(&Claims::default(), &has_run).await;
+    look_again(runs, [before, after], &Claims::default(), Some(change), false).await
+}
+
+async fn look_again(
+    runs: [Run<'_>; 2],
+    mut sides: [Results; 2],
+    claims: &Claims,
+    change: Option<&Change>,
+    stay_warm: bool,
+) -> Comparison {
     let has_ended = |sides: &[Results; 2]| sides.iter().any(|side| side.incomplete.is_some());
 
     for index in [1, 0] {
@@ -56,7 +100,28 @@ pub async fn compare(runs: [Run<'_>; 2], claims: &Claims, stay_warm: bool) -> Re
         let (before, after) = futures::join!(runs[0].again(&reruns), runs[1].again(&reruns));
         suspects.take_lone_runs([&before.rows, &after.rows]);
     }
-    let differences = suspects.into_differences(&sides[1]);
+    let mut differences = suspects.into_differences(&sides[1]);
+
+    let lines = |sides: &[Results; 2]| change?.lines(sides.each_ref().map(|side| &side.seen));
+    if let Some(change) = change.filter(|_| lines(&sides).is_some_and(|lines| lines.changed > 0)) {
+        for place in 0..sides[1].rows.len() {
+            let (row, label) = (&sides[1].rows[place], sides[1].rows[place].label());
+            let mut causes = Vec::from_iter(differences.causes.iter_mut().filter(|cause| cause.row == label));
+            let is_claimed = claims.fixes.contains(&row.id);
+            if (is_claimed || !causes.is_empty()) && !has_ended(&sides) {
+                // What earlier rows have left on a shared server may still run a line, and no claim is to rest on that.
+                let rerun = [Rerun { is_alone: is_claimed, ..Rerun::whole(row) }];
+                let (before, after) = futures::join!(runs[0].seen_in(&rerun), runs[1].seen_in(&rerun));
+                let ran =
+                    Some(change.ran([&before.in_steps, &after.in_steps])).filter(|_| !runs[1].cancel.is_cancelled());
+                causes.iter_mut().for_each(|cause| cause.lines = ran.clone());
+                sides[1].rows[place].lines = ran.filter(|_| is_claimed);
+                sides.iter_mut().zip([before, after]).for_each(|(side, seen)| side.seen.add(seen));
+                runs.iter().zip(&mut sides).for_each(|(run, side)| run.note_interruption(side));
+            }
+        }
+    }
+    let lines = lines(&sides);
 
     if !stay_warm {
         let closed = futures::future::join_all(runs.iter().map(Run::close)).await;
@@ -66,10 +131,21 @@ pub async fn compare(runs: [Run<'_>; 2], claims: &Claims, stay_warm: bool) -> Re
         }
     }
     let [before, after] = sides;
-    Ok(Comparison::new(before, after, claims.clone(), Some(differences)))
+    Comparison::new(before, after, claims.clone(), Some(differences), lines)
 }
 
 impl Run<'_> {
+    /// Runs a row once more, only for its lines.
+    async fn seen_in(&self, rerun: &[Rerun]) -> Seen {
+        if self.target.watch.files.is_empty() { Seen::default() } else { self.again(rerun).await.seen }
+    }
+
+    fn note_interruption(&self, results: &mut Results) {
+        if self.cancel.is_cancelled() {
+            (results.interrupted, results.incomplete) = (true, Some(Results::INTERRUPTED.to_owned()));
+        }
+    }
+
     /// Runs rows again, and takes what they show into `results`.
     async fn top_up(&self, results: &mut Results, reruns: Vec<Rerun>, is_after: bool) {
         if reruns.is_empty() {
@@ -77,6 +153,7 @@ impl Run<'_> {
         }
         let (started, firsts) = (Instant::now(), Vec::from_iter(results.rows.iter().map(FirstRun::of)));
         let pass = self.again(&reruns).await;
+        results.seen.add(pass.seen);
         let is_short = pass.rows.len() < reruns.len();
         for again in pass.rows {
             let is_own = |id: &String, provider| (id, provider) == (&again.id, again.provider);

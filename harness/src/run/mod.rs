@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::trial::take;
 pub use self::{
-    compare::compare,
+    compare::{compare, compare_with, scout},
     out_dir::{FINDINGS, OutDir, write_whole},
     pause::{Pause, Paused},
     plan::{Plan, Providers, Selected},
@@ -27,7 +27,7 @@ pub use self::{
     warm::Warm,
 };
 use self::{
-    pass::Pass,
+    pass::{ALL, Pass, Wanted},
     repeats::{FirstRun, note_repeat},
 };
 use crate::{
@@ -70,19 +70,22 @@ pub struct Run<'a> {
 impl Run<'_> {
     /// The rows that have ended, however the run does. No process of it is left, but for a warm server's.
     pub async fn results(&self) -> Results {
-        self.gather(None).await
+        self.gather(None, ALL).await
     }
 
-    /// The same with a recording of each trial, for a comparison that makes these claims.
-    async fn recorded(&self, claims: &Claims) -> Results {
-        let results = self.gather(Some(claims)).await;
+    /// The same for the `wanted` rows, with a recording of each trial, for a comparison that makes these claims.
+    async fn recorded(&self, claims: &Claims, wanted: Wanted<'_>) -> Results {
+        let results = self.gather(Some(claims), wanted).await;
         self.keep(&results, |id| !results.reused.iter().any(|reused| reused == id) && !claims.fixes.contains(id));
         results
     }
 
-    /// Keeps the rows of the scenarios with these ids for a later comparison.
+    /// Keeps the rows of the scenarios with these ids for a later comparison. What a probe saw of them is of all rows
+    /// together, so those are not kept.
     fn keep(&self, results: &Results, is_new: impl Fn(&str) -> bool) {
-        let Some(reuse) = self.reuse.filter(|_| results.incomplete.is_none()) else { return };
+        let Some(reuse) = self.reuse.filter(|_| results.incomplete.is_none() && !results.seen.is_measured) else {
+            return;
+        };
         self.plan
             .own()
             .filter(|selected| is_new(&selected.scenario.id))
@@ -94,7 +97,7 @@ impl Run<'_> {
         if let Some(warm) = self.warm { warm.close().await } else { Ok(()) }
     }
 
-    async fn gather(&self, claims: Option<&Claims>) -> Results {
+    async fn gather(&self, claims: Option<&Claims>, wanted: Wanted<'_>) -> Results {
         let (plan, started, shard) = (self.plan, Instant::now(), self.plan.shard_on(self.target));
         // Before any server starts, so that it is no commit that was checked out meanwhile.
         let target = TargetInfo::of(self.target, String::new());
@@ -109,8 +112,8 @@ impl Run<'_> {
                 None => due.push(selected),
             }
         }
-        let Pass { mut rows, mut version, startup, failure } =
-            if due.is_empty() { Pass::default() } else { self.passes(&due, claims.is_some()).await };
+        let Pass { mut rows, mut version, startup, failure, seen, .. } =
+            if due.is_empty() { Pass::default() } else { self.passes(&due, claims.is_some(), wanted).await };
 
         let (redactor, interrupted) = (Redactor::for_user(), self.cancel.is_cancelled());
         for entry in recalled {
@@ -133,22 +136,24 @@ impl Run<'_> {
             attached: self.target.attached.is_some(),
             reused,
             shard,
+            seen,
         };
         results.sort(&plan.ids());
         results
     }
 
     /// The first pass, with what its repeats showed.
-    async fn passes(&self, scenarios: &[&Selected], records: bool) -> Pass {
-        let mut first = self.pass(1, scenarios, records).await;
+    async fn passes(&self, scenarios: &[&Selected], records: bool, wanted: Wanted<'_>) -> Pass {
+        let mut first = self.pass(1, scenarios, records, wanted).await;
         let firsts: Vec<_> = first.rows.iter().map(FirstRun::of).collect();
         for number in 2..=self.plan.repeat {
             first.failure = first.failure.or(self.close().await.err());
             if self.cancel.is_cancelled() || first.failure.is_some() {
                 break;
             }
-            let pass = self.pass(number, scenarios, records).await;
+            let pass = self.pass(number, scenarios, records, wanted).await;
             first.failure = pass.failure;
+            first.seen.add(pass.seen);
             for again in pass.rows {
                 let mut pairs = first.rows.iter_mut().zip(&firsts);
                 if let Some((row, first_run)) =

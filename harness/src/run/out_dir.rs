@@ -9,10 +9,11 @@ use std::{
 
 use crate::{
     Error, Result,
+    change::RESULTS_MARKER as MARKER,
     error::Context,
     report::{FILES, RESULT},
     results::{Exploration, Finding},
-    stage::{JOURNAL, RESULTS_MARKER as MARKER, RESULTS_PARENT as DEFAULT_PARENT},
+    stage::{JOURNAL, RESULTS_PARENT as DEFAULT_PARENT, cache_folder},
 };
 
 const HOMES: &str = "homes";
@@ -33,7 +34,7 @@ impl OutDir {
     pub fn claim(path: Option<&Path>) -> Result<Self> {
         let path = match path {
             Some(path) => path.to_owned(),
-            None => fresh_folder().cannot(format_args!("make a folder in {DEFAULT_PARENT}"))?,
+            None => fresh_folder(Path::new(DEFAULT_PARENT))?,
         };
         let refuse = |problem: String| Error::Invalid(format!("cannot use {} for results: {problem}", path.display()));
         let not_ours =
@@ -67,6 +68,12 @@ impl OutDir {
             .chain([HOMES, FINDINGS].map(|name| path.join(name)))
             .for_each(|folder| drop(fs::remove_dir(folder)));
         Ok(Self { path, _lock: lock })
+    }
+
+    /// The same, but a new folder is made in the cache, so that nothing is written in the user's checkout.
+    pub fn claim_aside(path: Option<&Path>) -> Result<Self> {
+        let aside = || fresh_folder(&cache_folder().ok_or("HOME is not set").cannot("find the cache")?.join("results"));
+        Self::claim(Some(&path.map_or_else(aside, |path| Ok(path.to_owned()))?))
     }
 
     pub fn path(&self) -> &Path {
@@ -137,13 +144,17 @@ fn own_findings(folder: &Path) -> Result<Vec<PathBuf>, String> {
 }
 
 /// Named for the time, so that a listing sorts by age.
-fn fresh_folder() -> io::Result<PathBuf> {
-    if fs::create_dir(DEFAULT_PARENT).is_ok() {
-        // Results usually land inside somebody's checkout.
-        fs::write(Path::new(DEFAULT_PARENT).join(".gitignore"), "*\n")?;
-    }
-    let now = contracts::time::iso(contracts::time::now_ms());
-    let prefix = format!("{}-", now[..19].replace([':', '-'], "").replace('T', "-"));
-    let folder = tempfile::Builder::new().prefix(&prefix).rand_bytes(4).tempdir_in(DEFAULT_PARENT)?.keep();
-    Ok(Path::new(DEFAULT_PARENT).join(folder.file_name().unwrap_or_default()))
+fn fresh_folder(parent: &Path) -> Result<PathBuf> {
+    let make = || -> io::Result<_> {
+        if !parent.exists() {
+            fs::create_dir_all(parent)?;
+            // Results usually land inside somebody's checkout.
+            fs::write(parent.join(".gitignore"), "*\n")?;
+        }
+        let now = contracts::time::iso(contracts::time::now_ms());
+        let prefix = format!("{}-", now[..19].replace([':', '-'], "").replace('T', "-"));
+        let folder = tempfile::Builder::new().prefix(&prefix).rand_bytes(4).tempdir_in(parent)?.keep();
+        Ok(parent.join(folder.file_name().unwrap_or_default()))
+    };
+    make().cannot(format_args!("make a folder in {}", parent.display()))
 }

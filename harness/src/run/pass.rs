@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     Error, Result, driver,
+    probe::{Points, Seen},
     results::Row,
     scenario::{
         Scenario,
@@ -29,6 +30,10 @@ use crate::{
 
 const SHARED: &str = "shared";
 
+/// Whether the row with this id is to run under this provider.
+pub type Wanted<'a> = &'a (dyn Fn(&str, Provider) -> bool + Sync);
+pub const ALL: Wanted = &|_, _| true;
+
 #[derive(Default)]
 pub struct Pass {
     /// Those that have ended.
@@ -37,6 +42,9 @@ pub struct Pass {
     pub startup: Duration,
     /// What kept it from the others, such as a server that did not start.
     pub failure: Option<Error>,
+    pub seen: Seen,
+    /// The points of each reading. One is taken as each trial ends.
+    pub readings: Vec<Points>,
 }
 
 /// A row that is to run once more.
@@ -87,7 +95,13 @@ impl Slot<'_> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) async fn pass(&self, number: usize, scenarios: &[&'a Selected], records: bool) -> Pass {
+    pub(super) async fn pass(
+        &self,
+        number: usize,
+        scenarios: &[&'a Selected],
+        records: bool,
+        wanted: Wanted<'_>,
+    ) -> Pass {
         (self.progress)(Progress::Starting { pass: number });
         let chosen = match &self.plan.providers {
             Providers::Default => vec![None],
@@ -96,6 +110,7 @@ impl<'a> Run<'a> {
         };
         let purpose = if records { Purpose::Compare } else { Purpose::Run };
         let pairs = chosen.iter().flat_map(|&provider| scenarios.iter().map(move |one| (&one.scenario, provider)));
+        let pairs = pairs.filter(|(scenario, provider)| wanted(&scenario.id, provider.unwrap_or_default()));
         let slots = pairs.map(|(scenario, provider)| self.slot(scenario, provider, purpose));
         let cleared = remove_homes(&self.homes, self.warm.and_then(Warm::home).as_deref());
         self.filled(cleared.and_then(|()| slots.collect()), purpose).await
@@ -142,7 +157,7 @@ impl<'a> Run<'a> {
                     }
                 }
                 (self.progress)(Progress::Planned { rows: slots.len() });
-                let trials = trials(slots, false).map(|(slot, index)| self.attempt(stage, slot, index));
+                let trials = trials(slots, false).map(|(slot, index)| self.attempt(stage, slot, index, pass));
                 first_error(trials, self.plan.jobs).await
             })
             .await?;
@@ -159,7 +174,7 @@ impl<'a> Run<'a> {
                 if let Err(not_ready @ Error::Target(_)) = stage.model(provider).await {
                     return Err(not_ready);
                 }
-                self.attempt(stage, slot, index).await
+                self.attempt(stage, slot, index, pass).await
             })
             .await
         });
@@ -188,7 +203,7 @@ impl<'a> Run<'a> {
             return Ok(());
         }
         let (started, warm) = (Instant::now(), self.warm.filter(|_| name == Some(SHARED)));
-        let running = if let Some(warm) = warm { warm.take(&providers).await? } else { None };
+        let running = if let Some(warm) = warm { warm.take(&providers, self.target).await? } else { None };
         let stage = match running {
             Some(stage) => stage,
             None => self.new_stage(name, providers, settings)?,
@@ -205,6 +220,8 @@ impl<'a> Run<'a> {
             work(&stage).await
         });
         let worked = worked.await.unwrap_or(Ok(()));
+        let seen = stage.take_lines().await;
+        lock(pass).seen.add(seen);
         match warm.filter(|_| worked.is_ok() && stage.is_up()) {
             Some(warm) => warm.put(stage),
             None => return worked.and(stage.shut_down().await),
@@ -236,11 +253,18 @@ impl<'a> Run<'a> {
         })
     }
 
-    async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize) -> Result<()> {
+    async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize, pass: &Mutex<Pass>) -> Result<()> {
         let (scenario, order) = (slot.scenario, &slot.orders[index]);
         let records = slot.purpose != Purpose::Run;
         let options = TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause, records };
-        let row = trial(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
+        let first = lock(pass).readings.len();
+        let mut row = trial(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
+        let seen = stage.take_lines().await;
+        let mut pass = lock(pass);
+        pass.readings.push(seen.in_steps.clone());
+        pass.seen.add(seen);
+        row.points = pass.readings[first..].iter().flatten().copied().collect();
+        drop(pass);
         let mut trials = lock(&slot.trials);
         if trials.add(order, row) == slot.orders.len()
             && let Some(row) = self.plan.search.fold(scenario, std::mem::take(&mut trials))

@@ -25,6 +25,13 @@ pub struct Selected {
     pub argument: String,
 }
 
+impl Selected {
+    /// One that its id selects.
+    pub fn shipped(scenario: Scenario) -> Self {
+        Self { argument: scenario.id.clone(), scenario }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Providers {
     /// None was chosen: Claude, unless a scenario prefers another.
@@ -61,7 +68,7 @@ impl Plan {
         self.scenarios.iter().zip(0..).filter(move |(_, place)| part.has(*place)).map(|(selected, _)| selected)
     }
 
-    pub(super) fn scenario(&self, id: &str) -> Option<&Scenario> {
+    pub(crate) fn scenario(&self, id: &str) -> Option<&Scenario> {
         self.scenarios.iter().map(|selected| &selected.scenario).find(|scenario| scenario.id == id)
     }
 
@@ -137,7 +144,7 @@ impl Plan {
                 word(&attached.home.to_string_lossy())
             )
         });
-        format!("--t3 {}", word(&target.to_string())) + &attached.collect::<String>()
+        format!("--t3 {}", word(&target.word())) + &attached.collect::<String>()
     }
 
     /// The command that repeats the run of all shards. `start` is its subcommand, scenarios and targets.

@@ -32,10 +32,11 @@ pub(super) struct Entry {
 impl Reuse {
     /// `state` is the target's, from before any of its rows ran. With one checkout on both sides, each side still runs.
     pub fn new(plan: &Plan, side: &str, target: &Target, state: &str) -> Option<Self> {
-        let place = fs::canonicalize(target.to_string()).ok()?;
+        let place = fs::canonicalize(target.word()).ok()?;
         let folder = cache_folder()?.join(side).join(Fingerprint::of([place.as_os_str().as_encoded_bytes()]));
         let mut all = Fingerprint::default();
         all.add(state);
+        all.add(format!("{:?}", target.watch));
         all.stamp(&plan.binary);
         ["git", "bash"].into_iter().flat_map(which::which).for_each(|program| all.stamp(&program));
         Some(Self { folder, state: all.finish() })

@@ -103,6 +103,8 @@ pub async fn trial(
             rerun: String::new(),
             orders: None,
             repeats: None,
+            lines: None,
+            points: Default::default(),
             evidence: Evidence::default(),
             history: serde_json::Value::Null,
             recordings: Default::default(),

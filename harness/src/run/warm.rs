@@ -4,16 +4,22 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use contracts::Provider;
 
-use crate::{Result, stage::Stage};
+use crate::{
+    Result,
+    stage::{Stage, Target},
+};
 
 #[derive(Default)]
 pub struct Warm(std::sync::Mutex<Option<Arc<Stage>>>);
 
 impl Warm {
-    /// The server, if it is up and has these fakes. Any other is shut down.
-    pub(super) async fn take(&self, providers: &BTreeSet<Provider>) -> Result<Option<Arc<Stage>>> {
-        let fits =
-            |stage: &mut Arc<Stage>| stage.is_up() && providers.iter().all(|one| stage.config.providers.contains(one));
+    /// The server, if it is up, has these fakes and watches the same lines. Any other is shut down.
+    pub(super) async fn take(&self, providers: &BTreeSet<Provider>, target: &Target) -> Result<Option<Arc<Stage>>> {
+        let fits = |stage: &mut Arc<Stage>| {
+            stage.is_up()
+                && stage.config.target.watch == target.watch
+                && providers.iter().all(|one| stage.config.providers.contains(one))
+        };
         let fitting = contracts::lock(&self.0).take_if(fits);
         self.close().await.map(|()| fitting)
     }

@@ -7,7 +7,7 @@ use super::{Line, Scenario, Step, orders::Group};
 use crate::{
     driver::tools,
     expression::is_placeholder,
-    operation::{Kind, Name, Operation, Placeholder, Problem, check_refused},
+    operation::{Kind, Name, NewProject, Operation, Placeholder, Problem, check_refused},
 };
 
 pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
@@ -48,6 +48,7 @@ struct Names {
     children: IndexSet<String>,
     runs: IndexSet<String>,
     values: IndexSet<String>,
+    projects: IndexSet<String>,
     /// The threads whose second client has dropped its socket.
     disconnected: IndexSet<String>,
     has_group: bool,
@@ -106,6 +107,9 @@ impl Names {
                 let advice = "no later step could finish a child that this one waits for; `play` a `call` instead";
                 return Err(Problem::new("", advice));
             }
+            Operation::Start(start) => {
+                start.project.iter().try_for_each(|name| known("project", name, &self.projects))?
+            }
             Operation::Wake(wake) => wake.child.iter().try_for_each(|child| known("child", child, &self.children))?,
             Operation::Disconnect(on) => drop(self.disconnected.insert(on.thread.clone())),
             Operation::Reconnect(on) if !self.disconnected.shift_remove(&on.thread) => {
@@ -152,7 +156,9 @@ impl Names {
         }
         self.threads.extend(matches!(kind, Kind::Thread | Kind::Fork).then(|| name.to_owned()));
         self.runs.extend(matches!(kind, Kind::Thread | Kind::Run).then(|| name.to_owned()));
-        self.values.extend((kind == Kind::Value).then(|| name.to_owned()));
+        self.values.extend(matches!(kind, Kind::Value | Kind::Project).then(|| name.to_owned()));
+        self.values.extend((kind == Kind::Project).then(|| NewProject::folder_of(name)));
+        self.projects.extend((kind == Kind::Project).then(|| name.to_owned()));
         self.children.extend(is_child.then(|| name.to_owned()));
         Ok(())
     }

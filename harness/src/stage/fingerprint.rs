@@ -11,11 +11,11 @@ use std::{
 use sha1::{Digest, Sha1};
 use walkdir::{DirEntry, WalkDir};
 
-/// The file that marks a folder of results.
-pub const RESULTS_MARKER: &str = ".understudy";
-/// Where such folders are made by default.
+use crate::change::RESULTS_MARKER;
+
+/// Where folders of results are made by default.
 pub const RESULTS_PARENT: &str = "understudy-out";
-const DEPENDENCIES: &str = "node_modules";
+pub(super) const DEPENDENCIES: &str = "node_modules";
 
 #[derive(Default)]
 pub struct Fingerprint(Sha1);

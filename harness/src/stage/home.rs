@@ -18,7 +18,6 @@ use contracts::{
     rules::{RULES_VAR, ambient_path},
     t3::TOOLS_VAR,
 };
-use tokio::process::Command;
 
 use super::StageConfig;
 use crate::{
@@ -139,15 +138,6 @@ impl Home {
         self.lay_out(config).cannot(format_args!("make {}", self.root.display()))
     }
 
-    /// Makes `folder` an ordinary project: a git repository with one committed file, on a branch.
-    pub async fn make_project(&self, folder: &Path) -> Result<()> {
-        let made = fs::create_dir_all(folder).and_then(|()| fs::write(folder.join("README.md"), "# Project\n"));
-        made.cannot(format_args!("make {}", folder.display()))?;
-        self.git(folder, &["init", "--quiet", "--template=", "--initial-branch=main"]).await?;
-        self.git(folder, &["add", "README.md"]).await?;
-        self.git(folder, &["commit", "--quiet", "--message=Start"]).await
-    }
-
     fn lay_out(&self, config: &StageConfig) -> io::Result<()> {
         let (binary, node) = (&config.binary, config.target.node());
         for folder in self.state_folders().chain([self.root.join("user"), self.project(), self.bin()]) {
@@ -183,18 +173,6 @@ impl Home {
         });
         let text = format!("{:#}\n", settings::isolated(&self.names.providers, fakes, &config.settings));
         self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
-    }
-
-    async fn git(&self, folder: &Path, args: &[&str]) -> Result<()> {
-        let mut git = Command::new("git");
-        git.args(args).current_dir(folder);
-        let output = git.env_clear().envs(self.environment()).env("GIT_CONFIG_NOSYSTEM", "1").output().await;
-        let output = output.cannot("run git, which T3 needs")?;
-        if output.status.success() {
-            Ok(())
-        } else {
-            Err(String::from_utf8_lossy(&output.stderr)).cannot("make the project")
-        }
     }
 }
 

@@ -5,20 +5,21 @@ mod described;
 mod fingerprint;
 mod home;
 mod hosting;
+mod probing;
+mod project;
 mod redact;
+mod revision;
 mod scrub;
 mod server;
 mod shortage;
 mod target;
+mod tree;
 
 use std::{
     collections::BTreeMap,
     net::SocketAddr,
     path::{Path, PathBuf},
-    sync::{
-        Arc, Mutex,
-        atomic::{AtomicUsize, Ordering},
-    },
+    sync::{Arc, Mutex, atomic::AtomicUsize},
     time::Duration,
 };
 
@@ -28,13 +29,14 @@ use tokio::sync::OnceCell;
 
 pub use self::{
     attached::Attached,
-    fingerprint::{Fingerprint, RESULTS_MARKER, RESULTS_PARENT},
+    fingerprint::{Fingerprint, RESULTS_PARENT},
     home::cache_folder,
+    project::{ProjectLayout, Repository},
     redact::Redactor,
     server::Entrance,
     target::{REFERENCE_COMMAND, Target},
 };
-use self::{home::Home, server::Server};
+use self::{home::Home, probing::Probing, server::Server};
 use crate::{
     Error, Result,
     build::{Build, Contracts},
@@ -76,6 +78,7 @@ pub struct Stage {
     projects: AtomicUsize,
     home: Home,
     keeper: Keeper,
+    probing: Probing,
     address: SocketAddr,
     /// Bound but not listening. That lets the server bind the address, and keeps everything else off it across a restart.
     _reserved: Option<tokio::net::TcpSocket>,
@@ -111,6 +114,7 @@ impl Stage {
             projects: AtomicUsize::new(0),
             home,
             keeper,
+            probing: Probing::default(),
             address,
             _reserved: process::shares_ports().then_some(reserved),
             added: Mutex::default(),
@@ -127,20 +131,6 @@ impl Stage {
             Some(attached) => self.attach(attached).await,
             None => self.start_server().await,
         }
-    }
-
-    /// The folder for the project of a row with this id, or without one for that of a session.
-    pub fn project_folder(&self, row: Option<&str>) -> PathBuf {
-        let numbered = |id| format!("{}-{id:.60}", self.projects.fetch_add(1, Ordering::Relaxed) + 1);
-        row.map_or_else(|| self.home.project(), |id| self.home.root.join("projects").join(numbered(id)))
-    }
-
-    /// Makes a git project in `folder`, and adds it to the server. Returns its id there.
-    pub(crate) async fn add_project(&self, folder: &Path) -> Result<String> {
-        self.home.make_project(folder).await?;
-        let id = self.call("the project", self.server()?.client.create_project("understudy", folder)).await?;
-        lock(&self.added).extend(self.config.target.attached.as_ref().map(|_| id.clone()));
-        Ok(id)
     }
 
     /// Ends every process that the stage has caused, and clears the credentials from its home.

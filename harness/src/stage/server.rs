@@ -69,7 +69,9 @@ impl Stage {
         let input = command_line::bootstrap(&self.home.names, self.address.port(), self.home.t3(), &token)?;
         let log = File::options().create(true).append(true).read(true).open(self.home.log());
         let log = log.and_then(|mut log| log.seek(SeekFrom::End(0)).map(|_| log)).cannot("open the server's log")?;
-        let process = self.keeper.start(self.launch(&command_line::START, input, self.home.log())).await?;
+        let mut launch = self.launch(&command_line::START, input, self.home.log());
+        launch.env.extend(self.install_probe()?);
+        let process = self.keeper.start(launch).await?;
 
         let patience = self.config.timeout.saturating_mul(2);
         tokio::select! {
@@ -79,7 +81,9 @@ impl Stage {
             },
         }
 
-        self.sign_in(self.address, Credential::Bootstrap(&token), Some(process)).await
+        self.sign_in(self.address, Credential::Bootstrap(&token), Some(process)).await?;
+        self.meet_probe().await;
+        Ok(())
     }
 
     /// Signs in to the user's server with a session that the target's own command line issues.
@@ -128,12 +132,14 @@ impl Stage {
         server.client.closed().cancel();
         let process = server.process.clone().ok_or("it has no process").cannot("restart the server")?;
         drop(server);
+        self.note_lines().await;
         self.keeper.signal(&process, signal).await?;
         let escalated = timeout(GRACE, process.ended()).await.is_err();
         if escalated {
             self.keeper.signal(&process, Signal::SIGKILL).await?;
             process.ended().await;
         }
+        self.note_lines().await;
         self.start_server().await?;
         Ok(escalated)
     }

@@ -5,6 +5,7 @@ use std::{
     fmt, fs,
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    sync::Arc,
 };
 
 use contracts::yaml;
@@ -12,12 +13,16 @@ use contracts::yaml;
 use super::{
     Attached,
     fingerprint::{Fingerprint, source_files},
+    revision::{self, Revision},
+    tree::Tree,
 };
-use crate::{Error, Result, driver::command_line::ENTRY_POINT};
+use crate::{Error, Result, change::Change, driver::command_line::ENTRY_POINT, probe::Watch};
 
 /// The hidden subcommand by which the binary becomes the reference.
 pub const REFERENCE_COMMAND: &str = "__reference";
 
+/// How the word for a revision begins.
+const REVISION: &str = "git:";
 const BUILTIN: [&str; 2] = ["builtin:before", "builtin:after"];
 
 /// A server to drive.
@@ -28,6 +33,10 @@ pub struct Target {
     kind: Kind,
     /// Its server, if the user has started that.
     pub attached: Option<Attached>,
+    /// The points in its source that the probe is to watch.
+    pub watch: Arc<Watch>,
+    /// If we have made it from a revision.
+    tree: Option<Arc<Tree>>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,10 +54,54 @@ impl Target {
         let kind = match spec.strip_prefix("builtin:") {
             Some(version) if BUILTIN.contains(&spec) => Kind::Builtin(version.to_owned()),
             Some(_) => return Err(Error::Invalid(yaml::unknown("target", spec, BUILTIN))),
-            None if Path::new(spec).is_dir() => checkout(spec)?,
+            None if Path::new(spec).is_dir() => checkout(spec, Path::new(spec))?,
             None => Kind::Executable(executable(spec)?),
         };
-        Ok(Self { spec: spec.to_owned(), kind, attached: None })
+        Ok(Self { spec: spec.to_owned(), kind, attached: None, watch: Arc::default(), tree: None })
+    }
+
+    /// The older build that `spec` names, which may be `git:REV` of this checkout.
+    pub fn older(&self, spec: &str, prepare: Option<&str>) -> Result<Self> {
+        match (spec.strip_prefix(REVISION), prepare) {
+            (Some(revision), _) => self.at_revision(Some(revision), prepare),
+            (None, None) => Self::find(spec),
+            (None, Some(_)) => {
+                Err(Error::Invalid(format!("--prepare sets up a revision, and {spec} is no {REVISION}REV")))
+            }
+        }
+    }
+
+    /// This checkout at another revision, or else at its merge base with the main branch. `prepare` is the user's command
+    /// that installs a checkout.
+    pub fn at_revision(&self, word: Option<&str>, prepare: Option<&str>) -> Result<Self> {
+        let root =
+            self.root().ok_or_else(|| Error::Invalid(format!("{self} is no checkout, so it has no revisions")))?;
+        let tree = Tree::of(&root, Revision::find(&root, word)?, prepare)?;
+        let spec = format!("{REVISION}{:.12}", tree.commit);
+        Ok(Self {
+            kind: checkout(&spec, &tree.root)?,
+            spec,
+            attached: None,
+            watch: Arc::default(),
+            tree: Some(tree.into()),
+        })
+    }
+
+    /// How two checkouts differ. From now on the servers of both say which of those lines they run.
+    pub fn watch_change(targets: &mut [Self], is_aimed_at: bool) -> Result<Option<Change>> {
+        let Ok(roots) = Vec::from_iter(targets.iter().filter_map(Self::root)).try_into() else { return Ok(None) };
+        let change = Change::between(&roots, is_aimed_at)?;
+        targets.iter_mut().zip(&change.watches).for_each(|(target, watch)| target.watch = watch.clone());
+        Ok(Some(change))
+    }
+
+    pub fn is_a_revision(&self) -> bool {
+        self.tree.is_some()
+    }
+
+    /// The word that names it by itself, as `--t3` takes it.
+    pub fn word(&self) -> String {
+        self.tree.as_ref().map_or_else(|| self.spec.clone(), |tree| tree.root.display().to_string())
     }
 
     /// The word for the checkout that the working folder is in, or else for the reference.
@@ -72,16 +125,7 @@ impl Target {
 
     /// The commit that a checkout is at, with `+` after it if tracked files have changed.
     pub fn commit(&self) -> Option<String> {
-        let Kind::Checkout { root, .. } = &self.kind else { return None };
-        // Without this, git would answer for a repository further up.
-        root.join(".git").exists().then_some(())?;
-        output(Command::new("git").arg("-C").arg(root).args([
-            "describe",
-            "--always",
-            "--abbrev=40",
-            "--exclude=*",
-            "--dirty=+",
-        ]))
+        self.tree.as_ref().map(|tree| tree.commit.clone()).or_else(|| revision::head(&self.root()?))
     }
 
     /// A fingerprint of all that its server can load. Only a checkout has one: an executable may start anything.
@@ -106,6 +150,7 @@ impl Target {
     /// A fingerprint that is the same for the same build on another machine.
     pub fn build(&self) -> String {
         match &self.kind {
+            _ if let Some(tree) = &self.tree => tree.commit.clone(),
             Kind::Builtin(version) => version.clone(),
             Kind::Executable(path) => Fingerprint::of(fs::read(path)),
             Kind::Checkout { root, .. } => {
@@ -162,9 +207,9 @@ fn executable(spec: &str) -> Result<PathBuf> {
     })
 }
 
-fn checkout(spec: &str) -> Result<Kind> {
+fn checkout(spec: &str, folder: &Path) -> Result<Kind> {
     let fail = |problem: String| Error::Target(format!("the target {spec} {problem}"));
-    let root = std::path::absolute(spec).map_err(|error| fail(error.to_string()))?;
+    let root = std::path::absolute(folder).map_err(|error| fail(error.to_string()))?;
     if !root.join(ENTRY_POINT).is_file() {
         return Err(fail(format!("is not a T3 checkout: it has no {ENTRY_POINT}")));
     }

@@ -6,7 +6,7 @@ use contracts::{Provider, time::Period};
 use harness::{
     Error, Result,
     explore::{self, Invariants, Limit, Plan, Progress},
-    report::explored,
+    report::{explored, lines},
     stage::Target,
 };
 use rmcp::model::ProgressNotificationParam;
@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
 
 use super::{Call, Declared, Effect, declare};
 
@@ -54,9 +55,12 @@ pub fn tool() -> Declared {
 async fn run(call: Call, search: Search) -> Result<Searched> {
     let config = &call.service.config;
     let invariants = search.invariants.as_deref().map(Invariants::parse).transpose();
-    let before = search.before.as_deref().map(Target::find).transpose()?;
+    let before = search.before.as_deref().map(|before| config.target.older(before, None)).transpose()?;
+    let mut targets = Vec::from_iter(before.into_iter().chain([config.target.clone()]));
     let plan = Plan {
-        targets: before.into_iter().chain([config.target.clone()]).collect(),
+        change: Target::watch_change(&mut targets, false)?.map(Into::into),
+        aim: None,
+        targets,
         providers: config.provider.map_or(Plan::PROVIDERS.into(), |provider: Provider| vec![provider]),
         seed: search.seed,
         limit: match (search.time, search.walks) {
@@ -72,23 +76,35 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
         timeout: config.timeout,
         binary: config.binary.clone(),
     };
-    let (reports, mut reported) = mpsc::unbounded_channel();
-    // A task of its own, so that its servers are shut down even if this future is dropped.
-    let cancel = call.service.closing.child_token();
+    let found =
+        with_progress(&call, move |tell, cancel| async move { explore::explore(&plan, &tell, &cancel).await }).await?;
+    if let Some(why) = found.incomplete.as_ref().filter(|_| found.walks == 0) {
+        return Err(Error::Target(why.clone()));
+    }
+    Ok(Searched {
+        summary: [vec![explored::headline(&found), explored::totals(&found)], explored::caveats(&found)]
+            .concat()
+            .join(". "),
+        findings: found.findings.iter().map(|finding| json!(finding)).collect(),
+        covered: [explored::coverage(&found.coverage), explored::ledger(&found), lines::text(found.lines.as_ref())]
+            .concat(),
+    })
+}
+
+/// Runs a search in a task of its own, so that its servers are shut down even if this future is dropped. What it tells goes
+/// to the caller.
+pub(super) async fn with_progress<T: Send + 'static, F: Future<Output = T> + Send + 'static>(
+    call: &Call,
+    search: impl FnOnce(Box<dyn Fn(Progress) + Send + Sync>, CancellationToken) -> F,
+) -> Result<T> {
+    let ((reports, mut reported), cancel) = (mpsc::unbounded_channel(), call.service.closing.child_token());
     let _cancels = cancel.clone().drop_guard();
-    let searching = call.service.chores.spawn(async move {
-        explore::explore(
-            &plan,
-            &|progress| {
-                if let Progress::Walked { walks, part, .. } = progress {
-                    let _ = reports.send((walks, part));
-                }
-            },
-            &cancel,
-        )
-        .await
-    });
-    let mut told = 0;
+    let tell = move |progress: Progress| {
+        if let Progress::Walked { walks, part, .. } = progress {
+            let _ = reports.send((walks, part));
+        }
+    };
+    let (searching, mut told) = (call.service.chores.spawn(search(Box::new(tell), cancel)), 0);
     while let Some((walks, part)) = reported.recv().await {
         // Progress must grow with each report.
         if let Some(token) =
@@ -98,15 +114,5 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
             let _ = call.context.peer.notify_progress(report.with_message(format!("{:.0}%", 100.0 * part))).await;
         }
     }
-    let found = searching.await.map_err(|error| Error::Harness(format!("the search broke: {error}")))?;
-    if let Some(why) = found.incomplete.as_ref().filter(|_| found.walks == 0) {
-        return Err(Error::Target(why.clone()));
-    }
-    Ok(Searched {
-        summary: [vec![explored::headline(&found), explored::totals(&found)], explored::caveats(&found)]
-            .concat()
-            .join(". "),
-        findings: found.findings.iter().map(|finding| json!(finding)).collect(),
-        covered: [explored::coverage(&found.coverage), explored::ledger(&found)].concat(),
-    })
+    searching.await.map_err(|error| Error::Harness(format!("the search broke: {error}")))
 }

@@ -4,6 +4,7 @@ mod as_thread;
 mod explore;
 mod journal;
 mod operations;
+mod prove;
 mod scenarios;
 mod schemas;
 
@@ -24,10 +25,16 @@ use serde_json::{Value, json};
 use crate::service::Service;
 
 static TOOLS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
-    [operations::tools(), as_thread::tools(), vec![journal::tool()], scenarios::tools(), vec![explore::tool()]]
-        .into_iter()
-        .flatten()
-        .collect()
+    [
+        operations::tools(),
+        as_thread::tools(),
+        vec![journal::tool()],
+        scenarios::tools(),
+        vec![explore::tool(), prove::tool()],
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 });
 
 /// What the controller is given by `tools/list`. A thread's token gets [`crate::thread_tools::tools`].

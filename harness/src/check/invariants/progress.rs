@@ -7,13 +7,25 @@ use contracts::{journal::Event, t3::model::ThreadId};
 use super::{Breach, on_provider};
 use crate::{
     Error,
-    driver::{Database, crash_site, records::Absent},
+    driver::{Database, crash_site, is_undecodable, records::Absent},
     history::{Fact, History, ThreadState},
-    operation::{Name, Operation},
+    operation::{AnyCommand, AnyRpc, Name, Operation},
 };
 
 pub fn crashes(history: &History) -> Vec<Breach> {
+    let mut payloads = HashMap::new();
     let errors = history.entries().iter().filter_map(|entry| match &entry.fact {
+        Fact::Began {
+            step,
+            operation: Operation::Command(AnyCommand { with, .. }) | Operation::Rpc(AnyRpc { with, .. }),
+            ..
+        } => payloads.insert(step, with).and(None),
+        // T3 turns away a wrong payload with a defect.
+        Fact::Ended { step, error: Some(Error::Refused { message, .. }) }
+            if payloads.get(step).is_some_and(|payload| is_undecodable(message, payload)) =>
+        {
+            None
+        }
         Fact::Ended { error, .. } => error.as_ref(),
         Fact::Stopped { error } => Some(error),
         _ => None,

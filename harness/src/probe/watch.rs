@@ -1,0 +1,43 @@
+//! The points that a probe is to watch, and what it has seen of them.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use serde::Serialize;
+
+/// Points are numbered from 0 through all the files of a watch.
+pub type Points = BTreeSet<usize>;
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct Watch {
+    pub files: Vec<WatchedFile>,
+}
+
+/// Lengths and offsets count UTF-16 units, after any byte-order mark.
+#[derive(Debug, PartialEq, Serialize)]
+pub struct WatchedFile {
+    /// As Node names it, with no link in it.
+    pub path: PathBuf,
+    pub length: usize,
+    /// In rising order.
+    pub offsets: Vec<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Seen {
+    /// Whether a probe has answered at all.
+    pub is_measured: bool,
+    /// The numbers of the files that a server loaded.
+    pub files: Points,
+    /// What ran before a server was up for the first time, and what ran later.
+    pub at_start: Points,
+    pub in_steps: Points,
+}
+
+impl Seen {
+    pub fn add(&mut self, other: Self) {
+        self.is_measured |= other.is_measured;
+        self.files.extend(other.files);
+        self.at_start.extend(other.at_start);
+        self.in_steps.extend(other.in_steps);
+    }
+}
