@@ -117,6 +117,7 @@ impl Plan {
         };
         let reaches = |operation: &&Operation| match operation {
             Operation::Command(command) => reaches_further(None, command.thread.is_some(), &command.with),
+            Operation::Start(start) => reaches_further(None, true, &start.options),
             Operation::Rpc(rpc) => reaches_further(Some(&rpc.method), false, &rpc.with),
             _ => false,
         };
