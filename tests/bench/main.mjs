@@ -5,6 +5,7 @@ import { explore } from "./explore.mjs";
 import { linear } from "./linear.mjs";
 import { loop } from "./loop.mjs";
 import { matrix, threads } from "./matrix.mjs";
+import { prove } from "./prove.mjs";
 import { release } from "./release.mjs";
 import { scale } from "./scale.mjs";
 import { startup } from "./startup.mjs";
@@ -12,7 +13,7 @@ import { startup } from "./startup.mjs";
 /** @typedef {{what: string, ratio: number, atLeast?: number, atMost?: number, from: string}} Ratio */
 
 /** @type {Record<string, () => Promise<Ratio[]>>} */
-const parts = { startup, matrix, threads, scale, linear, explore, loop, release, contracts };
+const parts = { startup, matrix, threads, scale, linear, explore, loop, release, contracts, prove };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);

@@ -29,6 +29,7 @@ mod mcp;
 mod operations;
 mod orders;
 mod pause;
+mod projects;
 mod quick;
 mod register;
 mod released;

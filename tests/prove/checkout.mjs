@@ -50,6 +50,7 @@ export function checkout(t, files = {}) {
   /** Starts understudy in the checkout. Its `ended` has the exit code and the output, and the result if that was printed. */
   const start = (args, cwd = root) => {
     const child = spawn(binary(), args, { cwd, env });
+    t.after(() => child.kill());
     const output = { stdout: "", stderr: "" };
     for (const name of Object.keys(output)) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
     const ended = once(child, "close").then(([code]) => ({ code, ...output, result: output.stdout.startsWith("{") && JSON.parse(output.stdout) }));

@@ -22,7 +22,7 @@ test("a fault is found with no row written, in plain words, beside the line that
   const { write, start, run, home } = checkout(t, app(""));
   write(app(FAULT));
   const out = join(home.root, "out");
-  const { child, output, ended } = start(["prove", "--for", "30m", "--out", out]);
+  const { child, output, ended } = start(["prove", "--for", "5m", "--out", out]);
   await waitFor("a finding", () => output.stderr.includes("found: ") || child.exitCode !== null);
   child.kill("SIGINT");
   assert.equal((await ended).code, 130);
@@ -45,7 +45,7 @@ test("a fault is found with no row written, in plain words, beside the line that
 test("a change with no effect shows none, and the search stops early and says so", async (t) => {
   const { write, run } = checkout(t, app("  const one = text.length;\n  String(one);"));
   write(app("  // Renamed.\n  const other = text.length;\n  String(other);"));
-  const { code, stdout } = await run(["prove", "--for", "30m"]);
+  const { code, stdout } = await run(["prove", "--for", "5m"]);
   assert.equal(code, 0, stdout);
   assert.match(stdout, /It stopped early[^]*no regression, no other difference; ran 2 of 2 changed lines/);
 });

@@ -82,7 +82,11 @@ impl Mask {
 
     /// The same, and the ids and times that it took out.
     pub fn split(&self, text: &str) -> (String, Vec<String>) {
+        // A server listens on whichever ports are free.
+        static ADDRESS: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?-u)127\.0\.0\.1:\d+").expect("the pattern is a constant"));
         let text = self.own.iter().fold(text.to_owned(), |text, (path, short)| text.replace(path, short));
+        let text = ADDRESS.replace_all(&text, "<address>");
         let mut taken = Vec::new();
         (replace(&text, |_| None, |part| taken.push(part.to_owned())), taken)
     }

@@ -63,3 +63,91 @@ pub fn operation(declared: Declared, it: &mut Choice) -> Option<Operation> {
         }
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use contracts::{Provider, t3::model::RunStatus};
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        build::Contracts,
+        explore::{choice::Starts, hints::Hints, repertoire::Repertoire},
+    };
+
+    fn repertoire() -> Repertoire {
+        let text = json!({"type": "string"});
+        let record =
+            |fields: Value, required: &[&str]| json!({"type": "object", "properties": fields, "required": required});
+        let shade = json!({"type": "string", "enum": ["red", "green", "blue"]});
+        let fields = json!({"threadId": text, "runId": text, "shade": shade, "note": text, "previewUrl": text});
+        let read = |schema: Value| serde_json::from_value(schema).unwrap();
+        let contracts = Contracts {
+            commands: [("thread.paint".into(), read(record(fields, &["threadId", "runId", "shade"])))].into(),
+            methods: [
+                ("vcs.push".into(), read(record(json!({"cwd": text}), &["cwd"]))),
+                ("thing.visit".into(), read(record(json!({"url": text}), &["url"]))),
+            ]
+            .into(),
+            ..Contracts::default()
+        };
+        Repertoire::of(&contracts, Default::default())
+    }
+
+    /// What 300 seeds make of the one move, with two threads that each have a run.
+    fn commands() -> Vec<AnyCommand> {
+        let standing = |name: &str| Standing {
+            name: name.into(),
+            runs: vec![(name.into(), RunStatus::Running)],
+            ..Standing::default()
+        };
+        let (threads, repertoire) = (&["T1", "T2"].map(standing), &repertoire());
+        let starts = &Starts {
+            provider: Provider::Claude,
+            providers: Vec::new(),
+            supervised: false,
+            plan: false,
+            worktree: false,
+        };
+        let [Move::Declared(declared)] = Vec::from_iter(repertoire.moves())[..] else { panic!("one move is left") };
+        let of_seed = |seed| {
+            let mut it = Choice {
+                random: &mut fastrand::Rng::with_seed(seed),
+                starts,
+                threads,
+                steps: &[],
+                left_out: &[],
+                names: &mut 0,
+                ignores_state: false,
+                repertoire,
+                hints: &Hints::default(),
+                results: &[],
+                readings: Vec::new(),
+            };
+            let Some(Operation::Command(command)) = operation(declared, &mut it) else { panic!("seed {seed}") };
+            command
+        };
+        (0..300).map(of_seed).collect()
+    }
+
+    #[test]
+    fn a_new_command_gets_every_word_its_options_or_not_and_its_own_or_foreign_ids() {
+        let all = commands();
+        let values = |of: fn(&AnyCommand) -> String| Vec::from_iter(BTreeSet::from_iter(all.iter().map(of)));
+        assert_eq!(values(|it| it.with["shade"].as_str().unwrap().into()), ["blue", "green", "red"]);
+        assert_eq!(values(|it| it.with.contains_key("note").to_string()), ["false", "true"]);
+        let whose = |it: &AnyCommand| match &it.thread {
+            None => "no such thread".to_owned(),
+            Some(own) => if it.with["runId"] == format!("${own}.run") { "its own" } else { "another's" }.to_owned(),
+        };
+        assert_eq!(values(whose), ["another's", "its own", "no such thread"]);
+    }
+
+    #[test]
+    fn what_could_leave_the_row_is_left_out_by_name_and_no_address_is_made_up() {
+        assert_eq!(Vec::from_iter(repertoire().left_out.into_keys()), ["thing.visit", "vcs.push"]);
+        assert!(commands().iter().all(|command| !command.with.contains_key("previewUrl")));
+    }
+}

@@ -138,7 +138,7 @@ pub struct Project {
     /// Whether T3's table of effects is gone, though it does not say that it lacks one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_lost_its_outbox: bool,
-    /// The other texts that only this server has, such as its port, each with what stands for it.
+    /// The other texts that only this server has, such as its temporary folder, each with what stands for it.
     #[serde(skip)]
     pub local: Vec<(String, &'static str)>,
 }

@@ -19,8 +19,7 @@ impl Stage {
     /// The texts that another server would have otherwise, besides its home, each with what stands for it.
     pub(crate) fn local_words(&self) -> Vec<(String, &'static str)> {
         let checkout = self.config.target.root().map(|root| (root.display().to_string(), "<checkout>"));
-        let own = [(self.home.scratch.display().to_string(), "<tmp>"), (self.address.to_string(), "<address>")];
-        own.into_iter().chain(checkout).collect()
+        [(self.home.scratch.display().to_string(), "<tmp>")].into_iter().chain(checkout).collect()
     }
 
     pub fn redactor(&self) -> Redactor {

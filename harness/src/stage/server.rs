@@ -74,10 +74,12 @@ impl Stage {
         let process = self.keeper.start(launch).await?;
 
         let patience = self.config.timeout.saturating_mul(2);
+        let target = &self.config.target;
+        let who = if target.is_a_revision() { format!("the base {target}") } else { "the target".to_owned() };
         tokio::select! {
-            ended = process.ended() => return Err(self.with_log(&format!("the target {} before it was up", ended.how))),
+            ended = process.ended() => return Err(self.with_log(&format!("{who} {} before it was up", ended.how))),
             started = timeout(patience, has_started(log)) => if started.is_err() {
-                return Err(self.with_log(&format!("the target was not up after {}", humantime::format_duration(patience))));
+                return Err(self.with_log(&format!("{who} was not up after {}", humantime::format_duration(patience))));
             },
         }
 
