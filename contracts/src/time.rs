@@ -2,6 +2,11 @@
 
 use std::{
     borrow::Cow,
+    fs::{self, File},
+    io,
+    os::unix::fs::FileExt,
+    path::Path,
+    sync::{Arc, LazyLock},
     time::{Duration, SystemTime, UNIX_EPOCH},
 };
 
@@ -43,9 +48,39 @@ impl JsonSchema for Period {
     }
 }
 
-/// Milliseconds since the Unix epoch.
+/// The variable that gives a fake the file of a [`Clock`] to follow.
+pub const CLOCK_VAR: &str = "UNDERSTUDY_CLOCK";
+
+/// The real clock, or one that is ahead of it by the milliseconds in a file: eight bytes, the least first.
+#[derive(Clone, Default)]
+pub struct Clock(Option<Arc<File>>);
+
+impl Clock {
+    /// Makes the file, for a clock that has not been moved.
+    pub fn create(path: &Path) -> io::Result<Self> {
+        fs::write(path, 0_u64.to_le_bytes())?;
+        Ok(Self(Some(File::open(path)?.into())))
+    }
+
+    pub fn shift_ms(&self) -> u64 {
+        let mut bytes = [0; 8];
+        self.0
+            .as_ref()
+            .and_then(|file| file.read_exact_at(&mut bytes, 0).ok())
+            .map_or(0, |()| u64::from_le_bytes(bytes))
+    }
+
+    /// Milliseconds since the Unix epoch.
+    pub fn now_ms(&self) -> u64 {
+        to_ms(SystemTime::now()) + self.shift_ms()
+    }
+}
+
+/// Milliseconds since the Unix epoch, by the clock that this process was given.
 pub fn now_ms() -> u64 {
-    to_ms(SystemTime::now())
+    static GIVEN: LazyLock<Clock> =
+        LazyLock::new(|| Clock(std::env::var_os(CLOCK_VAR).and_then(|path| File::open(path).ok()).map(Arc::new)));
+    GIVEN.now_ms()
 }
 
 /// A time in milliseconds as `2026-01-02T03:04:05.678Z`.

@@ -14,7 +14,7 @@ use harness::{
     Error, Result,
     director::Director,
     scenario::Scenario,
-    stage::{Stage, StageConfig, Target},
+    stage::{Stage, StageConfig, Target, Uses},
 };
 use serde_json::Map;
 use tokio::sync::SetOnce;
@@ -62,6 +62,7 @@ impl Config {
             lanes: 0,
             settings: Map::new(),
             timeout: self.timeout,
+            uses: Uses::of_a_session(&self.target),
         }
     }
 }
@@ -108,7 +109,7 @@ impl Service {
     ) -> Result<T> {
         let name = format!("{:.100}.{provider}.{}", scenario.id, self.own_stages.fetch_add(1, Ordering::Relaxed) + 1);
         let config = self.config.stage(&name, scenario.providers(provider).into_iter().collect());
-        let stage = Stage::new(StageConfig { settings: scenario.settings.clone(), ..config })?;
+        let stage = Stage::new(StageConfig { settings: scenario.settings.clone(), uses: scenario.uses(), ..config })?;
 
         let (over, doomed) = (self.closing.child_token(), stage.clone());
         let in_use = over.clone().drop_guard();

@@ -3,7 +3,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use contracts::yaml;
 use harness::{
     director::Director,
-    stage::{DEFAULT_TIMEOUT, StageConfig, Target},
+    stage::{DEFAULT_TIMEOUT, StageConfig, Target, Uses},
 };
 
 use super::{
@@ -33,6 +33,7 @@ pub enum Provider {
 pub struct Builder {
     binary: Option<PathBuf>,
     target: String,
+    from: Option<String>,
     provider: contracts::Provider,
     settings: String,
     timeout: Duration,
@@ -53,7 +54,7 @@ impl Understudy {
 impl Builder {
     pub(super) fn new() -> Self {
         let (target, provider) = ("builtin:after".into(), contracts::Provider::default());
-        Self { binary: None, target, provider, settings: "{}".into(), timeout: DEFAULT_TIMEOUT }
+        Self { binary: None, target, from: None, provider, settings: "{}".into(), timeout: DEFAULT_TIMEOUT }
     }
 
     /// The `understudy` executable. Without this it is `UNDERSTUDY_BIN`, or else the one on `PATH`.
@@ -66,6 +67,11 @@ impl Builder {
     /// The server: `builtin:after` (the default), `builtin:before`, an installed T3 checkout or a `t3` executable.
     pub fn target(self, target: impl Into<String>) -> Self {
         Self { target: target.into(), ..self }
+    }
+
+    /// An older build, on which the server begins. The step `restart: {upgrade: true}` hands its home to the target.
+    pub fn upgrading_from(self, older: impl Into<String>) -> Self {
+        Self { from: Some(older.into()), ..self }
     }
 
     /// The fake on which threads run. The default is Claude.
@@ -91,14 +97,16 @@ impl Builder {
 
     /// Starts the server in a temporary home, and returns once it has found the fake ready.
     pub async fn launch(self) -> Result<Understudy> {
-        let Self { binary, target, provider, settings, timeout } = self;
+        let Self { binary, target, from, provider, settings, timeout } = self;
         let settings = yaml::parse(&settings).map_err(|mistake| Error::invalid(format!("the settings, {mistake}")))?;
-        let (binary, target) = (binary::find(binary)?, Target::find(&target).map_err(Error)?);
+        let target = Target::find(&target).and_then(|target| target.upgraded_from(from.as_deref()));
+        let (binary, target) = (binary::find(binary)?, target.map_err(Error)?);
         if target.is_builtin() {
             eprintln!("understudy: {}", harness::report::words::NO_EVIDENCE);
         }
         let runtime = HarnessRuntime::new()?;
-        let config = StageConfig { lanes: 0, target, binary, home: None, providers: vec![provider], settings, timeout };
+        let (uses, providers) = (Uses::of_a_session(&target), vec![provider]);
+        let config = StageConfig { lanes: 0, target, binary, home: None, providers, settings, timeout, uses };
         let stage = runtime.set_stage(config)?;
         let started = runtime.run(async move {
             stage.start().await?;

@@ -164,7 +164,7 @@ impl Understudy {
             Signal::Term => Stopping::Sigterm,
             Signal::Kill => Stopping::Sigkill,
         };
-        perform!(self, Restart(Restart { signal })).map(drop)
+        perform!(self, Restart(Restart { signal, upgrade: false })).map(drop)
     }
 
     /// Reads a thread as it is now.

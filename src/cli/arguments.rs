@@ -14,18 +14,27 @@ use super::{Problem, catalogue};
 
 pub const TARGET_HELP: &str = "builtin:after, builtin:before, an installed T3 checkout, or a t3 executable";
 
+pub const FROM_HELP: &str = "The older build, on which the steps before an `upgrade` run: a target, or git:REV of --t3";
 pub const PREPARE_HELP: &str =
     "Your command that installs a checkout. It sets git:REV up once, which otherwise shares your packages";
 
 /// The old build, which may be a revision of the new one, and the new.
 pub fn both(before: &str, after: &str, prepare: Option<&str>) -> Result<Vec<Target>, Problem> {
     let after = Target::find(after)?;
-    Ok(vec![after.older(before, prepare)?, after])
+    Ok(Target::pair(after.older(before, prepare)?, after).into())
 }
 
 /// With a revision among the `targets`, the user is in their checkout, and no default folder is to be made there.
 pub fn claim_out(path: Option<&Path>, targets: &[Target]) -> Result<OutDir, Problem> {
-    Ok(if targets.iter().any(Target::is_a_revision) { OutDir::claim_aside(path) } else { OutDir::claim(path) }?)
+    Ok(if targets
+        .iter()
+        .flat_map(|target| target.from.as_deref().into_iter().chain([target]))
+        .any(Target::is_a_revision)
+    {
+        OutDir::claim_aside(path)
+    } else {
+        OutDir::claim(path)
+    }?)
 }
 
 pub fn default_target_help() -> String {

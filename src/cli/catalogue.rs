@@ -14,7 +14,7 @@ use super::{Exit, Problem, print, terminal::harmless};
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/scenarios");
 
 /// Each is a folder of `SHIPPED`. The first is the default.
-const SUITES: [&str; 5] = ["matrix", "restart", "faults", "races", "threads"];
+const SUITES: [&str; 9] = ["matrix", "restart", "faults", "races", "threads", "time", "crashes", "upgrade", "cost"];
 
 /// Every scenario that ships, after its suite's name.
 pub fn shipped() -> Result<Vec<(&'static str, Scenario)>, Problem> {

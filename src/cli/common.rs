@@ -17,7 +17,7 @@ use super::{
 
 #[derive(Args)]
 pub struct Common {
-    /// Row ids, suites (matrix, restart, faults, races, threads), files or folders [default: matrix]
+    /// Row ids, suites (`understudy list` has them), files or folders [default: matrix]
     #[arg(value_name = "SCENARIO")]
     pub scenarios: Vec<String>,
     /// claude, codex, opencode or acp; several with commas, or all that the target can host [default: claude]
@@ -44,6 +44,9 @@ pub struct Common {
     /// Try only this order of an any_order group, such as 3,1,2
     #[arg(long, value_name = "ORDER")]
     order: Option<String>,
+    /// Have a crash try only the commit with this name, such as 1a2b3c.1
+    #[arg(long, value_name = "NAME")]
+    commit: Option<String>,
     /// Chooses the sample when a group has more orders than its cap
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
@@ -62,7 +65,10 @@ impl Common {
     /// Checks every input, before anything is started or replaced.
     pub fn plan(&self) -> Result<Plan, Problem> {
         let scenarios = catalogue::select(&self.scenarios)?;
-        let search = Search { seed: self.seed, only: self.order.clone() };
+        let search = Search { seed: self.seed, only: self.order.clone(), commit: self.commit.clone() };
+        if self.commit.is_some() && !scenarios.iter().any(|selected| selected.scenario.searches_commits()) {
+            return Err(Problem::bad_input("--commit needs a scenario with a `crash` that has no `at`"));
+        }
         let mut has_group = false;
         for selected in &scenarios {
             has_group |= search.orders(&selected.scenario)?.iter().any(|order| !order.is_empty());

@@ -8,13 +8,13 @@ use harness::{
     report::words::shell_word,
     results::ResultFile,
     run::{Pause, Plan, Progress, Run},
-    stage::{Attached, Target},
+    stage::{Attached, Stage, Target},
 };
 use tokio_util::sync::CancellationToken;
 
 use super::{
     Problem,
-    arguments::{default_target_help, target},
+    arguments::{FROM_HELP, default_target_help, target},
     common::Common,
     job::{Job, Round},
     pause,
@@ -25,6 +25,8 @@ use super::{
 pub struct RunArgs {
     #[arg(long, value_name = "TARGET", help = default_target_help())]
     t3: Option<String>,
+    #[arg(long, value_name = "TARGET", help = FROM_HELP)]
+    from: Option<String>,
     #[command(flatten)]
     common: Common,
     /// At a row's first failure, keep the server and its threads alive until Enter, and say how to sign in
@@ -71,6 +73,9 @@ impl Job for RunArgs {
 
     fn plan(&self) -> Result<Plan, Problem> {
         let mut plan = self.common.plan()?;
+        if let Some(row) = plan.scenarios.iter().find(|row| row.scenario.uses().upgrade && self.from.is_none()) {
+            return Err(Problem::bad_input(format!("in {}, {}", row.scenario.id, Stage::NO_OLDER_BUILD)));
+        }
         if self.attach.is_some() {
             plan.check_attachable()?;
         }
@@ -88,7 +93,7 @@ impl Job for RunArgs {
     fn targets(&self) -> Result<Vec<Target>, Problem> {
         let attached =
             self.attach.as_ref().zip(self.home.as_ref()).map(|(url, home)| attached(url, home)).transpose()?;
-        let mut target = target(self.t3.as_deref())?;
+        let mut target = target(self.t3.as_deref())?.upgraded_from(self.from.as_deref())?;
         target.attached = attached;
         Ok(vec![target])
     }
@@ -98,8 +103,10 @@ impl Job for RunArgs {
         let bar = Bar::new(round.plan.repeat, pause.is_none());
         let show = |progress: Progress| bar.show(&round.sides[0].target, progress);
         let mut results = Run { pause: pause.as_ref(), ..round.side(0, &show, cancel) }.results().await;
-        results.command =
-            round.plan.command(format!("{} {}", self.common.words("run"), Plan::aimed_at(&round.sides[0].target)));
+        let start = format!("{} {}", self.common.words("run"), Plan::aimed_at(&round.sides[0].target));
+        results.command = round
+            .plan
+            .command(self.from.iter().fold(start, |start, older| format!("{start} --from {}", shell_word(older))));
         Ok(ResultFile::Run(Box::new(results)))
     }
 }

@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Exit, Problem,
-    arguments::{ambient_rules, default_target_help, period, target},
+    arguments::{FROM_HELP, ambient_rules, default_target_help, period, target},
     catalogue, print,
 };
 
@@ -18,6 +18,8 @@ use super::{
 pub struct ServeArgs {
     #[arg(long, value_name = "TARGET", help = default_target_help())]
     t3: Option<String>,
+    #[arg(long, value_name = "TARGET", help = FROM_HELP)]
+    from: Option<String>,
     /// Speak MCP on standard input and output, until the input ends. This is the default
     #[arg(long, conflicts_with = "port")]
     stdio: bool,
@@ -37,7 +39,7 @@ pub struct ServeArgs {
 
 pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, Problem> {
     let rules = ambient_rules()?;
-    let (target, catalogue) = (target(args.t3.as_deref())?, catalogue::shipped()?);
+    let (target, catalogue) = (target(args.t3.as_deref())?.upgraded_from(args.from.as_deref())?, catalogue::shipped()?);
     // Before the folder is claimed, so that a port in use costs no earlier results.
     let listener = mcp_server::listen(args.port.unwrap_or(0)).await?;
     let out = args.out.as_deref().map(|path| OutDir::claim(Some(path))).transpose()?;

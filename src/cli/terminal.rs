@@ -8,6 +8,7 @@ use harness::{
     report::lines,
     report::{
         Change, Pair,
+        costs::{self, Costs},
         differences::{self, Told},
         words::{self, one_line},
     },
@@ -91,6 +92,9 @@ fn write_table(text: &mut String, file: &ResultFile) -> std::fmt::Result {
     matrix(text, file)?;
     for (side, name) in sides() {
         shown(text, side, if file.sides().len() > 1 { &name } else { "" })?;
+    }
+    for Costs { title, tables, .. } in costs::of(&Pair::all(file)) {
+        writeln!(text, "\n{BOLD}{}{BOLD:#}\n{}", one_line(&title), harmless(&tables.join("\n")))?;
     }
     match file {
         ResultFile::Run(results) => {

@@ -86,6 +86,13 @@ impl Change {
         self.has_data() || self.files.iter().any(|file| unseen(file.path()).is_none())
     }
 
+    /// Whether it is in a migration or the contracts, which say what a stored record is.
+    pub fn touches_what_is_stored(&self) -> bool {
+        let paths =
+            self.files.iter().map(FileDiff::path).filter(|path| matches!(unseen(path), None | Some(Unseen::Data)));
+        paths.map(str::to_lowercase).any(|path| path.contains("migration") || path.contains("contracts/"))
+    }
+
     /// Whether a file that is no code has changed, such as a lock file.
     pub fn has_data(&self) -> bool {
         self.files.iter().any(|file| unseen(file.path()) == Some(Unseen::Data))

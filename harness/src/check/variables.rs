@@ -3,7 +3,7 @@
 use contracts::{journal::Event, time};
 use serde_json::{Value, json};
 
-use crate::history::{Fact, History, ThreadState};
+use crate::history::{Fact, History, Place, ThreadState};
 
 /// The variable `inputs`, `requests` or `journal`.
 pub fn of_provider(thread: &ThreadState, name: &str) -> Option<Value> {
@@ -28,7 +28,7 @@ pub fn of_provider(thread: &ThreadState, name: &str) -> Option<Value> {
 pub fn began(history: &History) -> Value {
     let mut last_group = None;
     let start = |entry: &crate::history::Entry| match &entry.fact {
-        Fact::Began { place, .. } => {
+        Fact::Began { place: place @ Place { within: None, .. }, .. } => {
             let is_later_part =
                 std::mem::replace(&mut last_group, place.together).is_some_and(|last| Some(last) == place.together);
             (!is_later_part).then(|| time::iso(entry.at))

@@ -15,6 +15,7 @@ use super::{
     spot::Trail,
     times::{self, Time, Times},
 };
+use crate::probe::Counts;
 
 /// Each difference once, at the first step that shows it. Steps that only one side took are not compared.
 pub fn between(recordings: [&Recording; 2]) -> Vec<Difference> {
@@ -37,6 +38,13 @@ pub fn between(recordings: [&Recording; 2]) -> Vec<Difference> {
         }
         for &subject in shown[0].keys().filter(|subject| both_looked && !shown[1].contains_key(*subject)) {
             comparing.thread_more(subject, false);
+        }
+        // The last is that of the longest thread.
+        for (old, new) in before.costs.iter().zip(&after.costs).rev() {
+            for (count, sides) in Counts::marked([&old.counts, &new.counts]) {
+                let aspect = Aspect::Cost { sides, of: new.of.clone(), runs: new.runs };
+                comparing.differs(&Trail::to(&Subject::Cost).field(count), aspect);
+            }
         }
         found.extend(comparing.finish().into_iter().filter(|difference| keys.insert(difference.key())));
     }

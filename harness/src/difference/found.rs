@@ -30,6 +30,8 @@ pub enum Aspect {
     Link { other: Option<Spot>, is_equal_after: bool },
     /// In which step a time falls.
     During { sides: [During; 2], times: [u64; 2] },
+    /// A count that grew or shrank markedly, for these steps on a thread with so many runs.
+    Cost { sides: [u64; 2], of: String, runs: usize },
     /// How a time stands to another field of its record.
     Precedes { sibling: String, sides: [Ordering; 2] },
 }
@@ -59,6 +61,7 @@ impl Difference {
             }
             Aspect::Value { .. } => "changed".to_owned(),
             Aspect::Size { sides: [before, after], .. } => either(after > before, "longer", "shorter"),
+            Aspect::Cost { sides: [before, after], .. } => either(after > before, "grew", "shrank"),
             Aspect::Order { .. } => "reordered".to_owned(),
             Aspect::Presence { is_added, .. } => either(*is_added, "added", "removed"),
             Aspect::Link { .. } => "linked otherwise".to_owned(),
@@ -80,7 +83,9 @@ impl Difference {
             Aspect::Value { sides, .. } | Aspect::Order { sides, .. } => json!(sides),
             Aspect::Size { sides, .. } => json!(sides),
             Aspect::During { sides, .. } => json!(format!("{sides:?}")),
-            Aspect::Presence { .. } | Aspect::Link { .. } | Aspect::Precedes { .. } => Value::Null,
+            Aspect::Presence { .. } | Aspect::Link { .. } | Aspect::Precedes { .. } | Aspect::Cost { .. } => {
+                Value::Null
+            }
         };
         (self.key(), self.step, sides(self)) == (other.key(), other.step, sides(other))
     }
@@ -114,6 +119,7 @@ impl Difference {
             Aspect::Link { .. } => 7,
             Aspect::Precedes { .. } => 8,
             Aspect::Order { .. } => 9,
+            Aspect::Cost { .. } => 10,
         };
         (aspect, !matches!(self.spot.subject, Subject::Thread(_)))
     }
@@ -128,6 +134,7 @@ impl Difference {
                 let edit = before.as_str().zip(after.as_str()).and_then(edit);
                 edit.into_iter().chain([format!("{field} becomes {}", brief(after))]).collect()
             }
+            Aspect::Cost { .. } => vec![format!("a cost {}", self.how())],
             Aspect::During { sides: [_, During::BeforeAll | During::Future], times: [_, at] } => {
                 vec![format!("{field} {}", self.how()), format!("a time becomes {}", time::iso(*at))]
             }
@@ -177,6 +184,12 @@ impl Difference {
                 });
                 format!("{path} is {before} before, and {after} after")
             }
+            Aspect::Cost { sides: [before, after], of, runs } => {
+                format!(
+                    "on a thread with {runs} runs, `{of}` costs {before} {} before, and {after} after",
+                    self.spot.field
+                )
+            }
             Aspect::Precedes { sibling, sides } => {
                 let [before, after] = sides.map(relation);
                 format!("{path} is {before} its {sibling} on the old build, and {after} it on the new")
@@ -185,7 +198,7 @@ impl Difference {
         match subject {
             Subject::Thread(name) | Subject::Files(name) => format!("in {name}, {seen}"),
             Subject::Unnamed(_) => format!("in a thread with no name, {seen}"),
-            Subject::Result(..) | Subject::Outcome(_) | Subject::Breaches => seen,
+            Subject::Result(..) | Subject::Outcome(_) | Subject::Breaches | Subject::Cost => seen,
         }
     }
 }

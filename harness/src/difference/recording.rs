@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::node::Node;
+use crate::operation::Measured;
 
 /// What a value is of, and so how a scenario reads it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub enum Subject {
     Outcome(usize),
     /// The invariants that are broken at a row's end.
     Breaches,
+    /// What a `measure` counted.
+    Cost,
 }
 
 impl Subject {
@@ -44,6 +47,7 @@ pub struct View {
     /// When the threads had been read. None if the step left something going on, or was one of very many.
     pub looked: Option<u64>,
     pub changes: Vec<(Subject, Arc<Node>)>,
+    pub costs: Vec<Measured>,
 }
 
 impl Recording {

@@ -67,6 +67,7 @@ impl<'a> Trail<'a> {
                     Subject::Result(..) => ("result", "result"),
                     Subject::Outcome(_) => ("", "result"),
                     Subject::Breaches => ("broken", "broken"),
+                    Subject::Cost => ("cost", "cost"),
                 };
                 let (subject, what, path) = ((*subject).clone(), what.to_owned(), path.to_owned());
                 Spot { subject, field: what.clone(), what, path, record: String::new() }

@@ -16,7 +16,7 @@ use crate::{
     Error, Result,
     check::{Mask, of_provider},
     director::{Director, ThreadSight},
-    history::ThreadState,
+    history::{Entry, ThreadState},
     operation::{Operation, Reply},
 };
 
@@ -37,6 +37,8 @@ pub struct Watcher<'a> {
     sizes: HashMap<ThreadId, usize>,
     /// How many journal entries all threads had at that time.
     deeds: usize,
+    /// How many entries of the history have been looked at.
+    entries: usize,
     unnamed: Vec<ThreadId>,
     folders: IndexMap<String, PathBuf>,
 }
@@ -53,18 +55,24 @@ impl<'a> Watcher<'a> {
     pub fn new(director: &'a Director) -> Self {
         let (reader, recording, folders) = (Reader::default(), Recording::default(), IndexMap::new());
         let (shown, sizes) = (HashMap::new(), HashMap::new());
-        Self { director, reader, recording, shown, sizes, deeds: 0, unnamed: Vec::new(), folders }
+        Self { director, reader, recording, shown, sizes, deeds: 0, entries: 0, unnamed: Vec::new(), folders }
     }
 
     /// Call it before each step.
     pub async fn begin(&mut self, step: String) {
         next_millisecond().await;
-        let step = self.director.stage().hub.mask(step);
-        self.recording.views.push(View { step, began: time::now_ms(), looked: None, changes: Vec::new() });
+        let (step, began) = (self.director.stage().hub.mask(step), self.director.stage().clock.now_ms());
+        self.recording.views.push(View { step, began, looked: None, changes: Vec::new(), costs: Vec::new() });
     }
 
     /// Takes in what came of each operation of the step.
     pub fn note<'o>(&mut self, outcomes: impl IntoIterator<Item = (&'o Operation, &'o Result<Reply>)>) {
+        self.director.history(|history| {
+            let new = &history.entries()[std::mem::replace(&mut self.entries, history.entries().len())..];
+            if let Some(view) = self.recording.views.last_mut() {
+                view.costs.extend(new.iter().filter_map(Entry::measured).cloned());
+            }
+        });
         self.reader.mask = self.director.history(Mask::of);
         self.reader.redactor = self.director.stage().redactor();
         for (place, (operation, outcome)) in outcomes.into_iter().enumerate() {
@@ -109,7 +117,8 @@ impl<'a> Watcher<'a> {
         for (name, folder) in self.folders.clone() {
             self.see(Subject::Files(name), &files::in_folder(&folder));
         }
-        self.recording.views.last_mut().into_iter().for_each(|view| view.looked = Some(time::now_ms()));
+        let now = self.director.stage().clock.now_ms();
+        self.recording.views.last_mut().into_iter().for_each(|view| view.looked = Some(now));
         Ok(())
     }
 

@@ -3,11 +3,14 @@
 //! An operation has two halves. The first ends when the target has taken it, and gives the second, which awaits its
 //! effect. The director's threads are held at the start of every turn.
 
+mod adoption;
 mod answers;
 mod branches;
 mod breaches;
 mod client;
 mod closing;
+mod cost;
+mod crash;
 mod delegation;
 mod detached;
 mod messages;
@@ -23,16 +26,17 @@ mod still;
 mod stopping;
 mod stored;
 mod threads;
+mod time;
 mod turns;
 mod values;
 mod wait;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     path::{Path, PathBuf},
     sync::{
         Arc, Mutex, MutexGuard,
-        atomic::{AtomicUsize, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
 };
 
@@ -70,6 +74,12 @@ pub struct Director {
     unhurried: AtomicUsize,
     /// The instances that it has to itself of the fakes that share their process.
     lane: Option<usize>,
+    /// The commit that its `crash` dies at, and whether that step is going on.
+    fatal_commit: Option<String>,
+    is_doomed: AtomicBool,
+    /// The ids of the breaches that a `crash` has been failed for.
+    breaches: Mutex<HashSet<String>>,
+    is_measuring: AtomicBool,
     steps: AtomicUsize,
     /// How much had happened when the target was last seen to have taken in every frame.
     stillness: AtomicUsize,
@@ -101,7 +111,9 @@ struct OpenStep<'a> {
 impl Drop for OpenStep<'_> {
     fn drop(&mut self) {
         self.director.unhurried.fetch_sub(self.is_unhurried.into(), Ordering::Relaxed);
-        self.director.log(Fact::Ended { step: self.step, error: self.error.take() });
+        // Whatever becomes of a step in which the server was meant to die is no fault.
+        let is_cut = self.director.is_doomed.load(Ordering::Relaxed) && self.director.stage.has_crashed();
+        self.director.log(Fact::Ended { step: self.step, error: self.error.take().filter(|_| !is_cut) });
     }
 }
 
@@ -126,6 +138,7 @@ impl Director {
     pub fn new(stage: Arc<Stage>, provider: Option<Provider>, row: Option<&str>) -> Self {
         Self {
             folder: stage.project_folder(row),
+            recorder: Recorder::new(stage.clock.clone()).into(),
             stage,
             provider,
             project: OnceCell::new(),
@@ -133,13 +146,16 @@ impl Director {
             is_quick: false,
             unhurried: AtomicUsize::new(0),
             lane: None,
+            fatal_commit: None,
+            is_doomed: AtomicBool::new(false),
+            breaches: Mutex::default(),
+            is_measuring: AtomicBool::new(false),
             steps: AtomicUsize::new(0),
             stillness: AtomicUsize::new(0),
             disconnected: Mutex::default(),
             detached: Mutex::default(),
             names: Mutex::default(),
             inbox: Arc::default(),
-            recorder: Mutex::default(),
         }
     }
 
@@ -176,6 +192,21 @@ impl Director {
         self.carry_out(operation, resolved, place).await
     }
 
+    /// Carries out an operation that the step `holder` holds. What is wanted of that is wanted of this.
+    fn perform_within(&self, holder: StepId, operation: Operation) -> BoxFuture<'_, Result<Reply>> {
+        let outer = lock(&self.recorder).holders.get(&holder).cloned().unwrap_or_default();
+        let is_tolerated = outer.is_tolerated || outer.refused.is_some();
+        self.perform_boxed(
+            operation,
+            Place { line: outer.line, is_tolerated, within: Some(holder), ..Place::default() },
+        )
+    }
+
+    /// An operation that carries out another needs the box, since its future would otherwise contain itself.
+    fn perform_boxed(&self, operation: Operation, place: Place) -> BoxFuture<'_, Result<Reply>> {
+        self.perform_at(operation, place).boxed()
+    }
+
     /// Carries out operations that are all in flight at once. Each is seen to its end, whatever comes of the others.
     pub async fn perform_together(&self, operations: Vec<(Operation, Place)>) -> Result<Vec<Result<Reply>>> {
         let mut prepared = Vec::new();
@@ -201,6 +232,7 @@ impl Director {
         let step = self.steps.fetch_add(1, Ordering::Relaxed) + 1;
         let (outcome_name, is_unhurried) = (place.name.clone(), place.may_pass_on_expiry());
         self.unhurried.fetch_add(is_unhurried.into(), Ordering::Relaxed);
+        lock(&self.recorder).holders.extend((!operation.inner().is_empty()).then(|| (step, place.clone())));
         self.log(Fact::Began { step, operation: operation.clone(), place });
         let mut open = OpenStep { director: self, step, is_unhurried, error: Some(Error::Cancelled) };
         let reply = async {

@@ -2,21 +2,22 @@
 
 use std::time::Duration;
 
-use contracts::{t3::model::ThreadId, time};
+use contracts::{t3::model::ThreadId, time::Clock};
 use tokio::time::Instant;
 
-use crate::{Result, driver::Database};
+use crate::{Result, driver::Database, stage::Stage};
 
 pub struct Patience {
     timeout: Duration,
+    clock: Clock,
     since: Instant,
     /// When the timeout first ran out. Effects made later earn no more time.
     ran_out: Option<u64>,
 }
 
 impl Patience {
-    pub fn new(timeout: Duration) -> Self {
-        Self { timeout, since: Instant::now(), ran_out: None }
+    pub fn new(stage: &Stage) -> Self {
+        Self { timeout: stage.config.timeout, clock: stage.clock.clone(), since: Instant::now(), ran_out: None }
     }
 
     /// Whether the timeout has passed, both since the start and since an effect of one of `threads` last moved.
@@ -28,7 +29,7 @@ impl Patience {
         if self.since.elapsed() < self.timeout {
             return Ok(false);
         }
-        let now = time::now_ms();
+        let now = self.clock.now_ms();
         let until = *self.ran_out.get_or_insert(now);
         for thread in threads {
             let moved = database.effect_moved_at(thread, until)?;

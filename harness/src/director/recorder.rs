@@ -5,11 +5,11 @@ use std::{
     sync::Arc,
 };
 
-use contracts::{journal, t3::model::ThreadId, time};
+use contracts::{journal, t3::model::ThreadId, time::Clock};
 
 use crate::{
     Result,
-    history::{Entry, Fact, History},
+    history::{Entry, Fact, History, Place, StepId},
     hub::{Agent, Inbox},
     stage::Stage,
 };
@@ -23,6 +23,9 @@ pub struct Recorder {
     pub cursor: i64,
     /// Each thread that has not come to rest since the last `expect`, in words.
     pub untold_unrest: Vec<String>,
+    /// Where each step stands that holds others.
+    pub holders: HashMap<StepId, Place>,
+    clock: Clock,
     threads: HashSet<ThreadId>,
     /// Every agent, by its key, with its thread once that is known.
     agents: HashMap<String, (Arc<Agent>, Option<ThreadId>)>,
@@ -35,8 +38,12 @@ pub struct Recorder {
 }
 
 impl Recorder {
+    pub fn new(clock: Clock) -> Self {
+        Self { clock, ..Self::default() }
+    }
+
     pub fn log(&mut self, fact: Fact) {
-        self.history.push(Entry { at: time::now_ms(), fact });
+        self.history.push(Entry { at: self.clock.now_ms(), fact });
     }
 
     /// An agent whose thread is about to be made.

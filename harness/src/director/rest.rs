@@ -37,7 +37,7 @@ impl Director {
     /// goes on, since it may have been about another thread, and a later check will show what is wrong.
     pub async fn come_to_rest(&self) -> Result<()> {
         let Ok(server) = self.stage.server() else { return Ok(()) };
-        let (mut patience, mut polling) = (Patience::new(self.stage.config.timeout), Polling::every(50));
+        let (mut patience, mut polling) = (Patience::new(&self.stage), Polling::every(50));
         let (mut news, mut quiet) = (self.inbox.news.subscribe(), self.quiet());
         loop {
             news.mark_unchanged();

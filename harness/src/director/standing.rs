@@ -17,6 +17,8 @@ pub struct Standing {
     pub parent: Option<String>,
     pub has_request: bool,
     pub has_shell: bool,
+    /// Whether T3 has made a thread beside it that has no name.
+    pub has_stranger: bool,
     /// The name and the status of each of its runs that has a name.
     pub runs: Vec<(String, RunStatus)>,
 }
@@ -38,6 +40,7 @@ impl Director {
                     has_request: !now.thread.open_requests.is_empty()
                         && now.agent.is_asking
                         && now.agent.stuck.is_some(),
+                    has_stranger: now.history.strangers().next().is_some(),
                     has_shell: now.agent.shells.iter().any(|shell| !shell.ended && shell.process.facts().is_some()),
                     runs: own.filter_map(|named| Some((named.name.clone(), now.thread.status(&named.run)?))).collect(),
                 }

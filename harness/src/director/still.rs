@@ -28,13 +28,16 @@ pub struct Quiet {
 }
 
 impl Director {
-    fn entries(&self) -> usize {
+    pub(super) fn entries(&self) -> usize {
         self.history(|history| history.entries().len())
     }
 
     /// Returns once `reads` in a row have come with nothing new, and whether they were the first.
     async fn read_until_quiet(&self, thread: &Thread, reads: usize) -> Result<bool> {
         let (mut entries, mut quiet) = (self.entries(), 0);
+        if self.is_measuring.load(Ordering::Relaxed) {
+            return Ok(self.stage.call("the server to rest", self.calm()).await?.1 == entries);
+        }
         for count in 1..=MOST_READS {
             self.stage.call("the projection", self.stage.server()?.client.glance_at(&thread.id)).await?;
             quiet = if std::mem::replace(&mut entries, self.entries()) == entries { quiet + 1 } else { 0 };
@@ -84,28 +87,30 @@ impl Director {
             return Ok(false);
         }
         quiet.since = Instant::now();
-        let is_at_work = || -> Result<bool> {
-            let effects = self.stage.server()?.database.open_effects()?;
-            let recorder = lock(&self.recorder);
-            let is_playing = |agent: &Arc<Agent>| {
-                let state = agent.state();
-                state.playing.is_some() && state.held.is_none() && state.stuck.is_none()
-            };
-            // T3 prepares a worktree, and awaits a new process, with no effect open.
-            let is_starting = |status| matches!(status, RunStatus::Preparing | RunStatus::Starting);
-            Ok(effects.iter().any(|(thread, _)| recorder.history.state(thread).is_some())
-                || recorder.agents().iter().any(is_playing)
-                || lock(&self.detached).iter().any(Detached::plays_on)
-                || recorder
-                    .history
-                    .threads()
-                    .filter_map(|(_, thread)| thread.active())
-                    .any(|(_, run)| is_starting(run.status)))
-        };
         let Some(thread) = self.threads().pop() else { return Ok(false) };
-        Ok(!is_at_work()?
+        Ok(!self.is_at_work()?
             && self.read_until_quiet(&thread, LONGEST_GAP + 2).await?
             && self.entries() == quiet.entries
-            && !is_at_work()?)
+            && !self.is_at_work()?)
+    }
+
+    /// Whether an effect is open, a script is playing on, or a run is starting.
+    pub(super) fn is_at_work(&self) -> Result<bool> {
+        let effects = self.stage.server()?.database.open_effects()?;
+        let recorder = lock(&self.recorder);
+        let is_playing = |agent: &Arc<Agent>| {
+            let state = agent.state();
+            state.playing.is_some() && state.held.is_none() && state.stuck.is_none()
+        };
+        // T3 prepares a worktree, and awaits a new process, with no effect open.
+        let is_starting = |status| matches!(status, RunStatus::Preparing | RunStatus::Starting);
+        Ok(effects.iter().any(|(thread, _)| recorder.history.state(thread).is_some())
+            || recorder.agents().iter().any(is_playing)
+            || lock(&self.detached).iter().any(Detached::plays_on)
+            || recorder
+                .history
+                .threads()
+                .filter_map(|(_, thread)| thread.active())
+                .any(|(_, run)| is_starting(run.status)))
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     error::Context,
     history::{Fact, NamedRun, StepId},
     operation::{Name, Operation, Restart, Restarted, Start, Started, Stopping, Wake, Woken},
+    stage::Stage,
     verdict::{Check, Judgement},
 };
 
@@ -126,10 +127,14 @@ impl Director {
     pub(super) async fn restart<'a>(&'a self, step: StepId, restart: &'a Restart) -> Result<Awaiting<'a, Restarted>> {
         let (stage, threads, news) = (self.stage.clone(), self.threads(), self.inbox.news.clone());
         let signal = if restart.signal == Stopping::Sigterm { Signal::SIGTERM } else { Signal::SIGKILL };
+        let upgrades = restart.upgrade;
+        if upgrades && !stage.is_on_older_build() {
+            return Err(Error::Script(format!("{}, and take it once", Stage::NO_OLDER_BUILD)));
+        }
         // A task of its own: a caller that gives up must not leave the server half stopped.
         let restarted = tokio::spawn(async move {
             let held: Vec<_> = threads.iter().map(|thread| thread.agent.state().held.clone()).collect();
-            let escalated = stage.restart(signal).await?;
+            let escalated = if upgrades { stage.upgrade(signal).await } else { stage.restart(signal).await }?;
             let server = stage.server()?;
             for (thread, turn) in threads.iter().zip(held) {
                 turn.inspect(|turn| thread.agent.write_off(turn));
@@ -138,7 +143,12 @@ impl Director {
             Ok(escalated)
         });
         Ok(async move {
-            let escalated = restarted.await.cannot("restart the server").flatten()?;
+            let restarted = restarted.await.cannot("restart the server").flatten();
+            if let Err(Error::Unexpected(_)) = restarted {
+                let checks = vec![Check::new("starts", false, true.into(), false.into())];
+                self.log(Fact::Judged { step, judgement: Judgement { checks, ..Judgement::default() } });
+            }
+            let escalated = restarted?;
             let recorded = [("escalated".to_owned(), escalated.into())].into_iter().collect();
             self.log(Fact::Judged { step, judgement: Judgement { recorded, ..Judgement::default() } });
             Ok(Restarted { escalated })

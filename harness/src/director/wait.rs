@@ -81,13 +81,15 @@ impl Director {
     pub(super) async fn wait<T>(&self, thread: &Thread, awaited: &str, fact: impl Fn(Now) -> Option<T>) -> Result<T> {
         let (server, after) = (self.stage.server()?, self.stage.config.timeout);
         let (mut news, mut progress, mut polling) = (self.inbox.news.subscribe(), 0, Polling::every(GLANCE));
-        let (mut patience, started, mut quiet) = (Patience::new(after), Instant::now(), self.quiet());
+        let (mut patience, started, mut quiet) = (Patience::new(&self.stage), Instant::now(), self.quiet());
         loop {
             news.mark_unchanged();
             let look = |now: Now| (now.has_caught_up().then(|| fact(now)).flatten(), now.thread.progress);
             match self.now(thread, look)? {
                 (Some(value), _) => return Ok(value),
-                (None, latest) if latest != std::mem::replace(&mut progress, latest) => patience = Patience::new(after),
+                (None, latest) if latest != std::mem::replace(&mut progress, latest) => {
+                    patience = Patience::new(&self.stage)
+                }
                 _ => {}
             }
             if patience.is_spent(&server.database, [&thread.id])? {

@@ -40,7 +40,13 @@ impl Client {
         let id = fields["commandId"].as_str().unwrap_or_default().to_owned();
         let result = self.call(DISPATCH, fields, None).await?;
         lock(&self.commands).accepted.insert(kind.to_owned());
+        self.rpc.told(result["sequence"].as_i64());
         Ok(Dispatched { id, result })
+    }
+
+    /// The last event that the server has said it has stored, in an answer or on a thread's stream.
+    pub fn last_told(&self) -> i64 {
+        self.rpc.told(None)
     }
 
     /// Calls any method. A stream gives the list of its items, or of the first `items`.

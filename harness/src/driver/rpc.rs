@@ -30,6 +30,8 @@ pub struct Rpc {
 struct Requests {
     last_id: u64,
     open: HashMap<String, Request>,
+    /// The last stored event that any answer or stream has told of.
+    last_told: i64,
 }
 
 struct Request {
@@ -129,6 +131,13 @@ impl Rpc {
         self.open(tag, payload, on_item).0
     }
 
+    /// Notes that an answer has told of an event, and returns the last that has been told of.
+    pub fn told(&self, sequence: Option<i64>) -> i64 {
+        let last = &mut lock(&self.requests).last_told;
+        *last = sequence.unwrap_or_default().max(*last);
+        *last
+    }
+
     pub fn unsubscribe(&self, request_id: String) {
         lock(&self.requests).open.remove(&request_id);
         let _ = self.outbox.send(ClientFrame::Interrupt { request_id });
@@ -188,6 +197,9 @@ impl Requests {
             ServerFrame::Chunk { request_id, values } => {
                 if let Some(request) = self.open.get_mut(&request_id) {
                     request.has_items = true;
+                    let is_event = |item: &&Value| item["event"].is_object();
+                    let told = values.iter().filter(is_event).filter_map(|item| item["sequence"].as_i64());
+                    self.last_told = told.fold(self.last_told, i64::max);
                     values.into_iter().for_each(&mut request.on_item);
                     let _ = outbox.send(ClientFrame::Ack { request_id });
                 }

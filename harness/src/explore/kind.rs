@@ -135,6 +135,12 @@ moves! {
     Garbage "garbage" [] "parse decode malformed",
     Abandon "abandon" [] "runtimeRequest expired cancelled",
     Forget "forget" [] "resume resumeThread nativeThreadRef",
+    Turns "turns" [] "pagination limit window history ordinal",
+    Adopt "adopt" [] "create_threads t3_thread_start scheduled",
+    Advance "advance" [] "idle idleTimeout sleep Duration timeout expire snoozedUntil schedule interval",
+    Measure "measure" [] "sql SELECT index cache",
+    Crash "crash" [] "withTransaction commit outbox claim lease recovery receipt",
+    Upgrade "upgrade" [] "migration ALTER decode legacy",
     Restart "restart" [] "recovery recover startup shutdown reconcile rebuild",
     RestartAndContinue "restart-and-continue" [] "recovery continuation startup",
 }
@@ -145,11 +151,15 @@ impl Move {
     }
 
     pub fn is_a_restart(self) -> bool {
-        matches!(self, Self::Restart | Self::RestartAndContinue)
+        matches!(self, Self::Restart | Self::RestartAndContinue | Self::Crash | Self::Upgrade)
+    }
+
+    pub fn controls(self) -> bool {
+        matches!(self, Self::Advance | Self::Measure | Self::Crash)
     }
 
     pub fn needs_a_server(self) -> bool {
-        self.is_a_restart() || matches!(self, Self::Declared(declared) if declared.needs_a_server)
+        self.is_a_restart() || self.controls() || matches!(self, Self::Declared(declared) if declared.needs_a_server)
     }
 
     /// Whether it is only there for the steps that use the name that it gives.

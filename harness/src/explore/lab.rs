@@ -23,7 +23,7 @@ use super::{
 use crate::{
     Error, Result,
     probe::Seen,
-    stage::{StageConfig, Target},
+    stage::{StageConfig, Target, Uses},
 };
 
 /// How many of a server's plays can have a process of their own of a fake that shares it. T3 starts each once, to probe it.
@@ -49,7 +49,7 @@ impl<'a> Lab<'a> {
             let (target, binary, providers) = (target.clone(), plan.binary.clone(), plan.providers.clone());
             let (settings, timeout) = (Map::new(), plan.timeout);
             Servers::new(
-                StageConfig { target, binary, home: None, providers, lanes, settings, timeout },
+                StageConfig { target, binary, home: None, providers, lanes, settings, timeout, uses: Uses::default() },
                 plan.aim.is_some(),
             )
         };
@@ -71,7 +71,8 @@ impl<'a> Lab<'a> {
     pub async fn open(&self) -> Result<Repertoire> {
         let contracts = try_join_all(self.sides.iter().map(Servers::open)).await?.pop().flatten();
         let models = self.sides.last().map(|side| lock(&side.learnt).models.clone()).unwrap_or_default();
-        Ok(Repertoire::of(&contracts.unwrap_or_default(), models))
+        let uses = Uses { controls: contracts.is_some(), upgrade: contracts.is_some() && self.sides.len() > 1 };
+        Ok(Repertoire { uses, ..Repertoire::of(&contracts.unwrap_or_default(), models) })
     }
 
     /// Whether a walk that the last side took with no breach ran none of a change, and so cannot show it.

@@ -15,8 +15,8 @@ use crate::{
     director::Standing,
     driver::errands::{self, Errand, Payload},
     operation::{
-        Answer, AnyCommand, AnyRpc, Attachment, CallTool, Delegate, Fork, MergeBack, Operation, Play, Restart,
-        Rollback, SendMessage, Short, Start, Stopping, Switch,
+        Adopt, Answer, AnyCommand, AnyRpc, Attachment, CallTool, Crash, Delegate, Fork, Measure, MergeBack, Operation,
+        Play, Repeat, Restart, Rollback, SendMessage, Short, Start, Stopping, Switch,
     },
     results::Finding,
 };
@@ -119,7 +119,35 @@ pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
             Some(Operation::Answer(Answer { thread, implement: true, name: Some(it.name("m")), ..Answer::default() }))
         }
         Move::Restart | Move::RestartAndContinue => {
-            Some(Operation::Restart(Restart { signal: it.one_of(&[Stopping::Sigterm, Stopping::Sigkill])? }))
+            let signal = it.one_of(&[Stopping::Sigterm, Stopping::Sigkill])?;
+            Some(Operation::Restart(Restart { signal, upgrade: false }))
+        }
+        Move::Upgrade => Some(Operation::Restart(Restart { upgrade: true, ..Restart::default() })),
+        Move::Adopt => {
+            it.exactly(|thread| thread.has_stranger)?;
+            Some(Operation::Adopt(Adopt { id: None, name: it.new_thread("T")? }))
+        }
+        Move::Advance => {
+            Some(Operation::Advance(Short(it.one_of(&["20s", "6m", "31m", "31m", "5h"])?.to_owned().into())))
+        }
+        Move::Turns | Move::Measure => {
+            let thread = it.exactly(|thread| is_idle(thread) && !has_queue(thread))?;
+            let send = SendMessage { to: thread.name.clone(), ..SendMessage::default() };
+            let steps = vec![Operation::Send(send), Operation::Finish(on(thread))];
+            Some(match kind {
+                Move::Turns => Operation::Repeat(Repeat { times: it.random.usize(2..=4).try_into().ok()?, steps }),
+                _ => Operation::Measure(Measure { name: None, steps }),
+            })
+        }
+        Move::Crash => {
+            let moves = [Move::Send, Move::Queue, Move::Finish, Move::Finish, Move::Interrupt, Move::Archive];
+            let during = operation(it.one_of(&moves)?, it)?.into();
+            Some(Operation::Crash(Crash {
+                during,
+                at: it.random.usize(1..=8).try_into().ok(),
+                after: false,
+                name: None,
+            }))
         }
         _ => Some(Operation::Play(Play {
             thread: it.actor()?.name.clone(),

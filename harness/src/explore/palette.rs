@@ -60,11 +60,12 @@ impl Palette {
         });
         let provider = opened_on.or(focus.provider).filter(|fake| providers.contains(fake)).unwrap_or(any);
         let is_usable = |kind: &Move| [kind].into_iter().chain(kind.needs()).all(|kind| !tally.lacks(*kind, provider));
+        let is_usable = |kind: &Move| is_usable(kind) && repertoire.allows(*kind);
         focus.moves.retain(|kind| is_usable(kind) && !kind.only_names() && *kind != Move::Written);
 
         let period = if is_aimed { 3 * RESTARTS } else { RESTARTS };
         let restarts = index % period == period - 1;
-        let is_drawn = |kind: &Move| is_usable(kind) && !kind.is_a_start() && !kind.is_a_restart();
+        let is_drawn = |kind: &Move| is_usable(kind) && !kind.is_a_start() && !kind.needs_a_server();
         let count = if is_aimed { [2, 3, 4, 6, 10] } else { [2, 4, 8, 14, 22] }[random.usize(..5)];
         let own = Move::ALL.iter().copied().filter(is_drawn).collect();
         let mut chosen = drawn(&mut random, own, count, |kind| tally.promise(*kind));
@@ -93,7 +94,12 @@ impl Palette {
         let marks = if random.u8(..3) == 0 && !is_aimed { marks } else { Vec::new() };
         weights.extend(marks.iter().map(|&kind| (kind, 1.5)));
         let restart = if (index / period).is_multiple_of(2) { Move::RestartAndContinue } else { Move::Restart };
+        // A walk that has a server to itself anyway takes the other dear moves by turns.
+        let round = (index / period) as usize;
+        let dear = |moves: [Move; 3]| Some(moves[round % 3]).filter(|kind| restarts && is_usable(kind));
+        let restart = dear([restart, Move::Crash, Move::Upgrade]).unwrap_or(restart);
         weights.extend(restarts.then_some((restart, 20.0)));
+        weights.extend(dear([Move::Advance, Move::Measure, Move::Advance]).map(|kind| (kind, 5.0)));
 
         // These options make T3 offer what the moves beside them are about.
         let has = |moves: &[Move]| moves.iter().any(|kind| weights.contains_key(kind) || focus.moves.contains(kind));
@@ -115,16 +121,19 @@ impl Palette {
             || has(&WITH_GIT)
             || random.u8(..if is_aimed { 12 } else { 6 }) == 0
             || takes(&[Meaning::Folder]) && random.bool();
+        let oddity = if has_git && !starts.worktree { random.u8(..8) } else { u8::MAX };
         let has_a_second = random.f64() < 0.08 + 0.5 * focus.hints.of("projectId");
         let project = |name: &str| NewProject {
             name: name.to_owned(),
             git: (!has_git).then_some(false),
+            commit: (oddity == 0).then_some(false),
+            folder: "apps/one".to_owned().try_into().ok().filter(|_| oddity == 1),
             ..NewProject::default()
         };
         let projects = match () {
             () if !focus.opening.is_empty() => Vec::new(),
             () if has_a_second => vec![project("P"), project("Q")],
-            () if !has_git || takes(&[Meaning::Folder]) => vec![project("P")],
+            () if !has_git || oddity < 2 || takes(&[Meaning::Folder]) => vec![project("P")],
             () => Vec::new(),
         };
         if has_a_second {

@@ -11,6 +11,7 @@ use crate::{
         Model,
         meanings::{Meaning, why_left_out},
     },
+    stage::Uses,
 };
 
 #[derive(Default)]
@@ -21,6 +22,8 @@ pub struct Repertoire {
     /// The lists in a thread's projection whose records have an id.
     pub lists: Vec<String>,
     pub models: BTreeMap<Provider, Vec<Model>>,
+    /// What the target's servers can be started for.
+    pub uses: Uses,
 }
 
 impl Repertoire {
@@ -51,6 +54,10 @@ impl Repertoire {
             }
         }
         all
+    }
+
+    pub fn allows(&self, kind: Move) -> bool {
+        (self.uses.controls || !kind.controls()) && (self.uses.upgrade || kind != Move::Upgrade)
     }
 
     pub fn moves(&self) -> impl Iterator<Item = Move> {

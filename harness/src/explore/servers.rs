@@ -20,7 +20,7 @@ use crate::{
     hub::Sweep,
     polling::Polling,
     probe::{Points, Seen},
-    stage::{Stage, StageConfig},
+    stage::{Stage, StageConfig, Uses},
 };
 
 /// How many plays a server gets.
@@ -151,12 +151,17 @@ pub struct Wants {
     pub quick: bool,
     /// More settings for a server of its own.
     pub settings: Map<String, Value>,
+    pub uses: Uses,
 }
 
 impl Wants {
     /// For a quick play of these moves.
     pub fn of(fakes: BTreeSet<Provider>, moves: impl Iterator<Item = Move> + Clone) -> Self {
-        Self { fakes, server: moves.clone().any(Move::needs_a_server), quick: true, settings: settings(moves) }
+        let uses = Uses {
+            controls: moves.clone().any(Move::controls),
+            upgrade: moves.clone().any(|kind| kind == Move::Upgrade),
+        };
+        Self { fakes, server: moves.clone().any(Move::needs_a_server), quick: true, uses, settings: settings(moves) }
     }
 }
 
@@ -188,11 +193,8 @@ impl Servers {
 
     pub async fn lease(&self, wants: &Wants) -> Result<Lease> {
         let needs_lane = wants.fakes.iter().any(|fake| fake.shares_its_process());
-        let (server, lane) = if wants.server {
-            (self.start(0, wants.settings.clone()).await?, None)
-        } else {
-            self.share(needs_lane).await?
-        };
+        let (server, lane) =
+            if wants.server { (self.start(0, wants).await?, None) } else { self.share(needs_lane).await? };
         let director = Director::new(server.stage.clone(), None, Some("walk")).in_lane(lane).quick(wants.quick);
         Ok(Lease { director, server })
     }
@@ -215,15 +217,16 @@ impl Servers {
         };
         let (server, plays, lanes) = match current.take().filter(has_room) {
             Some(current) => current,
-            None => (self.start(self.config.lanes, Map::new()).await?, 0, 0),
+            None => (self.start(self.config.lanes, &Wants::default()).await?, 0, 0),
         };
         let lanes = lanes + usize::from(needs_lane);
         *current = Some((server.clone(), plays + 1, lanes));
         Ok((server, needs_lane.then_some(lanes)))
     }
 
-    async fn start(&self, lanes: usize, settings: Map<String, Value>) -> Result<Arc<Server>> {
-        let stage = Stage::new(StageConfig { lanes, settings, ..self.config.clone() })?;
+    async fn start(&self, lanes: usize, wants: &Wants) -> Result<Arc<Server>> {
+        let (settings, uses) = (wants.settings.clone(), wants.uses);
+        let stage = Stage::new(StageConfig { lanes, settings, uses, ..self.config.clone() })?;
         let (retiring, learnt) = (self.retiring.clone(), self.learnt.clone());
         let (abandoned, readings, is_aimed_at) = (Mutex::default(), Default::default(), self.is_aimed_at);
         let server = Arc::new(Server { stage, retiring, learnt, abandoned, readings, is_aimed_at });
@@ -238,6 +241,9 @@ impl Servers {
                 let models = server.stage.server()?.client.models(provider).await?;
                 lock(&self.learnt).models.insert(provider, models);
             }
+        }
+        if uses.upgrade {
+            return Ok(server);
         }
         let listed_commands = server.stage.server()?.client.listed_commands().await;
         let mut learnt = lock(&self.learnt);

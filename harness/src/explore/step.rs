@@ -24,7 +24,7 @@ impl Action {
             (_, Some((given, Kind::Thread | Kind::Fork))) => Some(given.to_owned()),
             _ => None,
         };
-        let threads = operation.names().into_iter().filter_map(thread).collect();
+        let threads = operation.innermost_mut().into_iter().flat_map(Operation::names).filter_map(thread).collect();
         let kind = match &operation {
             Operation::Start(start) if start.plan => Move::StartInPlan,
             Operation::Start(start) if start.worktree => Move::StartInWorktree,
@@ -51,8 +51,11 @@ impl Action {
     /// Two orders to one agent would race in understudy, and not in T3.
     pub fn can_race(&self, other: &Self) -> bool {
         let is_plain = |kind: Move| {
-            !kind.is_a_restart()
-                && !matches!(kind, Move::Disconnect | Move::Reconnect | Move::Drain | Move::Declared(_))
+            !kind.needs_a_server()
+                && !matches!(
+                    kind,
+                    Move::Turns | Move::Adopt | Move::Disconnect | Move::Reconnect | Move::Drain | Move::Declared(_)
+                )
         };
         is_plain(self.kind) && is_plain(other.kind) && (self.agent().is_none() || self.agent() != other.agent())
     }

@@ -99,7 +99,7 @@ impl<'a> Walker<'a> {
             let wear: f64 = match kind {
                 // It comes once, when there is something to lose, and time to see what became of that.
                 _ if kind.is_a_restart() && 2 * self.chosen < *length => return None,
-                _ if kind.is_a_restart() => 0.0,
+                _ if kind.is_a_restart() || kind == Move::Turns => 0.0,
                 Move::Send | Move::Finish => 0.7,
                 _ if focus.moves.contains(&kind) => 0.6,
                 _ => 0.4,

@@ -17,7 +17,8 @@ use crate::{
         events::Event,
         records::{Message, Projection, Run, ShellRow},
     },
-    operation::Operation,
+    operation::{Measured, Operation},
+    probe::Commit,
     process::ProcessFacts,
     verdict::{Judgement, Verdict},
 };
@@ -31,6 +32,12 @@ pub struct Entry {
     pub at: u64,
     #[serde(flatten)]
     pub fact: Fact,
+}
+
+impl Entry {
+    pub fn measured(&self) -> Option<&Measured> {
+        if let Fact::Measured(measured) = &self.fact { Some(measured) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -82,6 +89,11 @@ pub enum Fact {
         thread: ThreadId,
         snapshot: Arc<Snapshot>,
     },
+    /// The commits that a `crash` came to.
+    Commits {
+        commits: Vec<Commit>,
+    },
+    Measured(Measured),
     /// A thread did not come to rest in time. The row fails, and goes on to its checks.
     Restless {
         thread: ThreadId,
@@ -110,6 +122,9 @@ pub struct Place {
     /// The first step of those that it was in flight with.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub together: Option<StepId>,
+    /// The step that holds it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<StepId>,
 }
 
 impl Place {

@@ -31,6 +31,8 @@ pub use self::{
 use crate::{
     Error, Result,
     driver::{events::Change, records::Origin, tools},
+    operation::Operation,
+    probe::Commit,
 };
 
 #[derive(Default)]
@@ -117,9 +119,7 @@ impl History {
 
     /// Whether the steps after this one take it as done: its outcome is neither tolerated nor named for a check.
     fn counts_on(&self, step: StepId) -> bool {
-        self.entries.iter().rev().any(|entry| {
-            matches!(&entry.fact, Fact::Began { step: its, place, .. } if *its == step && !place.is_tolerated && place.name.is_none())
-        })
+        self.place_of(step).is_some_and(|place| !place.is_tolerated && place.name.is_none())
     }
 
     fn state_of(&mut self, thread: &ThreadId) -> &mut ThreadState {
@@ -144,6 +144,23 @@ impl History {
         }
     }
 
+    /// The commits that the `crash` without `at` came to.
+    pub fn searched_commits(&self) -> &[Commit] {
+        let is_search = |entry: &Entry| matches!(&entry.fact, Fact::Began { operation: Operation::Crash(crash), .. } if crash.at.is_none());
+        let mut later = self.entries.iter().skip_while(|entry| !is_search(entry));
+        later
+            .find_map(|entry| if let Fact::Commits { commits } = &entry.fact { Some(&commits[..]) } else { None })
+            .unwrap_or(&[])
+    }
+
+    /// Where a scenario has a step.
+    pub fn place_of(&self, step: StepId) -> Option<&Place> {
+        self.entries.iter().rev().find_map(|entry| match &entry.fact {
+            Fact::Began { step: its, place, .. } if *its == step => Some(place),
+            _ => None,
+        })
+    }
+
     pub fn entries(&self) -> &[Entry] {
         &self.entries
     }
@@ -161,6 +178,11 @@ impl History {
     /// Every thread of the row's project, named or not.
     pub fn threads(&self) -> impl Iterator<Item = (&ThreadId, &ThreadState)> {
         self.threads.iter()
+    }
+
+    /// The threads that have a run and no name, oldest first.
+    pub fn strangers(&self) -> impl Iterator<Item = &ThreadId> {
+        self.threads().filter(|(_, thread)| thread.name.is_none() && !thread.runs().is_empty()).map(|(id, _)| id)
     }
 
     pub fn state(&self, thread: &ThreadId) -> Option<&ThreadState> {

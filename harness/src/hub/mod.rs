@@ -30,6 +30,7 @@ use contracts::{
     script::Step,
     secrets::Secrets,
     t3::model::ThreadId,
+    time::Clock,
 };
 use tokio::{net::UnixListener, sync::oneshot};
 use tokio_util::task::AbortOnDropHandle;
@@ -97,6 +98,21 @@ impl Hub {
     /// to pass on no secret of the user's.
     pub fn keep_environments(&self) {
         lock(&self.state).keeps_environments = true;
+    }
+
+    /// From now on, entries have their times from this.
+    pub fn use_clock(&self, clock: Clock) {
+        lock(&self.state).clock = clock;
+    }
+
+    /// Has a named agent take over from one that was only listened to.
+    pub fn hand_over(&self, old: &Arc<Agent>, new: &Arc<Agent>) {
+        lock(&self.state).hand_over(old, new);
+    }
+
+    /// The pid of each provider process that is connected.
+    pub fn providers(&self) -> Vec<u32> {
+        lock(&self.state).served.keys().copied().collect()
     }
 
     /// An agent for a named thread. The session whose first prompt has its marker is tied to it, and is held.

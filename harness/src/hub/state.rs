@@ -11,7 +11,7 @@ use contracts::{
     lock,
     secrets::{self, MASK, Secrets},
     t3::model::ThreadId,
-    time,
+    time::Clock,
 };
 use tokio::sync::{oneshot, watch};
 
@@ -34,11 +34,12 @@ pub struct State {
     pub of_thread: HashMap<ThreadId, Arc<Agent>>,
     pub thread_of_session: ThreadOfSession,
     pub keeps_environments: bool,
+    pub clock: Clock,
     last_play: Ticket,
     /// By the provider's own session id. Never by pid: one process may serve many threads, and one thread many processes.
     sessions: HashMap<String, Arc<Agent>>,
     /// By pid.
-    served: HashMap<u32, Served>,
+    pub served: HashMap<u32, Served>,
     waiters: Vec<Waiter>,
     gate_reached: watch::Sender<()>,
 }
@@ -55,6 +56,7 @@ impl State {
     pub fn new(journal: Journal) -> Self {
         Self {
             journal,
+            clock: Clock::default(),
             secrets: Secrets::default(),
             agents: HashMap::new(),
             plays: BTreeMap::new(),
@@ -81,6 +83,12 @@ impl State {
         let agent = (!self.sessions.contains_key(session)).then(|| Arc::new(Agent::new(None, inbox)))?;
         self.give(session, agent.clone());
         Some(agent)
+    }
+
+    /// Gives each session of `old` to `new`.
+    pub fn hand_over(&mut self, old: &Arc<Agent>, new: &Arc<Agent>) {
+        *new.state() = old.state().clone();
+        self.sessions.values_mut().filter(|owner| Arc::ptr_eq(owner, old)).for_each(|owner| *owner = new.clone());
     }
 
     /// Gives a session to an agent, with what it has done while it had none.
@@ -131,7 +139,7 @@ impl State {
 
     fn entry(&self, peer: &Peer, session: Option<String>, event: Event) -> Entry {
         let thread = session.as_ref().and_then(|session| self.sessions.get(session)?.name.clone());
-        let (seq, at) = (self.journal.next_position(), time::now_ms());
+        let (seq, at) = (self.journal.next_position(), self.clock.now_ms());
         Entry { seq, at, provider: peer.provider, pid: peer.process.pid, session, thread, event }
     }
 

@@ -4,6 +4,7 @@
 mod attachment;
 mod branches;
 mod client;
+mod control;
 mod expect;
 mod invariant;
 mod messages;
@@ -21,8 +22,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    attachment::*, branches::*, client::*, expect::*, invariant::*, messages::*, names::*, project::*, threads::*,
-    turns::*, values::*,
+    attachment::*, branches::*, client::*, control::*, expect::*, invariant::*, messages::*, names::*, project::*,
+    threads::*, turns::*, values::*,
 };
 
 /// What the rest of the harness needs to know of an operation's arguments.
@@ -51,6 +52,8 @@ pub struct Traits<'a> {
     pub needs: Needs,
     /// Whether it returns without waiting for its effect.
     pub is_detached: bool,
+    /// Whether it needs the probe to control the server.
+    pub controls: bool,
 }
 
 /// What a row needs to itself.
@@ -205,6 +208,13 @@ impl Operation {
                 }
                 other => other.to_string(),
             }
+        }
+        let inner = Vec::from_iter(self.inner().iter().map(Self::summary)).join("; ");
+        match self {
+            Self::Repeat(repeat) => return format!("repeat: {} times [{inner:.200}]", repeat.times),
+            Self::Crash(_) | Self::Measure(_) => return format!("{}: [{inner:.200}]", self.name()),
+            _ if self.is_an_upgrade() => return "upgrade".to_owned(),
+            _ => {}
         }
         let arguments = &serde_json::to_value(self).unwrap_or_default()[self.name()];
         let only = arguments.as_object().filter(|fields| fields.len() == 1).and_then(|fields| fields.values().next());

@@ -13,6 +13,8 @@ macro_rules! operations {
             Start(Short<Start>) as "start" = start -> Started, "start_thread", Plays;
             /// Add a project for threads to start in.
             Project(NewProject) as "project" = new_project -> Done, "add_project", Changes;
+            /// Name a thread that T3 made by itself in one of the row's projects. Its later turns are held.
+            Adopt(Adopt) as "adopt" = adopt -> Forked, "adopt_thread", Changes;
             /// Send a message as the user, as another thread, or from outside. An idle thread starts a run, which is
             /// held; for a busy one see `mode`.
             Send(SendMessage) as "send" = send -> Sent, "send_message", Plays;
@@ -64,6 +66,15 @@ macro_rules! operations {
             Idle(Short<OnThread>) as "idle" = idle -> Settled, "wait_for_idle", Looks;
             /// Stop the server, and start it on the same port and home. Held turns are lost, and names stay valid.
             Restart(Restart) as "restart" = restart -> Restarted, "restart_server", Ends;
+            /// Move T3's clock ahead. Each timer that falls due fires, in order, with rest between them.
+            Advance(Short<Advance>) as "advance" = advance -> Advanced, "advance_clock", Plays;
+            /// Kill the server at a commit of a step, start it again, and check the invariants and that all which it had
+            /// acknowledged is stored.
+            Crash(Crash) as "crash" = crash -> Crashed, "crash_during", Plays;
+            /// Take steps again and again.
+            Repeat(Repeat) as "repeat" = repeat -> Done, "repeat_steps", Plays;
+            /// Take steps, and count what they cost the server.
+            Measure(Measure) as "measure" = measure -> Measured, "measure_steps", Plays;
             /// Have a second client open the thread, and then drop its socket.
             Disconnect(Short<OnThread>) as "disconnect" = disconnect -> Done, "disconnect_client", Looks;
             /// Have that client come back. It must get each event that it missed, in order, or else a new snapshot.

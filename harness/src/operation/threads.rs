@@ -86,6 +86,28 @@ pub struct Started {
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+pub struct Adopt {
+    /// Its id, or a `$name`. The default is the oldest thread with a run and no name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>")]
+    pub id: Option<Value>,
+    /// A new name for it and its first run.
+    #[serde(rename = "as")]
+    pub name: String,
+}
+
+impl Arguments for Adopt {
+    fn names(&mut self) -> Vec<Name<'_>> {
+        self.id.iter_mut().flat_map(Name::in_json).chain([Name::Gives(&self.name, Kind::Thread)]).collect()
+    }
+
+    fn check(&self) -> Result<(), Problem> {
+        self.id.iter().all(Value::is_string).then_some(()).ok_or_else(|| Problem::new("id", "an `id` is a text"))
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
 pub struct OnThread {
     /// The thread's name or id.
     pub thread: String,
@@ -143,6 +165,9 @@ pub struct Restart {
     /// How to stop the server. The default is SIGTERM, which becomes SIGKILL after 15 s.
     #[serde(default)]
     pub signal: Stopping,
+    /// Hand the home from the older build, which `--from` names, to the target.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upgrade: bool,
 }
 
 /// How to stop the server.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Points are numbered from 0 through all the files of a watch.
 pub type Points = BTreeSet<usize>;
@@ -20,6 +20,21 @@ pub struct WatchedFile {
     pub length: usize,
     /// In rising order.
     pub offsets: Vec<usize>,
+}
+
+/// What has run since the last reading.
+#[derive(Default, Deserialize)]
+pub struct Reading {
+    pub points: Points,
+    /// The numbers of the files that any code of has run.
+    pub files: Points,
+}
+
+impl Reading {
+    pub fn add(&mut self, other: Self) {
+        self.points.extend(other.points);
+        self.files.extend(other.files);
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -64,7 +64,7 @@ pub enum Progress<'a> {
 impl Branch {
     /// Without a `base` it is the merge base with the main branch.
     pub fn of(checkout: Target, base: Option<&str>, prepare: Option<&str>) -> Result<Self> {
-        let mut targets = [checkout.at_revision(base, prepare)?, checkout];
+        let mut targets = Target::pair(checkout.at_revision(base, prepare)?, checkout);
         let change = Target::watch_change(&mut targets, true)?.filter(|change| !change.files.is_empty());
         let [base, checkout] = &targets;
         let none = || {
@@ -109,7 +109,7 @@ impl Plan {
 
     fn rows(&self, scenarios: Vec<Selected>, providers: Providers) -> run::Plan {
         let (search, timeout, binary) =
-            (run::Search { seed: self.seed, only: None }, self.timeout, self.binary.clone());
+            (run::Search { seed: self.seed, ..Default::default() }, self.timeout, self.binary.clone());
         run::Plan {
             scenarios,
             shard: None,
@@ -165,7 +165,9 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
     }
 
     let others = Vec::from_iter(plan.shipped.iter().filter(|row| claimed.scenario(&row.scenario.id).is_none()));
-    let chosen = rows::likeliest(&others, change, plan.time / ROWS_SHARE);
+    let (due, optional): (Vec<_>, Vec<_>) = others.iter().partition(|row| rows::is_due(&row.scenario, change));
+    let mut chosen = Vec::from_iter(due.iter().map(|row| (*row, Provider::default())));
+    chosen.extend(rows::likeliest(&optional, change, plan.time / ROWS_SHARE));
     let scenarios = IndexMap::<_, _>::from_iter(chosen.iter().map(|(row, _)| (&row.scenario.id, (*row).clone())));
     let fakes = IndexSet::<_>::from_iter([Provider::default()].into_iter().chain(chosen.iter().map(|(_, fake)| *fake)));
     let likeliest = run::Plan {
@@ -175,7 +177,15 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
     if change.can_reach_the_server() && rows::why_ended(&proof).is_none() {
         let (began, [_, new_side]) = (Instant::now(), runs(&likeliest, ""));
         let is_chosen = |id: &str, fake| chosen.iter().any(|(row, own)| row.scenario.id == id && *own == fake);
-        let (after, missed) = run::scout(new_side, &is_chosen, change, plan.time / SCOUTING_SHARE).await;
+        let is_due = |id: &str| due.iter().any(|row| row.scenario.id == id);
+        let [_, apart] = runs(&likeliest, "due");
+        let (of_due, of_others) =
+            (|id: &str, fake| is_due(id) && is_chosen(id, fake), |id: &str, fake| !is_due(id) && is_chosen(id, fake));
+        let ((after, missed), (more, more_missed)) = futures::join!(
+            run::scout(new_side, &of_others, change, plan.time / SCOUTING_SHARE),
+            run::scout(Run { warm: None, ..apart }, &of_due, change, Duration::MAX)
+        );
+        let (after, missed) = (after.joined(more), [missed, more_missed].concat());
         let seed = |row: &Row| Some((likeliest.scenario(&row.id)?.clone(), row.points.clone()));
         let search =
             plan.search(after.rows.iter().filter_map(seed).collect(), plan.time.saturating_sub(began.elapsed()));

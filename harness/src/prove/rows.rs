@@ -10,10 +10,22 @@ use crate::{
     report::words::shell_word,
     results::{Cause, Comparison, Finding, FindingKind, Proof},
     run::{self, Providers, Selected},
+    scenario::Scenario,
 };
 
-/// About what a row takes on a shared server, and with one of its own.
-const COSTS: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(8)];
+/// About what a row takes.
+fn cost(row: &Scenario, fake: Provider) -> Duration {
+    Duration::from_secs(match row.runs_alone(fake, None) {
+        _ if row.searches_commits() => 120,
+        true => 8,
+        false => 2,
+    })
+}
+
+/// Whether a row runs however little time there is. No walk is long enough to show a cost that grows, and few upgrade.
+pub fn is_due(row: &Scenario, change: &Change) -> bool {
+    row.measures() || row.uses().upgrade && change.touches_what_is_stored()
+}
 
 /// As many rows as fit in `time`, each with its fake. Each site in turn gets the row whose words fit its hints best, on the
 /// fake that its file is named for.
@@ -27,7 +39,7 @@ pub fn likeliest<'a>(rows: &[&'a Selected], change: &Change, time: Duration) -> 
     sites.extend(sites.is_empty().then(|| (vec![1.0; rows.len()], Provider::default())));
     let (mut chosen, mut left) = (Vec::new(), time);
     for (scores, fake) in sites.iter().cycle() {
-        let cost = |place: usize| COSTS[usize::from(rows[place].scenario.runs_alone(*fake, None))];
+        let cost = |place: usize| cost(&rows[place].scenario, *fake);
         let worth = |place: usize| scores[place] / cost(place).as_secs_f64().sqrt();
         let open = (0..rows.len()).rev().filter(|&place| cost(place) <= left && !chosen.contains(&(place, *fake)));
         let Some(best) = open.max_by(|&one, &other| worth(one).total_cmp(&worth(other))) else { break };

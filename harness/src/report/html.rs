@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     Change, Pair,
+    costs::{self, Costs},
     differences::{self, Told},
     lanes::{self, Chart},
     lines::{self, Marked},
@@ -18,7 +19,8 @@ use crate::{
 };
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 8] = [
+const TEMPLATES: [(&str, &str); 9] = [
+    ("costs.html", include_str!("templates/costs.html")),
     ("lines.html", include_str!("templates/lines.html")),
     ("proved.html", include_str!("templates/proved.html")),
     ("head.html", include_str!("templates/head.html")),
@@ -38,6 +40,7 @@ struct Page<'a> {
     caveats: Vec<&'static str>,
     pairs: Vec<PairView<'a>>,
     beyond: Option<Beyond>,
+    costs: Vec<Costs>,
     lines: Option<Marked<'a>>,
 }
 
@@ -121,6 +124,7 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
             }),
         },
         targets: file.sides().into_iter().zip(words::side_names(file)).map(target).collect(),
+        costs: costs::of(&Pair::all(file)),
         lines: file.lines().map(lines::marked),
         caveats: words::caveats(file),
         alarms: words::alarms(file),

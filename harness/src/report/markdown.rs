@@ -2,7 +2,7 @@
 //! mention.
 
 use super::{
-    Change, Pair,
+    Change, Pair, costs,
     differences::{self, Told},
     lines,
     readings::offset,
@@ -32,6 +32,8 @@ pub fn render(file: &ResultFile) -> String {
         }
         ResultFile::Compared(comparison) => blocks.extend(review(comparison, names, &pairs)),
     }
+    blocks.extend(cost_tables(&pairs));
+    blocks.extend(pairs.iter().filter_map(|pair| commits(names, pair)));
     blocks.extend(anchors(names, &pairs));
     blocks.extend(pairs.iter().filter_map(|pair| restart(names, pair)));
 
@@ -71,6 +73,22 @@ pub(super) fn gaps(lines: Option<&Lines>) -> Vec<String> {
         format!("\n### {title}\n{}", fenced(&cut(&places.join("\n"), 10 * MOST_CHARACTERS)))
     };
     lines.into_iter().flat_map(lines::gaps).map(gap).collect()
+}
+
+pub(super) fn cost_tables(pairs: &[Pair]) -> Vec<String> {
+    let of_row = |row: costs::Costs| format!("\n**{}**\n{}", prose(&row.title), fenced(&row.tables.join("\n\n")));
+    fold("Costs", costs::of(pairs).into_iter().map(of_row).collect())
+}
+
+/// Each commit that a row's `crash` came to.
+fn commits(names: &[&str], pair: &Pair) -> Option<String> {
+    let of_side = |(name, row): (&str, &Row)| {
+        let lines = Vec::from_iter(row.commits.iter().map(words::crash_point));
+        (!lines.is_empty())
+            .then(|| format!("\n**{name}:** {}\n{}", prose(&words::label(row)), fenced(&lines.join("\n"))))
+    };
+    let text: String = sides(names, pair).filter_map(of_side).collect();
+    (!text.is_empty()).then(|| folded("The commits at which the server was killed", &text))
 }
 
 fn section(title: &str, blocks: Vec<String>) -> Vec<String> {

@@ -6,6 +6,7 @@
 //!                         └─► timeline ─► lanes ─► html
 //! ```
 
+pub mod costs;
 pub mod differences;
 pub mod explored;
 mod html;

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::words;
-use crate::results::{ResultFile, Row};
+use crate::results::{Comparison, ResultFile, Row};
 
 pub struct Pair<'a> {
     /// The row of the last side that ran it.
@@ -47,16 +47,18 @@ impl<'a> Pair<'a> {
     pub fn all(file: &'a ResultFile) -> Vec<Self> {
         match file {
             ResultFile::Run(results) => results.rows.iter().map(|row| Self::new(row, vec![Some(row)], false)).collect(),
-            ResultFile::Compared(comparison) => {
-                let (before, after) = (&comparison.before, &comparison.after);
-                let only_after = after.rows.iter().filter(|row| before.twin_of(row).is_none());
-                let pair = |row| {
-                    let (old, new) = (before.twin_of(row), after.twin_of(row));
-                    Self::new(new.unwrap_or(row), vec![old, new], comparison.has_regressed(row))
-                };
-                before.rows.iter().chain(only_after).map(pair).collect()
-            }
+            ResultFile::Compared(comparison) => Self::compared(comparison),
         }
+    }
+
+    pub fn compared(comparison: &'a Comparison) -> Vec<Self> {
+        let (before, after) = (&comparison.before, &comparison.after);
+        let only_after = after.rows.iter().filter(|row| before.twin_of(row).is_none());
+        let pair = |row| {
+            let (old, new) = (before.twin_of(row), after.twin_of(row));
+            Self::new(new.unwrap_or(row), vec![old, new], comparison.has_regressed(row))
+        };
+        before.rows.iter().chain(only_after).map(pair).collect()
     }
 
     fn new(row: &'a Row, sides: Vec<Option<&'a Row>>, regressed: bool) -> Self {

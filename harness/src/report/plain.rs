@@ -63,6 +63,15 @@ pub fn words(operation: &Operation) -> Option<String> {
         Operation::EndShell(on) => format!("The shell of {} ends", on.thread),
         Operation::Wake(on) => format!("T3 is to wake {}", on.thread),
         Operation::Idle(on) => format!("{} is to become idle", on.thread),
+        Operation::Adopt(it) => format!("T3 has made a thread, {}", it.name),
+        Operation::Advance(it) => format!("{} pass", it.by),
+        Operation::Crash(it) => {
+            let at = it.at.map_or("each".to_owned(), |number| format!("number {number}"));
+            format!("{}. The server is killed at {at} of its commits, and starts again", words(&it.during)?)
+        }
+        Operation::Repeat(it) => format!("{} times: {}", it.times, all(&it.steps)),
+        Operation::Measure(it) => format!("Counting what it costs: {}", all(&it.steps)),
+        Operation::Restart(it) if it.upgrade => "So far it was the older build. The newer one takes over".to_owned(),
         Operation::Restart(it) => {
             format!("The server gets {}, and starts again", json!(it.signal).as_str().unwrap_or_default())
         }
@@ -72,6 +81,10 @@ pub fn words(operation: &Operation) -> Option<String> {
             format!("${} stands for {} in {}", it.name, it.value, it.thread.as_ref().or(it.result.as_ref())?)
         }
     })
+}
+
+fn all(steps: &[Operation]) -> String {
+    Vec::from_iter(steps.iter().filter_map(words)).join(". ")
 }
 
 fn started(Start { name, provider, supervised, plan, worktree, project, options, .. }: &Start) -> String {

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{
-    JUNIT, MARKDOWN, PAGE, differences, explored, html, lines,
-    markdown::{code, fenced, fit, folded, gaps},
+    JUNIT, MARKDOWN, PAGE, Pair, costs, differences, explored, html, lines,
+    markdown::{code, cost_tables, fenced, fit, folded, gaps},
     plain,
     words::{self, count, cut, harmless, one_line},
 };
@@ -88,6 +88,7 @@ fn of_row(rows: &Comparison, row: &Row, fails: bool, verdict: Vec<String>) -> It
     let reasons =
         [("before", rows.before.twin_of(row)), ("after", rows.after.twin_of(row))].into_iter().filter_map(reason);
     let began = row.history.as_array().into_iter().flatten().filter(|entry| entry["kind"] == "began");
+    let began = began.filter(|entry| entry["place"]["within"].is_null());
     let operations = began.filter_map(|entry| serde_json::from_value(entry["operation"].clone()).ok());
     Item {
         title: row.title.as_ref().map_or(row.label(), |title| format!("{}: {title}", row.label())),
@@ -187,6 +188,10 @@ pub fn caveats(proof: &Proof) -> Vec<String> {
     gap.chain(proof.claims.iter().flat_map(differences::still_broken)).collect()
 }
 
+pub fn pairs(proof: &Proof) -> Vec<Pair<'_>> {
+    proof.comparisons().flat_map(Pair::compared).collect()
+}
+
 /// The name and text of each report.
 pub fn render(proof: &Proof) -> Result<[(&'static str, String); 3]> {
     let target = |(name, build)| json!({"name": name, "build": build, "totals": ""});
@@ -194,6 +199,7 @@ pub fn render(proof: &Proof) -> Result<[(&'static str, String); 3]> {
         "headline": headline(proof), "conclusion": format!("{}. {}", words::conclusion(proof.conclusion()), effort(proof)),
         "targets": Vec::from_iter(explored::targets(&proof.search).into_iter().map(target)), "caveats": caveats(proof), "alarms": [],
         "command": proof.command, "sections": sections(proof, ""), "lines": proof.search.lines.as_ref().map(lines::marked), "tried": tried(proof),
+        "costs": costs::of(&pairs(proof)),
     });
     Ok([
         (JUNIT, junit(proof).to_string().cannot("render junit.xml")?),
@@ -231,6 +237,7 @@ pub fn markdown(proof: &Proof) -> String {
         );
     }
     blocks.extend(gaps(proof.search.lines.as_ref()));
+    blocks.extend(cost_tables(&pairs(proof)));
     blocks.push(folded(
         "What was tried",
         &fenced(&Vec::from_iter(tried(proof).iter().map(|line| cut(line, 1500))).join("\n")),

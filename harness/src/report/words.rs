@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use crate::{
     change::Lines,
     results::{
-        Comparison, Conclusion, Differences, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo, TargetKind,
-        WORSE,
+        Comparison, Conclusion, CrashPoint, Differences, OrderOutcome, ResultFile, Results, Row, Shard, TargetInfo,
+        TargetKind, WORSE,
     },
     stage::Redactor,
     verdict::{Check, Verdict},
@@ -239,8 +239,18 @@ pub fn remarks(row: &Row) -> Vec<String> {
     remarks.extend((!unsupported.is_empty()).then(|| format!("unsupported: {}", unsupported.join(", "))));
     remarks.extend(row.reason.clone().filter(|_| row.verdict == Verdict::Unsupported));
     remarks.extend(row.orders.as_ref().map(|orders| format!("{} of {} orders", orders.tried, orders.possible)));
+    if !row.commits.is_empty() {
+        let with = |verdict| row.commits.iter().filter(|point| point.verdict == verdict).count();
+        let (all, failed) = (row.commits.len(), with(Some(Verdict::Fail)));
+        remarks.push(format!("killed at {} of {all} commits, {failed} failing", all - with(None)));
+    }
     remarks.extend(row.repeats.as_ref().map(|repeats| format!("{} of {} runs varied", repeats.varied, repeats.runs)));
     remarks
+}
+
+pub fn crash_point(CrashPoint { name, number, tables, verdict, reason, .. }: &CrashPoint) -> String {
+    let what = reason.as_ref().map_or_else(|| format!("it writes {}", tables.join(", ")), String::clone);
+    format!("commit {number} ({name}): {}: {}", verdict.map_or("not tried", Verdict::name), cut(&what, 200))
 }
 
 /// Why a row failed: what it expected and saw, and how each order fared.

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use super::Moment;
+use super::{Cost, Moment};
 use crate::{
     Error, check,
     history::{Fact, History, Mishap, Place, StepId},
@@ -18,6 +18,7 @@ pub struct Assessment {
     pub checks: Vec<Check>,
     pub moments: Vec<Moment>,
     pub remarks: Vec<String>,
+    pub costs: Vec<Cost>,
     /// Each failure that is no check's, in words.
     failures: Vec<(Verdict, String)>,
     /// The worst that any step's checks came to.
@@ -30,8 +31,10 @@ impl Assessment {
     pub fn of(history: &History) -> Self {
         let mut assessment = Self::default();
         let (mut open, mut judged, mut tolerant) = (HashMap::<StepId, _>::new(), HashMap::new(), HashSet::new());
+        let mut told = HashSet::new();
         for entry in history.entries() {
             match &entry.fact {
+                Fact::Measured(measured) => assessment.costs.push(Cost::of(measured)),
                 Fact::Began { step, operation, place } => {
                     open.insert(*step, (operation, place));
                     tolerant.extend(place.is_tolerated.then_some(*step));
@@ -40,7 +43,11 @@ impl Assessment {
                 Fact::Ended { step, error } => {
                     if let Some((operation, place)) = open.remove(step) {
                         let judgement = judged.remove(step).cloned().unwrap_or_default();
-                        assessment.end_step(history, entry.at, operation, place, judgement, error.as_ref());
+                        // A step that fails has failed those that hold it, and that is said once.
+                        let is_told = told.remove(step) && place.refused.is_none();
+                        told.extend(place.within.filter(|_| error.is_some()));
+                        let error = error.as_ref().filter(|_| !is_told);
+                        assessment.end_step(history, entry.at, operation, place, judgement, error);
                     }
                 }
                 Fact::Restless { thread, why } => {

@@ -44,7 +44,7 @@ impl ResultFile {
             check(
                 shards.iter().zip(&sides).map(|((name, _), side)| (&**name, side.shard.as_ref(), vec![&side.target])),
             )?;
-            let mut whole = sides.into_iter().reduce(join).ok_or("there is no shard")?;
+            let mut whole = sides.into_iter().reduce(Results::joined).ok_or("there is no shard")?;
             let order = whole.shard.take().map(|shard| shard.rows).unwrap_or_default();
             whole.sort(&order);
             Ok::<_, String>(whole)
@@ -71,19 +71,23 @@ impl ResultFile {
     }
 }
 
-fn join(mut whole: Results, part: Results) -> Results {
-    // A shard without rows starts no server.
-    if whole.target.version.is_empty() {
-        whole.target.version = part.target.version;
+impl Results {
+    /// With the rows of another part of the same run.
+    pub fn joined(mut self, part: Self) -> Self {
+        // A part without rows starts no server.
+        if self.target.version.is_empty() {
+            self.target.version = part.target.version;
+        }
+        self.rows.extend(part.rows);
+        self.reused.extend(part.reused);
+        self.seen.add(part.seen);
+        self.attached |= part.attached;
+        self.interrupted |= part.interrupted;
+        self.incomplete = self.incomplete.or(part.incomplete);
+        self.seconds += part.seconds;
+        self.startup_seconds = self.startup_seconds.max(part.startup_seconds);
+        self
     }
-    whole.rows.extend(part.rows);
-    whole.reused.extend(part.reused);
-    whole.attached |= part.attached;
-    whole.interrupted |= part.interrupted;
-    whole.incomplete = whole.incomplete.or(part.incomplete);
-    whole.seconds += part.seconds;
-    whole.startup_seconds = whole.startup_seconds.max(part.startup_seconds);
-    whole
 }
 
 impl Exploration {

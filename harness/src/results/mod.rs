@@ -4,6 +4,7 @@ mod cause;
 mod claims;
 mod comparison;
 mod conclusion;
+mod cost;
 mod evidence;
 mod exploration;
 mod judging;
@@ -22,13 +23,14 @@ pub use self::{
     claims::{Claims, RUNS},
     comparison::Comparison,
     conclusion::{Conclusion, Objection},
+    cost::{COST_RUNS, Cost},
     evidence::{Evidence, Moment, SendEvidence, ThreadEvidence},
     exploration::{Coverage, Exploration, Finding, FindingKind, Reach},
     judging::Assessment,
     ledger::{Fate, Ledger, LedgerEntry},
     proof::{Proof, Shipped},
     regression::WORSE,
-    row::{OrderOutcome, Orders, Recordings, Repeats, Row, TrialResult},
+    row::{CrashPoint, OrderOutcome, Orders, Recordings, Repeats, Row, TrialResult},
     shard::{Part, Shard},
 };
 use crate::{

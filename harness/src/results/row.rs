@@ -7,7 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Evidence;
+use super::{Cost, Evidence};
 use crate::{
     change::Ran,
     difference::Recording,
@@ -43,6 +43,11 @@ pub struct Row {
     pub rerun: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub orders: Option<Orders>,
+    /// With a `crash` that tries every commit: each that any of its trials came to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub commits: Vec<CrashPoint>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub costs: Vec<Cost>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Repeats>,
     /// For a claim: the changed lines that it ran, on a server that ran nothing else.
@@ -73,6 +78,21 @@ pub struct Orders {
     /// The order that the row shows.
     pub shown: String,
     pub outcomes: Vec<OrderOutcome>,
+}
+
+/// One commit of a step, and how the trial fared that died there.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CrashPoint {
+    pub name: String,
+    pub number: usize,
+    pub tables: Vec<String>,
+    /// None if it did not come in the trials that were to die at it, or was not tried.
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+    pub seconds: f64,
+    /// Whether the row shows its trial.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_shown: bool,
 }
 
 /// The orders that fared alike.

@@ -14,7 +14,7 @@ use crate::{
     Error, Result,
     change::Change,
     probe::Seen,
-    results::{Claims, Comparison, RUNS, Results, Row},
+    results::{COST_RUNS, Claims, Comparison, RUNS, Results, Row},
     stage::Redactor,
     verdict::Verdict,
 };
@@ -31,7 +31,12 @@ pub async fn compare(
         runs[0].close().await?;
         return Err(Error::Target(why.clone()));
     }
-    let sides = [before, runs[1].recorded(claims, ALL).await];
+    let mut sides = [before, runs[1].recorded(claims, ALL).await];
+    for (index, side) in sides.iter_mut().enumerate().filter(|(_, side)| side.incomplete.is_none()) {
+        let short = |row: &Row| row.costs.first().map_or(0, |cost| COST_RUNS.saturating_sub(cost.samples.len()));
+        let reruns = side.rows.iter().flat_map(|row| vec![Rerun::whole(row); short(row)]).collect();
+        runs[index].top_up(side, reruns, index == 1).await;
+    }
     Ok(look_again(runs, sides, claims, change, stay_warm).await)
 }
 
@@ -188,7 +193,7 @@ fn note_second_look(row: &mut Row, mut again: Row, is_after: bool) {
         format!("{} the first run gave {}, and a later one {}{why}", Row::VARIES, first.name(), again.verdict.name());
     if again.verdict > row.verdict && (is_after || again.verdict == Verdict::Error) {
         let (recordings, orders) = (std::mem::take(&mut row.recordings), row.orders.take());
-        *row = Row { reason: Some(words), recordings, orders, ..again };
+        *row = Row { reason: Some(words), recordings, orders, costs: std::mem::take(&mut row.costs), ..again };
     } else if !row.remarks.contains(&words) {
         row.remarks.push(words);
     }

@@ -1,6 +1,7 @@
 //! Runs scenarios on a target: which rows share a server, how many run at once, and how often.
 
 mod compare;
+mod crashes;
 mod out_dir;
 mod pass;
 mod pause;
@@ -88,7 +89,8 @@ impl Run<'_> {
         };
         self.plan
             .own()
-            .filter(|selected| is_new(&selected.scenario.id))
+            // An upgrade depends on the older build too.
+            .filter(|selected| is_new(&selected.scenario.id) && !selected.scenario.uses().upgrade)
             .for_each(|selected| reuse.keep(self.plan, selected, results));
     }
 

@@ -8,14 +8,10 @@ use std::{
 
 use contracts::{Provider, lock};
 use futures::{StreamExt, stream};
-use serde_json::{Map, Value};
 
 use super::{
-    Progress, Providers, Run, Selected, Warm,
-    out_dir::remove_homes,
-    search::Trials,
-    suspects::TrialId,
-    trial::{TrialOptions, trial},
+    Progress, Providers, Run, Selected, Warm, crashes, out_dir::remove_homes, search::Trials, suspects::TrialId,
+    trial::TrialOptions,
 };
 use crate::{
     Error, Result, driver,
@@ -148,7 +144,7 @@ impl<'a> Run<'a> {
         if shared.is_empty() {
             (self.progress)(Progress::Planned { rows: slots.len() });
         } else {
-            self.with_stage(Some(SHARED), shared, Map::new(), pass, async |stage| {
+            self.with_stage(Some(SHARED), shared, None, pass, async |stage| {
                 for provider in chosen {
                     match stage.model(provider).await {
                         Err(Error::Unsupported(_)) if all => slots.retain(|slot| slot.provider != Some(provider)),
@@ -170,7 +166,7 @@ impl<'a> Run<'a> {
             let name =
                 if is_plain { format!("{id}.{provider}") } else { format!("{id:.100}.{provider}.{}", count + 1) };
             let name = Some(&*name).filter(|_| purpose != Purpose::Again);
-            self.with_stage(name, slot.providers(), slot.scenario.settings.clone(), pass, async |stage| {
+            self.with_stage(name, slot.providers(), Some(slot.scenario), pass, async |stage| {
                 if let Err(not_ready @ Error::Target(_)) = stage.model(provider).await {
                     return Err(not_ready);
                 }
@@ -190,12 +186,12 @@ impl<'a> Run<'a> {
     }
 
     /// Starts a server for `work`, and shuts it down however that ends, unless it is kept warm. `name` is that of its
-    /// home, if that is to stay.
+    /// home, if that is to stay, and `own` the row that has it to itself.
     async fn with_stage(
         &self,
         name: Option<&str>,
         providers: BTreeSet<Provider>,
-        settings: Map<String, Value>,
+        own: Option<&Scenario>,
         pass: &Mutex<Pass>,
         work: impl AsyncFnOnce(&Arc<Stage>) -> Result<()>,
     ) -> Result<()> {
@@ -206,7 +202,7 @@ impl<'a> Run<'a> {
         let running = if let Some(warm) = warm { warm.take(&providers, self.target).await? } else { None };
         let stage = match running {
             Some(stage) => stage,
-            None => self.new_stage(name, providers, settings)?,
+            None => self.new_stage(name, providers, own)?,
         };
         let worked = self.cancel.run_until_cancelled(async {
             if !stage.is_up() {
@@ -233,7 +229,7 @@ impl<'a> Run<'a> {
         &self,
         name: Option<&str>,
         providers: BTreeSet<Provider>,
-        settings: Map<String, Value>,
+        own: Option<&Scenario>,
     ) -> Result<Arc<Stage>> {
         // T3 takes a folder as a project only once, and a run that was killed has left its projects in the user's server.
         let first = name.map(|name| if self.target.attached.is_some() { driver::new_id() } else { name.to_owned() });
@@ -248,7 +244,8 @@ impl<'a> Run<'a> {
             home: first.and_then(free),
             providers: providers.into_iter().collect(),
             lanes: 0,
-            settings,
+            settings: own.map(|row| row.settings.clone()).unwrap_or_default(),
+            uses: own.map(Scenario::uses).unwrap_or_default(),
             timeout: self.plan.timeout,
         })
     }
@@ -256,9 +253,11 @@ impl<'a> Run<'a> {
     async fn attempt(&self, stage: &Arc<Stage>, slot: &Slot<'_>, index: usize, pass: &Mutex<Pass>) -> Result<()> {
         let (scenario, order) = (slot.scenario, &slot.orders[index]);
         let records = slot.purpose != Purpose::Run;
-        let options = TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause, records };
+        let options =
+            TrialOptions { provider: slot.provider, quick: self.plan.quick, pause: self.pause, records, commit: None };
+        let options = (options, self.plan.search.commit.as_deref());
         let first = lock(pass).readings.len();
-        let mut row = trial(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
+        let mut row = crashes::trials(stage, scenario, options, &orders::arrange(scenario, order), |_| {}).await?;
         let seen = stage.take_lines().await;
         let mut pass = lock(pass);
         pass.readings.push(seen.in_steps.clone());

@@ -156,6 +156,7 @@ impl Plan {
             Providers::All => Some("all".to_owned()),
         };
         let seed = Some(self.search.seed).filter(|seed| *seed != 0);
+        let start = self.search.commit.iter().fold(start, |start, name| format!("{start} --commit {}", word(name)));
         self.words(start, providers, self.search.only.as_ref(), seed, self.repeat)
     }
 
@@ -167,7 +168,12 @@ impl Plan {
         let order = row.orders.as_ref().map(|orders| &orders.shown).filter(|_| !varied).or(self.search.only.as_ref());
         let seed = row.orders.as_ref().and_then(|orders| orders.seed).filter(|_| order.is_none());
         let provider = (!matches!(self.providers, Providers::Default)).then(|| row.provider.to_string());
-        let start = format!("run {} {}", word(selected.map_or(&row.id, |one| &one.argument)), Self::aimed_at(target));
+        let mut start =
+            format!("run {} {}", word(selected.map_or(&row.id, |one| &one.argument)), Self::aimed_at(target));
+        let older = target.from.as_ref().filter(|_| selected.is_some_and(|one| one.scenario.uses().upgrade));
+        start.extend(older.map(|older| format!(" --from {}", word(&older.word()))));
+        let point = row.commits.iter().find(|point| point.is_shown && row.has_failed(false) && !varied);
+        start.extend(point.map(|point| format!(" --commit {}", point.name)));
         self.words(
             start,
             provider,

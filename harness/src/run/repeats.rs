@@ -1,7 +1,7 @@
 //! What further runs of a row make of it.
 
 use crate::{
-    results::{RUNS, Repeats, Row, TrialResult},
+    results::{Cost, RUNS, Repeats, Row, TrialResult},
     verdict::Verdict,
 };
 
@@ -20,8 +20,9 @@ impl FirstRun {
     }
 }
 
-/// Moves the recordings of a repeat to its row, as many as are ever compared.
+/// Moves the costs of a repeat to its row, and as many of its recordings as are ever compared.
 pub fn take_recordings(row: &mut Row, again: &mut Row) {
+    Cost::add(&mut row.costs, std::mem::take(&mut again.costs));
     for (order, recordings) in std::mem::take(&mut again.recordings) {
         let kept = row.recordings.entry(order).or_default();
         kept.extend(recordings);
@@ -58,7 +59,7 @@ pub fn note_repeat(row: &mut Row, first: &FirstRun, mut again: Row) {
         reason.extend(again.reason.as_ref().or(first.reason.as_ref()).map(|why| format!(" ({why})")));
         let (verdict, reason) = (again.verdict.max(row.verdict).max(Verdict::Fail), Some(reason));
         let (recordings, breaches) = (std::mem::take(&mut row.recordings), std::mem::take(&mut row.breaches));
-        *row = Row { verdict, reason, recordings, breaches, ..again };
+        *row = Row { verdict, reason, recordings, breaches, costs: std::mem::take(&mut row.costs), ..again };
     }
     row.repeats = Some(repeats);
 }

@@ -7,7 +7,7 @@ use std::sync::{
 
 use contracts::Provider;
 
-use super::trial::{TrialOptions, trial};
+use super::{crashes, trial::TrialOptions};
 use crate::{
     Error, Result,
     results::{OrderOutcome, Orders, Recordings, Row, TrialResult},
@@ -26,6 +26,8 @@ pub struct Search {
     pub seed: u64,
     /// Try this order alone.
     pub only: Option<String>,
+    /// Have a `crash` try the commit with this name alone.
+    pub commit: Option<String>,
 }
 
 /// The trials of a row so far. Only the one that it will show is kept whole.
@@ -101,12 +103,14 @@ pub async fn run_on(
     let (taken, mut trials) = (AtomicUsize::new(0), Trials::default());
     for order in &orders {
         let lines = orders::arrange(scenario, order);
-        let tell =
-            |line: &Line| on_step(taken.fetch_add(1, Ordering::Relaxed), orders.len() * lines.len(), &line.summary());
-        trials.add(
-            order,
-            trial(stage, scenario, TrialOptions { provider, ..TrialOptions::default() }, &lines, tell).await?,
-        );
+        let tell = |line: &Line| {
+            let taken = taken.fetch_add(1, Ordering::Relaxed);
+            // How many trials a `crash` needs is not known beforehand.
+            let more = if scenario.searches_commits() { taken } else { 0 };
+            on_step(taken, orders.len() * lines.len() + more, &line.summary())
+        };
+        let options = (TrialOptions { provider, ..TrialOptions::default() }, search.commit.as_deref());
+        trials.add(order, crashes::trials(stage, scenario, options, &lines, tell).await?);
     }
     search.fold(scenario, trials).ok_or_else(|| Error::Invalid("the scenario has no order to try".into()))
 }

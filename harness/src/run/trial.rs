@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use contracts::{Provider, time};
+use contracts::{Provider, time::Period};
 use indexmap::IndexMap;
 
 use super::Pause;
@@ -13,8 +13,10 @@ use crate::{
     Error, Result,
     difference::{Watcher, next_millisecond},
     director::{Director, TEXT_BYTES},
+    history::History,
     hub::Sweep,
     operation::{Operation, Reply},
+    probe::Commit,
     results::{Assessment, Evidence, Row},
     scenario::{Line, Scenario, Step},
     stage::Stage,
@@ -45,28 +47,40 @@ pub struct TrialOptions<'a> {
     pub pause: Option<&'a Pause>,
     /// Whether to record all that can be seen, for a comparison.
     pub records: bool,
+    /// The commit that its `crash` dies at.
+    pub commit: Option<&'a str>,
 }
 
-/// Takes `lines`, and calls `on_step` before each.
+/// Takes `lines`, and calls `on_step` before each. Returns the row, and the commits that its last search of them came to.
 pub async fn trial(
     stage: &Arc<Stage>,
     scenario: &Scenario,
-    TrialOptions { provider, quick, pause, records }: TrialOptions<'_>,
+    TrialOptions { provider, quick, pause, records, commit }: TrialOptions<'_>,
     lines: &[&Line],
     on_step: impl Fn(&Line),
-) -> Result<Row> {
-    let (started, since, log_length) = (Instant::now(), time::now_ms(), stage.log_length());
-    let Dismissed(director) = &Dismissed(Director::new(stage.clone(), provider, Some(&scenario.id)).quick(quick));
+) -> Result<(Row, Vec<Commit>)> {
+    let (started, since, log_length) = (Instant::now(), stage.clock.now_ms(), stage.log_length());
+    let director = Director::new(stage.clone(), provider, Some(&scenario.id));
+    let Dismissed(director) = &Dismissed(director.quick(quick).dying_at(commit.map(str::to_owned)));
     let deadline = deadline(scenario, stage.config.timeout);
     let mut watcher = records.then(|| Watcher::new(director));
     let mut silent = stage.contracts.iter().flat_map(|contracts| scenario.against(contracts, "").silent);
     if let Some(mistake) = silent.next() {
         director.stop_with(Error::Script(mistake.to_string()));
+    } else if let Some(unmet) = stage.contracts.as_ref().and_then(|contracts| scenario.unmet(contracts)) {
+        director.stop_with(unmet);
     } else if let Some(pause) = pause {
         // A person takes as long as they like.
         pause.take(director, &scenario.id, lines).await;
     } else if tokio::time::timeout(deadline, take(director, lines, watcher.as_mut(), on_step)).await.is_err() {
         director.stop_with(Error::expired("the whole row, which is its `deadline`", deadline, "it still going on"));
+    }
+    let has_crashed = scenario.operations().any(|operation| matches!(operation, Operation::Crash(_)));
+    if has_crashed
+        && !director.history(History::has_stopped_early)
+        && let Err(error) = director.hold_to_invariants(None, "end").await
+    {
+        director.stop_with(error);
     }
     director.read_last().await;
     let mut assessment = director.history(Assessment::of);
@@ -102,6 +116,8 @@ pub async fn trial(
             breaches,
             rerun: String::new(),
             orders: None,
+            commits: Vec::new(),
+            costs: assessment.costs,
             repeats: None,
             lines: None,
             points: Default::default(),
@@ -109,12 +125,9 @@ pub async fn trial(
             history: serde_json::Value::Null,
             recordings: Default::default(),
         };
-        Ok(Row {
-            evidence: redactor.apply(&evidence, TEXT_BYTES)?,
-            history: stored,
-            recordings,
-            ..redactor.apply(&row, usize::MAX)?
-        })
+        let row = redactor.apply(&row, usize::MAX)?;
+        let row = Row { evidence: redactor.apply(&evidence, TEXT_BYTES)?, history: stored, recordings, ..row };
+        Ok((row, history.searched_commits().to_vec()))
     })
 }
 
@@ -181,7 +194,11 @@ fn deadline(scenario: &Scenario, timeout: Duration) -> Duration {
         Operation::Expect(expect) => [expect.quiet, expect.within],
         _ => [None; 2],
     });
-    let usual =
-        windows.flatten().fold(timeout.saturating_mul(20).max(LEAST_DEADLINE), |sum, more| sum.saturating_add(more.0));
+    let repeated = scenario.count(&|_| 1).saturating_sub(scenario.operations().count() as u128);
+    let more = [Duration::from_secs(repeated as u64), scenario.advance() / 200].map(Period);
+    let usual = windows
+        .flatten()
+        .chain(more)
+        .fold(timeout.saturating_mul(20).max(LEAST_DEADLINE), |sum, more| sum.saturating_add(more.0));
     scenario.deadline.map_or(usual, |deadline| deadline.0)
 }

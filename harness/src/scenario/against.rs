@@ -49,6 +49,17 @@ impl Scenario {
         self.steps.iter().for_each(|line| holding.step(line, false));
         holding.found
     }
+
+    /// Why it cannot run on a build, by what it `requires`.
+    pub fn unmet(&self, contracts: &Contracts) -> Option<Error> {
+        let declared = [&contracts.commands, &contracts.methods, &contracts.tools].into_iter().flat_map(BTreeMap::keys);
+        let declared = Vec::from_iter(declared.chain(&contracts.layout.settings).map(String::as_str));
+        let name = self.requires.iter().find(|name| !declared.contains(&name.as_str()))?;
+        Some(match near(name, declared) {
+            Some(meant) => Error::Script(format!("the row requires `{name}`; did you mean `{meant}`?")),
+            None => Error::Unsupported(format!("this build declares no `{name}`")),
+        })
+    }
 }
 
 impl Holding<'_> {
@@ -61,7 +72,7 @@ impl Holding<'_> {
         match &line.step {
             Step::Do(operation) => {
                 self.line = line.number;
-                self.operation(operation, is_to_be_refused);
+                operation.with_inner().into_iter().for_each(|one| self.operation(one, is_to_be_refused));
             }
             Step::Try(attempt) => self.step(&attempt.step, attempt.refused.is_some()),
             Step::Together(lines) | Step::AnyOrder(lines) | Step::InOrder(lines) => {

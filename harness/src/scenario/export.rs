@@ -46,7 +46,9 @@ pub fn export(history: &History, heading: Heading) -> Result<String> {
         match &entry.fact {
             Fact::Began { step, operation, place } => {
                 let taken = steps.entry(*step).or_default();
-                (taken.operation, taken.together) = (Some(operation), place.together);
+                // The step that holds it replays it.
+                (taken.operation, taken.together) =
+                    (Some(operation).filter(|_| place.within.is_none()), place.together);
             }
             Fact::Accepted { step } => {
                 let taken = steps.entry(*step).or_default();

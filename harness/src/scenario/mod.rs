@@ -6,7 +6,7 @@ pub(crate) mod orders;
 mod step;
 mod validate;
 
-use std::{collections::BTreeSet, io, num::NonZeroUsize, path::Path};
+use std::{collections::BTreeSet, io, num::NonZeroUsize, path::Path, time::Duration};
 
 use contracts::{
     Provider,
@@ -23,7 +23,10 @@ pub use self::{
     export::{Heading, export},
     step::{Line, Step, Try},
 };
-use crate::operation::{Attachment, Needs, Operation, Problem};
+use crate::{
+    operation::{Attachment, Needs, Operation, Problem},
+    stage::Uses,
+};
 
 /// One row: steps to take, and what they must show.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -44,8 +47,11 @@ pub struct Scenario {
     /// More of T3's settings. They get it a server of its own.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub settings: Map<String, Value>,
+    /// Settings, commands, methods or tools. The row is unsupported on a checkout that does not declare them all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requires: Vec<String>,
     /// How long each trial may take in all. The default is 20 times `--timeout` or 10 minutes, whichever is more, plus
-    /// its own `quiet` and `within`.
+    /// its own `quiet` and `within`, a second for each step in a `repeat`, and a 200th of each `advance`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deadline: Option<Period>,
     /// How many orders of its `any_order` group to try at most. Past that, a seeded sample is. The default is 120.
@@ -78,7 +84,8 @@ impl Scenario {
     /// One that has these steps and nothing else.
     pub fn of(id: &str, steps: Vec<Line>) -> Self {
         let (format, id, settings) = (yaml::Format, id.to_owned(), Map::new());
-        Self { format, id, title: None, needs: Needs::Nothing, settings, deadline: None, max_orders: None, steps }
+        let (needs, requires) = (Needs::Nothing, Vec::new());
+        Self { format, id, title: None, needs, settings, requires, deadline: None, max_orders: None, steps }
     }
 
     /// Whether each name is given before it is used, and all else holds that its steps alone can tell.
@@ -92,9 +99,38 @@ impl Scenario {
             .flat_map(|operation| if let Operation::Send(send) = operation { &send.attach[..] } else { &[] })
     }
 
-    /// Every operation, those in groups too.
+    /// What its server must be started for.
+    pub fn uses(&self) -> Uses {
+        let controls = self.operations().any(|operation| operation.traits().controls);
+        Uses { controls, upgrade: self.operations().any(Operation::is_an_upgrade) }
+    }
+
+    /// Whether it has a trial for each commit of a step.
+    pub fn searches_commits(&self) -> bool {
+        self.operations().any(|operation| matches!(operation, Operation::Crash(crash) if crash.at.is_none()))
+    }
+
+    pub fn measures(&self) -> bool {
+        self.operations().any(|operation| matches!(operation, Operation::Measure(_)))
+    }
+
+    /// The sum of `each` over the plain steps that it comes to.
+    pub fn count(&self, each: &dyn Fn(&Operation) -> u128) -> u128 {
+        self.steps.iter().flat_map(Line::operations).map(|step| step.count(each)).fold(0, u128::saturating_add)
+    }
+
+    /// How far it moves the clock in all.
+    pub fn advance(&self) -> Duration {
+        let of_step = |step: &Operation| match step {
+            Operation::Advance(advance) => advance.time().unwrap_or_default().as_millis(),
+            _ => 0,
+        };
+        Duration::from_millis(self.count(&of_step).try_into().unwrap_or(u64::MAX))
+    }
+
+    /// Every operation, those in groups and in other operations too.
     pub fn operations(&self) -> impl Iterator<Item = &Operation> {
-        self.steps.iter().flat_map(Line::operations)
+        self.steps.iter().flat_map(Line::operations).flat_map(Operation::with_inner)
     }
 
     /// The providers that its threads may run on, under this `--provider`.

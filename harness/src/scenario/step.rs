@@ -50,6 +50,9 @@ macro_rules! written {
         #[schemars(rename = "ScenarioStep")]
         pub enum Written {
             $($(#[doc = $doc])* #[serde(rename = $step)] $variant($arguments),)*
+            /// The steps so far ran on the older build, and the target now takes over its home. It is short for
+            /// `restart: {upgrade: true}`.
+            Upgrade,
             /// Take a step, and go on whatever comes of it. A failure still fails the row, unless it is `refused` as wanted
             /// or tolerated.
             Try(Box<Try>),
@@ -65,6 +68,7 @@ macro_rules! written {
             fn from(spanned: Spanned<Written>) -> Self {
                 let step = match spanned.value {
                     $(Written::$variant(arguments) => Step::Do(Operation::$variant(arguments)),)*
+                    Written::Upgrade => Step::Do(Operation::Restart(Restart { upgrade: true, ..Restart::default() })),
                     Written::Try(attempt) => Step::Try(attempt),
                     Written::Together(lines) => Step::Together(lines),
                     Written::AnyOrder(lines) => Step::AnyOrder(lines),
@@ -108,10 +112,10 @@ impl Line {
         }
     }
 
-    /// The same to change, each after its line's number.
+    /// The plain ones to change, each after its line's number.
     pub fn operations_mut(&mut self) -> Vec<(usize, &mut Operation)> {
         match &mut self.step {
-            Step::Do(operation) => vec![(self.number, operation)],
+            Step::Do(operation) => operation.innermost_mut().into_iter().map(|one| (self.number, one)).collect(),
             Step::Try(attempt) => attempt.step.operations_mut(),
             Step::Together(lines) | Step::AnyOrder(lines) | Step::InOrder(lines) => {
                 lines.iter_mut().flat_map(Self::operations_mut).collect()
@@ -126,7 +130,7 @@ impl Line {
             Step::Try(attempt) => (attempt.refused.clone(), attempt.tolerate, attempt.name.clone()),
             _ => (None, false, None),
         };
-        let place = Place { line: Some(self.number), refused, is_tolerated, name, together: None };
+        let place = Place { line: Some(self.number), refused, is_tolerated, name, ..Place::default() };
         self.operations().into_iter().map(|operation| (operation.clone(), place.clone())).collect()
     }
 

@@ -7,7 +7,7 @@ use super::{Line, Scenario, Step, orders::Group};
 use crate::{
     driver::tools,
     expression::is_placeholder,
-    operation::{Kind, Name, NewProject, Operation, Placeholder, Problem, check_refused},
+    operation::{Advance, Kind, Name, NewProject, Operation, Placeholder, Problem, check_refused},
 };
 
 pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
@@ -26,6 +26,21 @@ pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
     yaml::check_steps(scenario.operations().map(|operation| 1 + operation.traits().steps.len()).sum())?;
 
     Names::default().check_all(&scenario.steps, Nesting::Top).map_err(|(line, problem)| locate(text, line, problem))?;
+    let count = |is_it: fn(&Operation) -> bool| scenario.operations().filter(|step| is_it(step)).count();
+    let searches = count(|step| matches!(step, Operation::Crash(crash) if crash.at.is_none()));
+    let misfits = [
+        (scenario.advance() > Advance::MOST, "advance", Advance::TOO_FAR),
+        (count(Operation::is_an_upgrade) > 1, "upgrade", "a row has one `upgrade`"),
+        (searches > 1, "crash", "only one `crash` of a row can try every commit; give the others `at`"),
+        (
+            searches > 0 && (Group::of(scenario).is_some() || scenario.uses().upgrade),
+            "crash",
+            "beside `any_order` or `upgrade`, a `crash` needs `at`",
+        ),
+    ];
+    if let Some((_, word, message)) = misfits.into_iter().find(|(is_wrong, ..)| *is_wrong) {
+        return Err(locate(text, line_of("steps"), Problem::new(word, message)));
+    }
     let size = Group::of(scenario).map_or(Ok(()), |group| group.check_size());
     size.map_err(|message| Mistake::new(line_of("max_orders"), message))
 }
@@ -67,6 +82,9 @@ impl Names {
         for line in lines {
             let refuse = |message: &str| Err((line.number, Problem::new("", message)));
             match (&line.step, nesting) {
+                (Step::Do(operation), Nesting::Together) if operation.traits().controls => {
+                    refuse("a step that controls the server cannot be in flight with others")?
+                }
                 (Step::Do(operation), _) => self.check(operation, true).map_err(|problem| (line.number, problem))?,
                 (Step::Try(attempt), _) => match (&attempt.step.step, attempt.refused.as_deref()) {
                     (_, Some(_)) if attempt.tolerate => refuse("`try` takes `refused` or `tolerate`, not both")?,
@@ -106,6 +124,11 @@ impl Names {
             Operation::Delegate(delegate) if tools::waits_for_child(&delegate.options) => {
                 let advice = "no later step could finish a child that this one waits for; `play` a `call` instead";
                 return Err(Problem::new("", advice));
+            }
+            // Whether it gave its names depends on where the server died.
+            Operation::Crash(crash) => self.clone().check(&crash.during, gives)?,
+            Operation::Repeat(_) | Operation::Measure(_) => {
+                operation.inner().iter().try_for_each(|inner| self.check(inner, gives))?
             }
             Operation::Start(start) => {
                 start.project.iter().try_for_each(|name| known("project", name, &self.projects))?

@@ -9,7 +9,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use walkdir::{DirEntry, WalkDir};
 
-use super::{fingerprint::Fingerprint, home::cache_folder, target::Target};
+use super::{cache::cache_folder, fingerprint::Fingerprint, target::Target};
 use crate::{
     Error, Result,
     build::{self, Build, Contracts, Spellings},

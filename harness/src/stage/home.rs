@@ -10,6 +10,7 @@ use std::{
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, OpenOptionsExt, symlink},
     path::{Path, PathBuf},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use contracts::{
@@ -17,11 +18,14 @@ use contracts::{
     hub::HUB_VAR,
     rules::{RULES_VAR, ambient_path},
     t3::TOOLS_VAR,
+    time::CLOCK_VAR,
 };
+use serde_json::{Map, Value};
 
-use super::StageConfig;
+use super::{StageConfig, cache::cache_folder, target::Target};
 use crate::{
     Error, Result,
+    build::{Build, Contracts},
     driver::{ProductNames, settings},
     error::Context,
     process::Keeper,
@@ -46,13 +50,8 @@ exec /bin/sh "$@"
 /// The most bytes in the path of a Unix socket, on the system that allows the fewest.
 const SOCKET_PATH_BYTES: usize = 103;
 
+const SETTINGS: &str = "settings.json";
 const GIT_CONFIG: &str = "[user]\nname = understudy\nemail = understudy@example.invalid\n[maintenance]\nauto = false\n";
-
-/// The folder for what makes the next run quicker. It can be deleted at any time.
-pub fn cache_folder() -> Option<PathBuf> {
-    let chosen = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|folder| folder.is_absolute());
-    Some(chosen.or_else(|| Some(std::env::home_dir()?.join(".cache")))?.join("understudy"))
-}
 
 pub struct Home {
     pub root: PathBuf,
@@ -60,12 +59,30 @@ pub struct Home {
     pub scratch: PathBuf,
     /// The folder in `$TMPDIR`. It is also the one above, unless its path is too long for that.
     temporary: PathBuf,
+    /// The file of the server's clock, if that can be moved.
+    pub clock: Option<PathBuf>,
+    /// The build that has it until an upgrade, and the one that is under test.
+    older: Option<Tenant>,
+    newest: Tenant,
+    is_upgraded: AtomicBool,
+}
+
+/// A build that runs in a home.
+pub struct Tenant {
+    pub target: Target,
     pub names: ProductNames,
+}
+
+impl Tenant {
+    pub fn of(target: &Target) -> Result<(Self, Option<Contracts>)> {
+        let (names, contracts) = target.described()?.map(|Build { names, contracts }| (names, contracts)).unzip();
+        Ok((Self { target: target.clone(), names: names.unwrap_or_default() }, contracts))
+    }
 }
 
 impl Home {
     /// Makes the folders, and the keeper that will remove those which are not to be kept.
-    pub fn new(config: &StageConfig, names: ProductNames) -> Result<(Self, Keeper)> {
+    pub fn new(config: &StageConfig, older: Option<Tenant>, newest: Tenant) -> Result<(Self, Keeper)> {
         let make = |parent: &Path| {
             let folder = tempfile::Builder::new().prefix("understudy-").tempdir_in(parent);
             folder.cannot(format_args!("make a temporary folder in {}", parent.display()))
@@ -78,10 +95,29 @@ impl Home {
         let root = std::path::absolute(root).cannot("find the current folder")?;
         fs::create_dir_all(&root).cannot(format_args!("make {}", root.display()))?;
         let scratch = short.as_ref().unwrap_or(&temporary).path().to_owned();
-        let home = Self { root, scratch, temporary: temporary.path().to_owned(), names };
+        let clock = (config.uses.controls && config.target.root().is_some()).then(|| scratch.join("clock"));
+        let is_upgraded = AtomicBool::new(false);
+        let home = Self { root, scratch, temporary: temporary.path().to_owned(), clock, older, newest, is_upgraded };
         let keeper = Keeper::new(&config.binary, &home.leftovers())?;
         short.into_iter().chain([temporary]).for_each(|folder| drop(folder.keep()));
         Ok((home, keeper))
+    }
+
+    /// The older build, for as long as it has the home.
+    pub fn older(&self) -> Option<&Tenant> {
+        self.older.as_ref().filter(|_| !self.is_upgraded.load(Ordering::Relaxed))
+    }
+
+    pub fn tenant(&self) -> &Tenant {
+        self.older().unwrap_or(&self.newest)
+    }
+
+    /// Gives the home to the newer build. It keeps the settings that the older one has stored, under its own isolation.
+    pub fn upgrade(&self, config: &StageConfig) -> Result<()> {
+        let stored = self.state_folders().find_map(|state| fs::read(state.join(SETTINGS)).ok()).unwrap_or_default();
+        self.is_upgraded.store(true, Ordering::Relaxed);
+        let stored = serde_json::from_slice(&stored).cannot("read the older build's settings")?;
+        self.write_settings(config, &stored).cannot(format_args!("write in {}", self.root.display()))
     }
 
     pub fn t3(&self) -> PathBuf {
@@ -105,12 +141,13 @@ impl Home {
     }
 
     pub fn state_folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.names.state_folders.iter().map(|folder| self.t3().join(folder))
+        self.tenant().names.state_folders.iter().map(|folder| self.t3().join(folder))
     }
 
     /// The folders that must not outlive the server, however it ends.
     fn leftovers(&self) -> Vec<PathBuf> {
-        let secrets = self.names.secrets_folders.iter().map(|folder| self.t3().join(folder));
+        let tenants = self.older.iter().chain([&self.newest]);
+        let secrets = tenants.flat_map(|tenant| &tenant.names.secrets_folders).map(|folder| self.t3().join(folder));
         secrets.chain([self.scratch.clone(), self.temporary.clone()]).collect()
     }
 
@@ -125,7 +162,7 @@ impl Home {
             ("LANG", "C.UTF-8".into()),
             ("NO_COLOR", "1".into()),
         ];
-        let own = self.names.switches.iter().map(|(name, value)| (name.as_str(), value.to_string()));
+        let own = self.tenant().names.switches.iter().map(|(name, value)| (name.as_str(), value.to_string()));
         // Node keys it by each file's contents.
         let compiled = cache_folder().map(|cache| ("NODE_COMPILE_CACHE", path(cache.join("node"))));
         variables.into_iter().chain(own).chain(compiled).map(|(name, value)| (name.to_owned(), value)).collect()
@@ -140,7 +177,7 @@ impl Home {
 
     fn lay_out(&self, config: &StageConfig) -> io::Result<()> {
         let (binary, node) = (&config.binary, config.target.node());
-        for folder in self.state_folders().chain([self.root.join("user"), self.project(), self.bin()]) {
+        for folder in [self.root.join("user"), self.project(), self.bin()] {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
         // Even a build that ignores the settings finds the fakes first.
@@ -156,23 +193,31 @@ impl Home {
         shell.write_all(LOGIN_SHELL.as_bytes())?;
 
         fs::write(self.root.join("user/.gitconfig"), GIT_CONFIG)?;
+        self.write_settings(config, &config.settings)
+    }
 
+    fn write_settings(&self, config: &StageConfig, extra: &Map<String, Value>) -> io::Result<()> {
+        let names = &self.tenant().names;
         let socket = self.socket();
         let rules = ambient_path().map(std::path::absolute).transpose()?;
         let mut environment = vec![(HUB_VAR, socket.as_path())];
         environment.extend(rules.as_deref().map(|rules| (RULES_VAR, rules)));
-        let renamed = serde_json::to_string(&self.names.tools)?;
-        environment.extend((!self.names.tools.is_empty()).then(|| (TOOLS_VAR, Path::new(&renamed))));
+        environment.extend(self.clock.as_deref().map(|clock| (CLOCK_VAR, clock)));
+        let renamed = serde_json::to_string(&names.tools)?;
+        environment.extend((!names.tools.is_empty()).then(|| (TOOLS_VAR, Path::new(&renamed))));
         let fakes = config.providers.iter().flat_map(|&provider| {
             let lanes = (1..=config.lanes).filter(move |_| provider.shares_its_process()).map(Some);
             let instance = settings::instance(provider, &self.bin(), &environment);
-            let is_grok = provider == Provider::Acp && self.names.has_acp_as_grok;
+            let is_grok = provider == Provider::Acp && names.has_acp_as_grok;
             let instance = if is_grok { settings::as_grok(instance) } else { instance };
             let id = move |lane| settings::instance_id(provider) + &settings::lane_suffix(lane);
             [None].into_iter().chain(lanes).map(move |lane| (id(lane), instance.clone()))
         });
-        let text = format!("{:#}\n", settings::isolated(&self.names.providers, fakes, &config.settings));
-        self.state_folders().try_for_each(|state| fs::write(state.join("settings.json"), &text))
+        let text = format!("{:#}\n", settings::isolated(&names.providers, fakes, extra));
+        self.state_folders().try_for_each(|state| {
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(&state)?;
+            fs::write(state.join(SETTINGS), &text)
+        })
     }
 }
 

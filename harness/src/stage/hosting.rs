@@ -1,6 +1,6 @@
 //! Which of the fakes the target can host, by its own account.
 
-use contracts::Provider;
+use contracts::{Provider, lock};
 
 use super::Stage;
 use crate::{Error, Result, driver::Readiness, polling::Polling};
@@ -11,7 +11,7 @@ impl Stage {
     /// Every build hosts Claude and Codex, so there "not ready" is [`Error::Target`]. Only some speak OpenCode 2 or
     /// start a local ACP agent, so there it is [`Error::Unsupported`].
     pub async fn model(&self, provider: Provider) -> Result<String> {
-        let cell = self.models.get(&provider);
+        let cell = lock(&self.models).get(&provider).cloned();
         let cell = cell.ok_or_else(|| Error::Invalid(format!("{provider} is not registered on this server")))?;
         cell.get_or_init(|| self.probe(provider)).await.clone()
     }

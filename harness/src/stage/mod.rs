@@ -1,6 +1,7 @@
 //! One running target with everything around it: its home, its hub, and a signed-in client.
 
 mod attached;
+mod cache;
 mod described;
 mod fingerprint;
 mod home;
@@ -14,6 +15,7 @@ mod server;
 mod shortage;
 mod target;
 mod tree;
+mod upgrade;
 
 use std::{
     collections::BTreeMap,
@@ -23,23 +25,27 @@ use std::{
     time::Duration,
 };
 
-use contracts::{Provider, lock};
+use contracts::{Provider, lock, time::Clock};
 use serde_json::{Map, Value};
 use tokio::sync::OnceCell;
 
 pub use self::{
     attached::Attached,
+    cache::cache_folder,
     fingerprint::{Fingerprint, RESULTS_PARENT},
-    home::cache_folder,
     project::{ProjectLayout, Repository},
     redact::Redactor,
     server::Entrance,
     target::{REFERENCE_COMMAND, Target},
 };
-use self::{home::Home, probing::Probing, server::Server};
+use self::{
+    home::{Home, Tenant},
+    probing::Probing,
+    server::Server,
+};
 use crate::{
     Error, Result,
-    build::{Build, Contracts},
+    build::Contracts,
     driver::Streams,
     error::Context,
     hub::Hub,
@@ -66,11 +72,30 @@ pub struct StageConfig {
     pub settings: Map<String, Value>,
     /// The deadline of each wait. The server gets twice as long to start.
     pub timeout: Duration,
+    pub uses: Uses,
+}
+
+/// What a stage must be started for. A server that is never to be controlled runs with Node's own clock and timers.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Uses {
+    /// Its clock is moved, its work counted, or it dies at a commit.
+    pub controls: bool,
+    /// It starts as the target's older build.
+    pub upgrade: bool,
+}
+
+impl Uses {
+    /// For a client whose steps are not known beforehand.
+    pub fn of_a_session(target: &Target) -> Self {
+        Self { controls: true, upgrade: target.from.is_some() }
+    }
 }
 
 pub struct Stage {
     pub hub: Hub,
     pub config: StageConfig,
+    /// The server's.
+    pub clock: Clock,
     /// Only a checkout has them.
     pub contracts: Option<Contracts>,
     pub(crate) streams: Arc<Streams>,
@@ -86,18 +111,20 @@ pub struct Stage {
     added: Mutex<Vec<String>>,
     server: Mutex<Option<Arc<Server>>>,
     /// The model of each provider that is ready, or why it is not.
-    models: BTreeMap<Provider, OnceCell<Result<String>>>,
+    models: Mutex<BTreeMap<Provider, Arc<OnceCell<Result<String>>>>>,
 }
 
 impl Stage {
     /// Prepares the home's surroundings and starts no server, so that a caller can always [`Stage::shut_down`].
     pub fn new(config: StageConfig) -> Result<Arc<Self>> {
-        let (names, contracts) =
-            config.target.described()?.map(|Build { names, contracts }| (names, contracts)).unzip();
-        let (home, keeper) = Home::new(&config, names.unwrap_or_default())?;
+        let (newest, contracts) = Tenant::of(&config.target)?;
+        let older = config.target.from.as_deref().filter(|_| config.uses.upgrade).map(Tenant::of).transpose()?;
+        let (home, keeper) = Home::new(&config, older.map(|(older, _)| older), newest)?;
         let socket = config.target.attached.as_ref().map_or(home.socket(), |attached| attached.hub.clone());
         let hub = Hub::start(&socket, Some(&home.root.join(JOURNAL)))?;
         hub.keep_unclaimed();
+        let clock = home.clock.as_deref().map(Clock::create).transpose().cannot("make the clock")?.unwrap_or_default();
+        hub.use_clock(clock.clone());
         if config.target.attached.is_none() {
             hub.keep_environments();
         }
@@ -109,6 +136,7 @@ impl Stage {
         let (address, reserved) = port.cannot("reserve a loopback port")?;
         Ok(Arc::new(Self {
             hub,
+            clock,
             contracts,
             streams: Arc::default(),
             projects: AtomicUsize::new(0),
@@ -119,7 +147,7 @@ impl Stage {
             _reserved: process::shares_ports().then_some(reserved),
             added: Mutex::default(),
             server: Mutex::default(),
-            models: config.providers.iter().map(|&provider| (provider, OnceCell::new())).collect(),
+            models: Mutex::new(config.providers.iter().map(|&provider| (provider, Arc::default())).collect()),
             config,
         }))
     }

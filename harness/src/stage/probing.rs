@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use contracts::lock;
+use serde::de::DeserializeOwned;
 
 use super::Stage;
 use crate::{
-    Result,
+    Error, Result,
     error::Context,
-    probe::{Probe, Reading, Seen},
+    probe::{Commit, Probe, Reading, Request, Seen},
 };
 
 #[derive(Default)]
@@ -23,10 +24,32 @@ impl Stage {
         self.home.scratch.join("probe")
     }
 
-    /// The variable that loads the probe, if the target has lines to watch.
+    /// The variable that loads the probe, if the target has lines to watch or is to be controlled.
     pub(super) fn install_probe(&self) -> Result<Option<(String, String)>> {
-        let watch = Some(&self.config.target.watch).filter(|watch| !watch.files.is_empty());
-        watch.map(|watch| Probe::install(&self.probe_folder(), watch)).transpose().cannot("write the probe")
+        let (watch, clock) = (&self.home.tenant().target.watch, self.home.clock.as_deref());
+        let install = || Probe::install(&self.probe_folder(), watch, clock);
+        (clock.is_some() || !watch.files.is_empty()).then(install).transpose().cannot("write the probe")
+    }
+
+    /// Has the probe do something for the step with this name.
+    pub(crate) async fn control<T: DeserializeOwned>(&self, step: &str, request: Request) -> Result<T> {
+        let mut probe = self.probing.probe.lock().await;
+        let lacking =
+            || Error::Unsupported(format!("`{step}` needs the probe, which only a checkout's server can load"));
+        let probe = probe.as_mut().filter(|_| self.home.clock.is_some()).ok_or_else(lacking)?;
+        let answer = async {
+            probe.ask(request).await.ok_or_else(|| Error::Target(format!("the target went away during `{step}`")))
+        };
+        self.call("the probe", answer).await
+    }
+
+    /// Those that the probe has counted, since the server's start. The server need not be alive.
+    pub(crate) fn commits(&self) -> Vec<Commit> {
+        Commit::all_in(&self.probe_folder())
+    }
+
+    pub(crate) fn has_crashed(&self) -> bool {
+        self.commits().iter().any(|commit| commit.is_fatal)
     }
 
     /// Call it once the server is up. What only a later start runs, such as recovery, is a step's doing.
@@ -44,7 +67,8 @@ impl Stage {
 
     async fn read_probe(&self) -> Option<Reading> {
         let mut probe = self.probing.probe.lock().await;
-        tokio::time::timeout(self.config.timeout, probe.as_mut()?.read()).await.ok()
+        let probe = probe.as_mut().filter(|_| !self.home.tenant().target.watch.files.is_empty())?;
+        tokio::time::timeout(self.config.timeout, probe.read()).await.ok()
     }
 
     /// Keeps what has run, before the server is ended and after.

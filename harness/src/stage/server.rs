@@ -58,7 +58,7 @@ pub struct Entrance {
 
 impl Stage {
     fn launch(&self, args: &[impl AsRef<str>], input: String, log: PathBuf) -> Launch {
-        let (program, mut all) = self.config.target.command(&self.config.binary);
+        let (program, mut all) = self.home.tenant().target.command(&self.config.binary);
         all.extend(args.iter().map(|arg| arg.as_ref().to_owned()));
         Launch { program, args: all, env: self.home.environment(), cwd: self.home.project(), input, log }
     }
@@ -66,7 +66,7 @@ impl Stage {
     pub(super) async fn start_server(&self) -> Result<()> {
         let token = driver::new_id();
         self.hub.keep_secret(&token);
-        let input = command_line::bootstrap(&self.home.names, self.address.port(), self.home.t3(), &token)?;
+        let input = command_line::bootstrap(&self.home.tenant().names, self.address.port(), self.home.t3(), &token)?;
         let log = File::options().create(true).append(true).read(true).open(self.home.log());
         let log = log.and_then(|mut log| log.seek(SeekFrom::End(0)).map(|_| log)).cannot("open the server's log")?;
         let mut launch = self.launch(&command_line::START, input, self.home.log());
@@ -74,7 +74,7 @@ impl Stage {
         let process = self.keeper.start(launch).await?;
 
         let patience = self.config.timeout.saturating_mul(2);
-        let target = &self.config.target;
+        let target = &self.home.tenant().target;
         let who = if target.is_a_revision() { format!("the base {target}") } else { "the target".to_owned() };
         tokio::select! {
             ended = process.ended() => return Err(self.with_log(&format!("{who} {} before it was up", ended.how))),
@@ -115,9 +115,10 @@ impl Stage {
     }
 
     async fn sign_in(&self, address: SocketAddr, credential: Credential<'_>, process: Option<Child>) -> Result<()> {
-        let connecting = Client::connect(address, &self.home.names, credential, |secret| self.hub.keep_secret(secret));
+        let connecting =
+            Client::connect(address, &self.home.tenant().names, credential, |secret| self.hub.keep_secret(secret));
         let client = self.call("the sign-in", connecting).await?;
-        let state_folders = self.home.names.state_folders.iter().map(|folder| self.t3_home().join(folder));
+        let state_folders = self.home.tenant().names.state_folders.iter().map(|folder| self.t3_home().join(folder));
         let database = Database::open(state_folders, &client.version)?;
         client.watch_shell(self.streams.clone());
         let server = Arc::new(Server { client, database, process });
@@ -129,6 +130,11 @@ impl Stage {
 
     /// Stops the server alone, and starts it on the same port and home. Returns whether SIGTERM had to be escalated.
     pub(crate) async fn restart(&self, signal: Signal) -> Result<bool> {
+        let escalated = self.stop_server(signal).await?;
+        self.start_server().await.map(|()| escalated)
+    }
+
+    pub(super) async fn stop_server(&self, signal: Signal) -> Result<bool> {
         let server =
             lock(&self.server).take().ok_or_else(|| Error::Invalid("the server is already restarting".into()))?;
         server.client.closed().cancel();
@@ -142,7 +148,6 @@ impl Stage {
             process.ended().await;
         }
         self.note_lines().await;
-        self.start_server().await?;
         Ok(escalated)
     }
 

@@ -35,6 +35,8 @@ pub struct Target {
     pub attached: Option<Attached>,
     /// The points in its source that the probe is to watch.
     pub watch: Arc<Watch>,
+    /// The build on which a row with `upgrade` begins.
+    pub from: Option<Arc<Target>>,
     /// If we have made it from a revision.
     tree: Option<Arc<Tree>>,
 }
@@ -57,7 +59,17 @@ impl Target {
             None if Path::new(spec).is_dir() => checkout(spec, Path::new(spec))?,
             None => Kind::Executable(executable(spec)?),
         };
-        Ok(Self { spec: spec.to_owned(), kind, attached: None, watch: Arc::default(), tree: None })
+        Ok(Self::new(spec.to_owned(), kind))
+    }
+
+    fn new(spec: String, kind: Kind) -> Self {
+        Self { spec, kind, attached: None, watch: Arc::default(), from: None, tree: None }
+    }
+
+    /// Has both begin a row with `upgrade` on the first, whose own upgrade is then a plain restart.
+    pub fn pair(before: Self, after: Self) -> [Self; 2] {
+        let from = Some(Arc::new(before.clone()));
+        [before, after].map(|target| Self { from: from.clone(), ..target })
     }
 
     /// The older build that `spec` names, which may be `git:REV` of this checkout.
@@ -71,6 +83,11 @@ impl Target {
         }
     }
 
+    /// With the build that `spec` names, if any, for rows with `upgrade` to begin on.
+    pub fn upgraded_from(self, spec: Option<&str>) -> Result<Self> {
+        Ok(Self { from: spec.map(|spec| self.older(spec, None).map(Arc::new)).transpose()?, ..self })
+    }
+
     /// This checkout at another revision, or else at its merge base with the main branch. `prepare` is the user's command
     /// that installs a checkout.
     pub fn at_revision(&self, word: Option<&str>, prepare: Option<&str>) -> Result<Self> {
@@ -78,13 +95,8 @@ impl Target {
             self.root().ok_or_else(|| Error::Invalid(format!("{self} is no checkout, so it has no revisions")))?;
         let tree = Tree::of(&root, Revision::find(&root, word)?, prepare)?;
         let spec = format!("{REVISION}{:.12}", tree.commit);
-        Ok(Self {
-            kind: checkout(&spec, &tree.root)?,
-            spec,
-            attached: None,
-            watch: Arc::default(),
-            tree: Some(tree.into()),
-        })
+        let kind = checkout(&spec, &tree.root)?;
+        Ok(Self { tree: Some(tree.into()), ..Self::new(spec, kind) })
     }
 
     /// How two checkouts differ. From now on the servers of both say which of those lines they run.

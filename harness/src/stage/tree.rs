@@ -16,8 +16,8 @@ use std::{
 use walkdir::WalkDir;
 
 use super::{
+    cache::cache_folder,
     fingerprint::{DEPENDENCIES, Fingerprint},
-    home::cache_folder,
     revision::Revision,
 };
 use crate::{

@@ -56,7 +56,8 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
     let config = &call.service.config;
     let invariants = search.invariants.as_deref().map(Invariants::parse).transpose();
     let before = search.before.as_deref().map(|before| config.target.older(before, None)).transpose()?;
-    let mut targets = Vec::from_iter(before.into_iter().chain([config.target.clone()]));
+    let after = config.target.clone();
+    let mut targets = before.map_or(vec![after.clone()], |before| Target::pair(before, after).into());
     let plan = Plan {
         change: Target::watch_change(&mut targets, false)?.map(Into::into),
         aim: None,

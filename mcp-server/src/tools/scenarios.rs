@@ -187,7 +187,7 @@ async fn run_one(
 ) -> Result<Row> {
     let shared = service.director().await?.stage().clone();
     let on = |stage: Arc<Stage>| async move { run_on(&stage, scenario, provider, &Search::default(), on_step).await };
-    if scenario.runs_alone(provider.unwrap_or_default(), service.config.rules.as_ref()) {
+    if scenario.runs_alone(provider.unwrap_or_default(), service.config.rules.as_ref()) || shared.is_on_older_build() {
         service.with_own_stage(scenario, provider.unwrap_or_default(), on).await
     } else {
         on(shared).await
