@@ -13,6 +13,8 @@ const [version, description, license] = ["version", "description", "license"].ma
   (key) => manifest.match(new RegExp(`^${key} = "(.*)"`, "m"))?.[1],
 );
 
+const playwright = JSON.parse(readFileSync(join(root, "fixtures/programs/package.json"), "utf8")).dependencies["playwright-core"];
+
 /**
  * @param {string} out
  * @param {object} fields Those of its package.json.
@@ -48,6 +50,8 @@ pack(
   {
     name: NAME,
     bin: { understudy: "understudy.cjs" },
+    // It drives the browser that the user has, and downloads none.
+    dependencies: { "playwright-core": playwright },
     engines: { node: ">=18" },
     optionalDependencies: Object.fromEntries(PLATFORMS.map((platform) => [`${NAME}-${platform}`, version])),
   },

@@ -3,6 +3,7 @@
 "use strict";
 
 const { spawn } = require("node:child_process");
+const { dirname } = require("node:path");
 
 /** @returns {string} */
 function binary() {
@@ -17,11 +18,20 @@ function binary() {
   }
 }
 
+/** Under pnpm, only this package can find it. */
+function library() {
+  try {
+    return dirname(require.resolve("playwright-core/package.json"));
+  } catch {
+    return undefined;
+  }
+}
+
 // Called through a link named for a provider, the binary is that provider.
 const child = spawn(binary(), process.argv.slice(2), {
   argv0: process.argv[1],
   stdio: "inherit",
-  env: { ...process.env, UNDERSTUDY_LAUNCHER: String(process.pid) },
+  env: { UNDERSTUDY_PLAYWRIGHT: library(), ...process.env, UNDERSTUDY_LAUNCHER: String(process.pid) },
 });
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
 child.on("error", (error) => {

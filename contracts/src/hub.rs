@@ -87,6 +87,9 @@ pub enum StepResult {
 
 const MARKER_OPEN: &str = "[understudy-thread ";
 
+/// A regular expression for a marker in JSON, with the break after it.
+pub const MARKER_IN_JSON: &str = r"\[understudy-thread [0-9a-f]{16}\](\\n| )?";
+
 /// The words in a first prompt by which the hub ties a provider's session to a thread.
 pub fn marker(key: &str) -> String {
     format!("{MARKER_OPEN}{key}]")

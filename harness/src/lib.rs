@@ -15,6 +15,7 @@
 //! operation   stage   register
 //! build   change
 //! driver   hub   expression   probe
+//! browser
 //! process   polling
 //! error
 //! verdict
@@ -30,6 +31,7 @@
 //! assert!(mistake.message.contains("did you mean `Target`?"));
 //! ```
 
+pub mod browser;
 pub mod build;
 pub mod change;
 pub mod check;

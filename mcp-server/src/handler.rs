@@ -6,8 +6,8 @@ use contracts::t3::Refusal;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
-        ServerCapabilities, ServerConfig,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
@@ -74,6 +74,14 @@ impl Handler {
     }
 }
 
+/// A picture goes as an image, and not as text.
+fn with_image(mut outcome: Result<Value, Refusal>) -> CallToolResult {
+    let png = outcome.as_mut().ok().and_then(|result| result.as_object_mut()?.shift_remove("png"));
+    let mut reply = thread_tools::reply(outcome);
+    reply.content.extend(png.as_ref().and_then(Value::as_str).map(|png| ContentBlock::image(png, "image/png")));
+    reply
+}
+
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
@@ -109,7 +117,7 @@ impl ServerHandler for Handler {
             () = context.ct.cancelled() => ended("the call was cancelled"),
             () = withdrawn.cancelled() => ended("the call was cancelled"),
             () = self.service.closing.cancelled() => ended("the server is shutting down"),
-            outcome = self.outcome(request, &context) => Ok(thread_tools::reply(outcome?).into()),
+            outcome = self.outcome(request, &context) => Ok(with_image(outcome?).into()),
         }
     }
 }

@@ -134,6 +134,7 @@ impl Service {
         self.chores.close();
         let kept = self.keep_history();
         let ((), shut_down) = tokio::join!(self.chores.wait(), self.director.stage().shut_down());
+        self.config.target.interface.close().await;
         self.started.get().cloned().unwrap_or(Ok(())).and(shut_down).and(kept)
     }
 

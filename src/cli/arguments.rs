@@ -21,7 +21,7 @@ pub const PREPARE_HELP: &str =
 /// The old build, which may be a revision of the new one, and the new.
 pub fn both(before: &str, after: &str, prepare: Option<&str>) -> Result<Vec<Target>, Problem> {
     let after = Target::find(after)?;
-    Ok(Target::pair(after.older(before, prepare)?, after).into())
+    Ok(Target::pair(after.older(before, prepare)?, after, prepare).into())
 }
 
 /// With a revision among the `targets`, the user is in their checkout, and no default folder is to be made there.

@@ -63,6 +63,8 @@ pub async fn once<J: Job>(job: &J, cancel: &CancellationToken) -> Result<Exit, P
     let plan = job.plan()?;
     let targets = job.targets()?;
     let (out, sides) = (claim_out(job.common().out.as_deref(), &targets)?, Side::all::<J>(targets));
-    let file = job.run(&Round { plan: &plan, sides: &sides, out: &out }, cancel).await?;
+    let file = job.run(&Round { plan: &plan, sides: &sides, out: &out }, cancel).await;
+    futures::future::join_all(sides.iter().map(|side| side.target.interface.close())).await;
+    let file = file?;
     publish(&file, out.path(), job.common().json)
 }

@@ -25,7 +25,7 @@ use super::{
     catalogue,
     explore::{Searching, write_findings},
     print,
-    publish::{point_at, write_all},
+    publish::{point_at, write_all, write_pictures},
     terminal::{BOLD, harmless},
 };
 
@@ -40,7 +40,7 @@ pub struct ProveArgs {
     /// The old build [default: the merge base with the main branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
-    /// Your command that installs a checkout. It sets the base up once, which otherwise shares your packages
+    /// Your command that installs a checkout and builds its web app. It runs once for each side that needs it, in the cache
     #[arg(long, value_name = "CMD")]
     prepare: Option<String>,
     /// Begin rows and walks for this long; what they showed is then still shrunk
@@ -58,6 +58,9 @@ pub struct ProveArgs {
     /// The deadline of each wait; a server has twice as long to start
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = period)]
     timeout: Duration,
+    /// Do not look at the interface, though the web app has changed
+    #[arg(long)]
+    no_tour: bool,
     /// Print result.json in place of the report
     #[arg(long)]
     json: bool,
@@ -86,6 +89,7 @@ pub async fn prove(args: ProveArgs, cancel: &CancellationToken) -> Result<Exit, 
         shipped,
         time: args.time,
         seed: args.seed,
+        tours: !args.no_tour,
         invariants,
         timeout: args.timeout,
         binary,
@@ -122,6 +126,7 @@ fn publish(proof: &Proof, out: &Path, prints_json: bool) -> Result<Exit, Problem
         print(if prints_json { json.clone() } else { text(proof, &format!("{}/", out.display())) });
         write_whole(&out.join(report::RESULT), json)?;
         write_findings(&proof.search, &out.join(FINDINGS))?;
+        write_pictures(&proved::pairs(proof), out)?;
         write_all(proved::render(proof)?, out)?;
         if !prints_json {
             point_at(out);

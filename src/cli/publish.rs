@@ -2,7 +2,12 @@
 
 use std::path::Path;
 
-use harness::{Error, report, results::ResultFile, run::write_whole};
+use harness::{
+    Error,
+    report::{self, Pair, pictures},
+    results::ResultFile,
+    run::write_whole,
+};
 
 use super::{Exit, Problem, print, terminal};
 
@@ -14,6 +19,7 @@ pub fn publish(file: &ResultFile, out: &Path, prints_json: bool) -> Result<Exit,
         let json = serde_json::to_string_pretty(file).map_err(std::io::Error::from)? + "\n";
         print(if prints_json { json.clone() } else { terminal::table(file) });
         write_whole(&out.join(report::RESULT), &json)?;
+        write_pictures(&Pair::all(file), out)?;
         write_all(report::render(file)?, out)?;
         if !prints_json {
             point_at(out);
@@ -27,6 +33,11 @@ pub fn publish(file: &ResultFile, out: &Path, prints_json: bool) -> Result<Exit,
 
 pub fn write_all(reports: [(&str, String); 3], folder: &Path) -> Result<(), Error> {
     reports.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text))
+}
+
+pub fn write_pictures(pairs: &[Pair], folder: &Path) -> Result<(), Error> {
+    let mut all = pictures::of(pairs).into_iter().flat_map(|shown| shown.sides).flatten();
+    all.try_for_each(|image| write_whole(&folder.join(image.path), image.bytes))
 }
 
 pub fn point_at(folder: &Path) {

@@ -77,6 +77,7 @@ pub async fn watch<J: Job>(job: &J, cancel: &CancellationToken) -> Result<Exit, 
             let state = source(side);
             if side.watched != state {
                 side.watched = state;
+                side.target.renew_interface();
                 let _ = side.warm.close().await.map_err(|error| Problem::from(error).report());
             }
         }

@@ -1,4 +1,4 @@
-// Our own CPU and memory for a row, with ten times the `expect` steps and with ten times the queue.
+// Our own CPU and memory for a row, with ten times the `expect` steps, the turns and the queue.
 import { readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { binary } from "../support/binary.mjs";
@@ -16,6 +16,13 @@ const ROWS = {
   "`expect` steps": {
     few: 500,
     steps: (count) => times(count, () => ({ expect: { run: "T", status: "running", clock: "reset", children: 0 } })),
+  },
+  "turns in `repeat`": {
+    few: 50,
+    steps: (count) => [
+      { repeat: { times: count, steps: [{ finish: "T" }, { send: { to: "T" } }] } },
+      { expect: { thread: "T", value: "size(runs)", is: count + 1 } },
+    ],
   },
   "queued messages, each checked": {
     few: 200,

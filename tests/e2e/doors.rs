@@ -54,14 +54,28 @@ const EVERY_OPERATION: &str = "
 - finish: T
 - play: {thread: S, steps: [ask: ls]}
 - answer: {thread: S, allow: true}
+- repeat: {times: 2, steps: [observe: T]}
+- play: {thread: S, steps: [call: {tool: delegate_task, args: {task: Count.}}]}
+- adopt: {as: N}
 - restart: {}
 - observe: T
 - expect: {thread: T, statuses: [interrupted, interrupted, interrupted, completed, completed]}
 ";
 
 /// The reference lacks these, and says so at each door. `tests/t3` takes them on a real T3.
-const LACKING: [&str; 5] =
-    ["fork: {thread: T}", "merge_back: {thread: T, into: T}", "switch: T", "rollback: T", "force_stop: T"];
+const LACKING: [&str; 9] = [
+    "fork: {thread: T}",
+    "merge_back: {thread: T, into: T}",
+    "switch: T",
+    "rollback: T",
+    "force_stop: T",
+    "advance: 1m",
+    "crash: {during: {finish: T}}",
+    "measure: {steps: [finish: T]}",
+    "open: T",
+];
+/// These need an `open` that the reference lacks. `tests/prove` takes them on a page.
+const ON_A_PAGE: &str = "[click: Send, type: Hello, press: Enter, tab: reload, screenshot: page]";
 
 /// Each step in its full form, as its name and its arguments.
 fn each(steps: &str) -> Vec<(&'static str, Value)> {
@@ -82,8 +96,8 @@ fn the_samples_have_every_operation_and_check_of_the_scenario_schema() {
     let steps = schema["definitions"]["ScenarioStep"]["oneOf"].as_array().unwrap().iter();
     // These only arrange other steps, which a program does for itself.
     let is_operation = |name: &&str| !["try", "together", "any_order", "in_order"].contains(name);
-    let written: BTreeSet<_> = steps.map(|step| step["required"][0].as_str().unwrap()).filter(is_operation).collect();
-    let lacking = LACKING.map(|step| format!("- {step}"));
+    let written: BTreeSet<_> = steps.filter_map(|step| step["required"][0].as_str()).filter(is_operation).collect();
+    let lacking = Vec::from_iter(LACKING.map(|step| format!("- {step}")).into_iter().chain([ON_A_PAGE.into()]));
     let sampled: Vec<_> = samples(&["right"]).iter().chain(&lacking).flat_map(|steps| each(steps)).collect();
     assert_eq!(sampled.iter().map(|(name, _)| *name).collect::<BTreeSet<_>>(), written);
     for check in [RUN_CHECKS, THREAD_CHECKS].concat() {

@@ -22,7 +22,8 @@ export function checkout(t, files = {}) {
   // The server is plain JavaScript, so an older Node will do.
   writeFileSync(join(home.bin, "node"), `#!/bin/sh\n[ "$1" = -p ] && exec echo 'true ${node}'\nexec '${node}' "$@"\n`, { mode: 0o755 });
   symlinkSync(binary(), join(home.bin, "understudy"));
-  const env = { ...home.env, PATH: `${home.bin}:${process.env.PATH}` };
+  const browsing = { UNDERSTUDY_PLAYWRIGHT: join(import.meta.dirname, "../node_modules/playwright-core"), CHROMIUM: process.env.CHROMIUM };
+  const env = { ...home.env, ...browsing, PATH: `${home.bin}:${process.env.PATH}` };
   const git = (...words) => execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@example.invalid", ...words], { cwd: root, env, encoding: "utf8", stdio: "pipe" }).trim();
   /** Null deletes a file. */
   const write = (all) => {
@@ -61,6 +62,12 @@ export function checkout(t, files = {}) {
     run: (args, cwd) => start(args, cwd).ended,
     /** Writes a file outside the checkout, and returns its path. */
     aside: (name, text) => (writeFileSync(join(home.root, name), text), join(home.root, name)),
+    /** Runs these steps on the checkout, and gives the row's result with its exit `code`. */
+    async row(steps, ...more) {
+      writeFileSync(join(home.root, "row.yaml"), `id: row\nsteps:\n${steps}`);
+      const { code, result, stderr } = await start(["run", join(home.root, "row.yaml"), "--t3", ".", "--json", "--out", join(home.root, "out"), ...more]).ended;
+      return { ...(result?.rows?.[0] ?? { reason: stderr }), code };
+    },
     /** Every file and folder, `.git` too, with when it last changed. */
     state: () => readdirSync(root, { recursive: true }).sort().map((path) => `${path} ${statSync(join(root, path), { bigint: true }).ctimeNs}`),
   };

@@ -74,7 +74,7 @@ impl Side {
 impl Unseen {
     pub fn words(self) -> &'static str {
         match self {
-            Self::OtherApp => "Parts of an app that no row runs",
+            Self::OtherApp => "Parts of an app whose lines no row followed",
             Self::NeverLoaded => "Code that the server never loaded",
             Self::Data => "Files that are no code, whose effect shows only as a difference",
             Self::Test => "Tests",

@@ -35,6 +35,8 @@ use crate::{
 /// The app that rows run, and the code that counts as its own even if it was never loaded.
 const SERVER: &str = "apps/server/";
 const SERVER_SOURCE: &str = "apps/server/src/";
+/// The same for the web app, once a page has been opened.
+const WEB_SOURCE: &str = "apps/web/src/";
 
 /// Each pair is before and after.
 pub struct Change {
@@ -47,21 +49,34 @@ pub struct Change {
 
 /// Why a file has no lines to count, as far as its path tells.
 fn unseen(path: &str) -> Option<Unseen> {
+    let elsewhere = (path.starts_with("apps/") && !path.starts_with(SERVER)).then_some(Unseen::OtherApp);
+    elsewhere.or_else(|| by_its_name(path))
+}
+
+pub fn is_test_or_prose(path: &str) -> bool {
+    // A web app shows its pictures.
+    by_its_name(path) == Some(Unseen::Test) || path.ends_with(".md")
+}
+
+/// Whether its lines are watched, in a server or in a page.
+fn is_counted(path: &str) -> bool {
+    if path.starts_with(WEB_SOURCE) { by_its_name(path) } else { unseen(path) }.is_none()
+}
+
+fn by_its_name(path: &str) -> Option<Unseen> {
     static KINDS: LazyLock<[(Regex, Unseen); 2]> = LazyLock::new(|| {
         let test = r"\.(test|spec|testkit)\.|(^|/)(__tests__|tests?|testkit|fixtures)/";
         [(test, Unseen::Test), (r"\.(mdx?|png|jpe?g|gif|svg|webp)$", Unseen::Prose)]
             .map(|(pattern, kind)| (Regex::new(pattern).expect("the pattern is a constant"), kind))
     });
-    let elsewhere = (path.starts_with("apps/") && !path.starts_with(SERVER)).then_some(Unseen::OtherApp);
-    let by_name = || KINDS.iter().find(|(pattern, _)| pattern.is_match(path)).map(|(_, kind)| *kind);
-    elsewhere.or_else(by_name).or((!syntax::is_code(path)).then_some(Unseen::Data))
+    let known = KINDS.iter().find(|(pattern, _)| pattern.is_match(path)).map(|(_, kind)| *kind);
+    known.or((!syntax::is_code(path)).then_some(Unseen::Data))
 }
 
 impl Change {
     /// The `roots` have no link in them.
     pub fn between(roots: &[PathBuf; 2], is_aimed_at: bool) -> Result<Self> {
-        let files =
-            if roots[0] == roots[1] { Ok(Vec::new()) } else { diff::between(roots, |path| unseen(path).is_none()) };
+        let files = if roots[0] == roots[1] { Ok(Vec::new()) } else { diff::between(roots, is_counted) };
         let files = files.cannot("tell how the two checkouts differ")?;
         let (mut marks, mut reader) =
             ([Marks::default(), Marks::default()], is_aimed_at.then(|| Reader::new(&roots[1])));
@@ -73,7 +88,10 @@ impl Change {
                 if let Some((path, source)) = file.paths[side].as_ref().zip(sources[side].as_ref()) {
                     changed[side].iter().for_each(|token| marks[side].add(path, source, token, true));
                 }
-                reader.iter_mut().for_each(|reader| reader.read_edit(file, edit, &sources, &changed));
+                reader
+                    .iter_mut()
+                    .filter(|_| unseen(file.path()).is_none())
+                    .for_each(|reader| reader.read_edit(file, edit, &sources, &changed));
             }
         }
         let sites = reader.map(|reader| reader.finish(&mut marks[1])).unwrap_or_default();
@@ -114,8 +132,9 @@ impl Change {
         let (mut lines, mut never_loaded) = (Lines::default(), BTreeSet::new());
         for ((side, marks), seen) in Side::BOTH.into_iter().zip(&self.marks).zip(seen) {
             for (file, was_loaded) in marks.lines(side, seen) {
-                seen.is_measured.then_some(())?;
-                match was_loaded || file.path.starts_with(SERVER_SOURCE) {
+                let is_the_pages = file.path.starts_with(WEB_SOURCE);
+                (seen.is_measured || is_the_pages).then_some(())?;
+                match was_loaded || file.path.starts_with(SERVER_SOURCE) || is_the_pages && seen.has_pages {
                     true => lines.files.push(file),
                     false => drop(never_loaded.insert(file.path)),
                 }

@@ -24,7 +24,7 @@ use crate::{
     Error, Result,
     driver::records::{Absent, Found, Message, Run},
     history::{History, NamedRun, Part, Snapshot, ThreadState},
-    operation::{About, Expect, Observation, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
+    operation::{About, Expect, Observation, OfPage, PROCESSES, RUN_CHECKS, THREAD_CHECKS},
     verdict::{Check, Judgement},
 };
 
@@ -148,8 +148,8 @@ pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
     let subject = match about {
         About::Run(run) => Subject::of_run(history, run)?,
         About::Thread(thread) => Subject::of_thread(history, thread)?,
-        About::Result(_) => {
-            let checks = Vec::from_iter(by_expression);
+        About::Result(_) | About::Page(_) => {
+            let checks = Vec::from_iter(words_on_page(expect, history).into_iter().chain(by_expression));
             return Ok(Judgement { at: expect.at.clone(), checks, ..Judgement::default() });
         }
     };
@@ -168,6 +168,20 @@ pub fn judge(expect: &Expect, history: &History) -> Result<Judgement> {
         judgement.recorded.insert("anchors".into(), json!(anchors));
     }
     Ok(judgement)
+}
+
+/// The words must stand whole, so that `for 1m` is not found in `for 1ms`, nor `1 queued` in `11 queued`.
+fn words_on_page(expect: &Expect, history: &History) -> Option<Check> {
+    let OfPage::Has(wanted) = expect.page.as_ref()? else { return None };
+    let spaced = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let (text, words) = (spaced(history.page.as_ref()?["text"].as_str().unwrap_or_default()), spaced(wanted));
+    let joins =
+        |one: &str, other: &str| one.ends_with(char::is_alphanumeric) && other.starts_with(char::is_alphanumeric);
+    let holds = text
+        .match_indices(&words)
+        .any(|(at, _)| !joins(&text[..at], &words) && !joins(&words, &text[at + words.len()..]));
+    let note = (!holds).then(|| format!("the page has: {text:.1500}"));
+    Some(Check { note, ..Check::new("page", holds, json!(wanted), json!(if holds { wanted } else { ABSENT })) })
 }
 
 pub fn observe(thread: &str, history: &History) -> Result<Observation> {

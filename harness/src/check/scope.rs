@@ -32,6 +32,9 @@ impl<'a> Scope<'a> {
             About::Thread(name) => (Some(Subject::of_thread(history, name)?), None),
             About::Run(name) => (Some(Subject::of_run(history, name)?), None),
             About::Result(name) => (None, Some(history.value(name)?)),
+            About::Page(_) => {
+                (None, Some(history.page.as_deref().ok_or_else(|| Error::Unexpected("no page was read".into()))?))
+            }
         };
         Ok(Self { history, subject, result, file: file.map(InnerPath::as_str) })
     }

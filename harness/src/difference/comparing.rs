@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use super::{
     found::{Aspect, Difference},
     node::Node,
-    order, pairing,
+    order, pages, pairing,
     recording::{Recording, Subject},
     spot::Trail,
     times::{self, Time, Times},
@@ -38,6 +38,9 @@ pub fn between(recordings: [&Recording; 2]) -> Vec<Difference> {
         }
         for &subject in shown[0].keys().filter(|subject| both_looked && !shown[1].contains_key(*subject)) {
             comparing.thread_more(subject, false);
+        }
+        for aspect in before.sights.iter().zip(&after.sights).flat_map(|sights| pages::between(sights.into())) {
+            comparing.differs(&Trail::to(&Subject::Page), aspect);
         }
         // The last is that of the longest thread.
         for (old, new) in before.costs.iter().zip(&after.costs).rev() {

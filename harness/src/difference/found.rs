@@ -32,6 +32,10 @@ pub enum Aspect {
     During { sides: [During; 2], times: [u64; 2] },
     /// A count that grew or shrank markedly, for these steps on a thread with so many runs.
     Cost { sides: [u64; 2], of: String, runs: usize },
+    /// Lines of a page's tree that stand in each other's place, in the picture with this name.
+    Page { picture: String, sides: [Vec<String>; 2], is_an_order: bool },
+    /// The same tree looks otherwise.
+    Pixels { picture: String, sides: [String; 2] },
     /// How a time stands to another field of its record.
     Precedes { sibling: String, sides: [Ordering; 2] },
 }
@@ -62,6 +66,13 @@ impl Difference {
             Aspect::Value { .. } => "changed".to_owned(),
             Aspect::Size { sides: [before, after], .. } => either(after > before, "longer", "shorter"),
             Aspect::Cost { sides: [before, after], .. } => either(after > before, "grew", "shrank"),
+            Aspect::Page { sides, is_an_order, .. } => match sides.each_ref().map(|lines| lines.first()) {
+                [Some(old), Some(new)] if *is_an_order => format!("now has {new:.60} before {old:.60}"),
+                [Some(old), Some(new)] => format!("has {new:.60} for {old:.60}"),
+                [Some(old), None] => format!("lost {old:.60}"),
+                [None, new] => format!("gained {:.60}", new.map_or("", |line| line)),
+            },
+            Aspect::Pixels { .. } => "looks otherwise".to_owned(),
             Aspect::Order { .. } => "reordered".to_owned(),
             Aspect::Presence { is_added, .. } => either(*is_added, "added", "removed"),
             Aspect::Link { .. } => "linked otherwise".to_owned(),
@@ -82,6 +93,8 @@ impl Difference {
         let sides = |difference: &Self| match &difference.aspect {
             Aspect::Value { sides, .. } | Aspect::Order { sides, .. } => json!(sides),
             Aspect::Size { sides, .. } => json!(sides),
+            Aspect::Page { sides, .. } => json!(sides),
+            Aspect::Pixels { sides, .. } => json!(sides),
             Aspect::During { sides, .. } => json!(format!("{sides:?}")),
             Aspect::Presence { .. } | Aspect::Link { .. } | Aspect::Precedes { .. } | Aspect::Cost { .. } => {
                 Value::Null
@@ -119,7 +132,7 @@ impl Difference {
             Aspect::Link { .. } => 7,
             Aspect::Precedes { .. } => 8,
             Aspect::Order { .. } => 9,
-            Aspect::Cost { .. } => 10,
+            Aspect::Cost { .. } | Aspect::Page { .. } | Aspect::Pixels { .. } => 10,
         };
         (aspect, !matches!(self.spot.subject, Subject::Thread(_)))
     }
@@ -184,6 +197,14 @@ impl Difference {
                 });
                 format!("{path} is {before} before, and {after} after")
             }
+            Aspect::Page { picture, sides, is_an_order } => {
+                let [before, after] = sides.each_ref().map(|lines| {
+                    if lines.is_empty() { "nothing".to_owned() } else { format!("`{:.400}`", lines.join("; ")) }
+                });
+                let first = if *is_an_order { " first" } else { "" };
+                format!("in the picture {picture}, the page has {before}{first} before, and {after}{first} after")
+            }
+            Aspect::Pixels { picture, .. } => format!("the picture {picture} has the same tree, and other pixels"),
             Aspect::Cost { sides: [before, after], of, runs } => {
                 format!(
                     "on a thread with {runs} runs, `{of}` costs {before} {} before, and {after} after",
@@ -198,7 +219,7 @@ impl Difference {
         match subject {
             Subject::Thread(name) | Subject::Files(name) => format!("in {name}, {seen}"),
             Subject::Unnamed(_) => format!("in a thread with no name, {seen}"),
-            Subject::Result(..) | Subject::Outcome(_) | Subject::Breaches | Subject::Cost => seen,
+            Subject::Result(..) | Subject::Outcome(_) | Subject::Breaches | Subject::Cost | Subject::Page => seen,
         }
     }
 }

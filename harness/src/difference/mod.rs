@@ -15,6 +15,7 @@ mod found;
 mod groups;
 mod node;
 mod order;
+mod pages;
 mod pairing;
 mod recording;
 mod spot;

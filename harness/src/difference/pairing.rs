@@ -68,9 +68,15 @@ pub fn is_like(one: &Node, other: &Node) -> bool {
     !any_place(one, other, &mut |one, other| gap(one, other) > 0)
 }
 
-/// Requests with different methods share no fields, and so would seem to be near.
+/// Records of different kinds share few fields, and so would seem to be near.
 fn distance(one: &Node, other: &Node) -> (bool, usize) {
-    (one.get("method") != other.get("method"), sum(one, other, gap))
+    (kind(one) != kind(other), sum(one, other, gap))
+}
+
+/// What a record says that it is, or the record that it wraps.
+fn kind(record: &Node) -> Option<&Arc<Node>> {
+    let own = ["method", "type", "kind"].into_iter().find_map(|name| record.get(name));
+    own.or_else(|| kind(record.get("item")?))
 }
 
 fn conflicts(old: &Node, new: &Node, agrees: Agrees) -> usize {

@@ -24,6 +24,8 @@ pub enum Subject {
     Breaches,
     /// What a `measure` counted.
     Cost,
+    /// What a `screenshot` showed.
+    Page,
 }
 
 impl Subject {
@@ -48,6 +50,16 @@ pub struct View {
     pub looked: Option<u64>,
     pub changes: Vec<(Subject, Arc<Node>)>,
     pub costs: Vec<Measured>,
+    pub sights: Vec<Sight>,
+}
+
+/// A picture of a page.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sight {
+    pub name: String,
+    pub tree: String,
+    /// A fingerprint of them.
+    pub pixels: String,
 }
 
 impl Recording {

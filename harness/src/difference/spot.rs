@@ -68,6 +68,7 @@ impl<'a> Trail<'a> {
                     Subject::Outcome(_) => ("", "result"),
                     Subject::Breaches => ("broken", "broken"),
                     Subject::Cost => ("cost", "cost"),
+                    Subject::Page => ("page", "page"),
                 };
                 let (subject, what, path) = ((*subject).clone(), what.to_owned(), path.to_owned());
                 Spot { subject, field: what.clone(), what, path, record: String::new() }

@@ -113,6 +113,14 @@ fn a_new_field_or_item_hides_nothing_else() {
 }
 
 #[test]
+fn an_item_of_a_new_kind_is_not_taken_for_one_that_has_moved_up() {
+    let before = "{'items': [{'type': 'tool', 'name': 'a', 'place': 1, 'node': 1}]}";
+    let after =
+        "{'items': [{'type': 'thought', 'place': 1, 'node': 1}, {'type': 'tool', 'name': 'a', 'place': 2, 'node': 2}]}";
+    assert_eq!(keys(&[before], &[after]), ["items longer", "items[].place changed", "items[].node changed"]);
+}
+
+#[test]
 fn a_request_is_named_by_its_method_and_an_item_more_is_shown() {
     let spawn = |args: &str| format!("{{'requests': [{{'method': 'spawn', 'args': [{args}]}}]}}");
     let [found] = &differences(&[&spawn("'-a', '-z'")], &[&spawn("'-a', '-m', '-z'")])[..] else { panic!() };

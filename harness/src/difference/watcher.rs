@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::{
     files,
     node::{Node, Reader},
-    recording::{Recording, Subject, View},
+    recording::{Recording, Sight, Subject, View},
     spot::{ANSWER_KINDS, ANSWERS},
 };
 use crate::{
@@ -17,7 +17,8 @@ use crate::{
     check::{Mask, of_provider},
     director::{Director, ThreadSight},
     history::{Entry, ThreadState},
-    operation::{Operation, Reply},
+    operation::{Operation, Picture, Reply},
+    stage::Fingerprint,
 };
 
 /// What comes in during a reading was on its way, so the thread is read again, at most this often.
@@ -62,7 +63,14 @@ impl<'a> Watcher<'a> {
     pub async fn begin(&mut self, step: String) {
         next_millisecond().await;
         let (step, began) = (self.director.stage().hub.mask(step), self.director.stage().clock.now_ms());
-        self.recording.views.push(View { step, began, looked: None, changes: Vec::new(), costs: Vec::new() });
+        self.recording.views.push(View {
+            step,
+            began,
+            looked: None,
+            changes: Vec::new(),
+            costs: Vec::new(),
+            sights: Vec::new(),
+        });
     }
 
     /// Takes in what came of each operation of the step.
@@ -71,6 +79,12 @@ impl<'a> Watcher<'a> {
             let new = &history.entries()[std::mem::replace(&mut self.entries, history.entries().len())..];
             if let Some(view) = self.recording.views.last_mut() {
                 view.costs.extend(new.iter().filter_map(Entry::measured).cloned());
+                let pictures = new.iter().filter_map(Entry::picture).filter(|it| !it.name.starts_with(Picture::FAILED));
+                view.sights.extend(pictures.map(|Picture { name, tree, png }| Sight {
+                    name: name.clone(),
+                    tree: tree.clone(),
+                    pixels: Fingerprint::of([png]),
+                }));
             }
         });
         self.reader.mask = self.director.history(Mask::of);

@@ -27,6 +27,9 @@ impl Director {
         if !self.stage.is_up() && !has_stopped() {
             self.stop_with(self.stage.with_log("the target went away before the row's end"));
         }
+        if let Err(error) = self.close_pages().await {
+            self.stop_with(error);
+        }
         let (unfired, mut polling) = (|| self.history(|history| history.unfired_faults()), Polling::every(20));
         while !unfired().is_empty() && !has_stopped() && polling.again_within(JOURNALS_LAG).await {}
         if !unfired().is_empty() && !has_stopped() {

@@ -158,7 +158,7 @@ impl Director {
     }
 }
 
-fn has_arrived(now: Now, sent: &NamedRun) -> bool {
+pub(super) fn has_arrived(now: Now, sent: &NamedRun) -> bool {
     if sent.delivery == Some(Delivery::Queued) && now.thread.status(&sent.run) == Some(RunStatus::Queued) {
         return true;
     }

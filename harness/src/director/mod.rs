@@ -16,6 +16,7 @@ mod detached;
 mod messages;
 mod names;
 mod observe;
+mod pages;
 mod patience;
 mod projects;
 mod recorder;
@@ -25,6 +26,7 @@ mod standing;
 mod still;
 mod stopping;
 mod stored;
+mod tabs;
 mod threads;
 mod time;
 mod turns;
@@ -46,13 +48,14 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 pub use self::{breaches::Broken, sight::ThreadSight, standing::Standing};
-use self::{detached::Detached, names::Names, recorder::Recorder};
+use self::{detached::Detached, names::Names, recorder::Recorder, tabs::Browsing};
 use crate::{
     Error, Result,
     history::{Fact, History, Place, StepId},
     hub::{Inbox, Sweep},
     operation::{Operation, Reply},
     stage::Stage,
+    verdict::Verdict,
 };
 
 /// How much of each text a stored history keeps.
@@ -80,6 +83,8 @@ pub struct Director {
     /// The ids of the breaches that a `crash` has been failed for.
     breaches: Mutex<HashSet<String>>,
     is_measuring: AtomicBool,
+    /// Its tabs, once a page has been opened.
+    browsing: tokio::sync::Mutex<Option<Browsing>>,
     steps: AtomicUsize,
     /// How much had happened when the target was last seen to have taken in every frame.
     stillness: AtomicUsize,
@@ -150,6 +155,7 @@ impl Director {
             is_doomed: AtomicBool::new(false),
             breaches: Mutex::default(),
             is_measuring: AtomicBool::new(false),
+            browsing: Default::default(),
             steps: AtomicUsize::new(0),
             stillness: AtomicUsize::new(0),
             disconnected: Mutex::default(),
@@ -246,7 +252,14 @@ impl Director {
             }
             Ok(reply)
         };
-        let reply = reply.await;
+        let reply: Result<Reply> = reply.await;
+        let has_failed = match &reply {
+            Ok(Reply::Expect(judged)) => judged.verdict == Verdict::Fail,
+            reply => reply.as_ref().is_err_and(|error| error.verdict() == Verdict::Fail),
+        };
+        if let Some(tab) = operation.tab().filter(|_| has_failed) {
+            self.keep_failure(step, tab.map(String::as_str)).boxed().await;
+        }
         open.error = reply.as_ref().err().cloned();
         self.name(outcome_name.as_ref(), Error::outcome(open.error.as_ref()))?;
         reply

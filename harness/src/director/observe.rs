@@ -107,6 +107,7 @@ impl Director {
                 self.read(&self.thread(&run.thread.0)?, Some(&run), parts, files).await
             }
             About::Result(_) => Ok(()),
+            About::Page(tab) => self.log_page(tab).await,
         }
     }
 

@@ -29,6 +29,7 @@ impl Director {
                 self.let_most_frames_in().await?;
                 self.come_to_rest().await?;
                 if stage.control("advance", Request::Advance { until, staying: staying() }).await? {
+                    self.move_pages().await?;
                     return Ok(Advanced { now: time::iso(clock.now_ms()) });
                 }
                 if std::mem::replace(&mut shift, clock.shift_ms()) != shift {

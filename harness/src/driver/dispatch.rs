@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-const DISPATCH: &str = "orchestration.dispatchCommand";
+pub(super) const DISPATCH: &str = "orchestration.dispatchCommand";
 /// Every build that can be driven has this command, and none has the other.
 const KNOWN_COMMAND: &str = "message.dispatch";
 const UNKNOWN_COMMAND: &str = "understudy.no-such-command";

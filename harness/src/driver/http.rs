@@ -20,6 +20,8 @@ pub struct Http {
 #[serde(rename_all = "camelCase")]
 pub struct Environment {
     pub server_version: String,
+    #[serde(default)]
+    pub environment_id: String,
     /// Later builds refuse a client that does not name it, and forks differ in the number.
     orchestration_protocol_version: Option<u32>,
     #[serde(default, rename = "understudyLacks")]
@@ -68,6 +70,24 @@ impl Http {
 
     /// An address that signs one browser in.
     pub async fn pairing_link(&self, keep_secret: &impl Fn(&str)) -> Result<String> {
+        Ok(url(self.address, &format!("/pair#token={}", self.pairing_token(keep_secret).await?)))
+    }
+
+    /// Does what that address would have a browser do, and gives the cookies that it would get.
+    pub async fn browser_session(&self, keep_secret: &impl Fn(&str)) -> Result<Vec<Value>> {
+        let request = self.client.post(url(self.address, "/api/auth/browser-session"));
+        let response = request.json(&json!({"credential": self.pairing_token(keep_secret).await?})).send().await;
+        let response = response.and_then(reqwest::Response::error_for_status);
+        let response = response.map_err(|error| Error::Target(format!("the target signed no browser in: {error}")))?;
+        let headers = response.headers().get_all(reqwest::header::SET_COOKIE).iter();
+        let cookies = headers.filter_map(|header| header.to_str().ok()?.split(';').next()?.split_once('='));
+        Ok(cookies
+            .inspect(|(_, value)| keep_secret(value))
+            .map(|(name, value)| json!({"name": name, "value": value}))
+            .collect())
+    }
+
+    async fn pairing_token(&self, keep_secret: &impl Fn(&str)) -> Result<String> {
         #[derive(Deserialize)]
         struct Pairing {
             credential: String,
@@ -75,7 +95,7 @@ impl Http {
 
         let Pairing { credential } = self.post("/api/auth/pairing-token", &json!({"label": "understudy"})).await?;
         keep_secret(&credential);
-        Ok(url(self.address, &format!("/pair#token={credential}")))
+        Ok(credential)
     }
 
     fn protocol(&self) -> u32 {

@@ -14,6 +14,7 @@ mod http;
 pub mod log;
 pub mod meanings;
 mod names;
+pub mod page;
 mod projection;
 mod providers;
 mod reach;

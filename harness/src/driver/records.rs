@@ -131,6 +131,10 @@ pub enum Origin {
 }
 
 impl Message {
+    pub fn id(&self) -> Found<MessageId> {
+        self.get("id")
+    }
+
     pub fn text(&self) -> Found<String> {
         self.get("text")
     }
@@ -173,6 +177,10 @@ pub(super) fn is_open(request: &Value) -> Found<bool> {
 }
 
 impl ShellRow {
+    pub fn title(&self) -> Found<String> {
+        self.get("title")
+    }
+
     pub const NO_ANCHOR: &str = "this build's shell rows have no activityRunStartedAt";
 
     pub fn background_tasks(&self) -> Found<Vec<BackgroundTask>> {

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{Error, Result};
 
-const SHELL: &str = "orchestration.subscribeShell";
+pub(super) const SHELL: &str = "orchestration.subscribeShell";
 
 /// It outlives a restart of the server. A shell row can come before anyone watches its thread.
 #[derive(Default)]

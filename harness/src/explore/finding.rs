@@ -96,7 +96,7 @@ fn names(subject: &Subject) -> Option<(Option<String>, Option<String>)> {
         Subject::Thread(name) | Subject::Files(name) => Some((Some(name.clone()), None)),
         Subject::Result(_, name) => Some((None, Some(name.clone()?))),
         Subject::Outcome(_) => Some((None, Some(OUTCOME.to_owned()))),
-        Subject::Unnamed(_) | Subject::Breaches | Subject::Cost => None,
+        Subject::Unnamed(_) | Subject::Breaches | Subject::Cost | Subject::Page => None,
     }
 }
 
@@ -149,7 +149,7 @@ fn of_difference(
             };
             (format!("{path} {} began[{bound}]", if sides[1] > sides[0] { ">=" } else { "<" }), true.into())
         }
-        Aspect::Cost { .. } => return None,
+        Aspect::Cost { .. } | Aspect::Page { .. } | Aspect::Pixels { .. } => return None,
         Aspect::Precedes { sibling, sides: [_, after] } => {
             let operator = match after {
                 Ordering::Less => "<",

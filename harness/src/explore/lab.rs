@@ -71,7 +71,11 @@ impl<'a> Lab<'a> {
     pub async fn open(&self) -> Result<Repertoire> {
         let contracts = try_join_all(self.sides.iter().map(Servers::open)).await?.pop().flatten();
         let models = self.sides.last().map(|side| lock(&side.learnt).models.clone()).unwrap_or_default();
-        let uses = Uses { controls: contracts.is_some(), upgrade: contracts.is_some() && self.sides.len() > 1 };
+        let uses = Uses {
+            controls: contracts.is_some(),
+            upgrade: contracts.is_some() && self.sides.len() > 1,
+            browser: false,
+        };
         Ok(Repertoire { uses, ..Repertoire::of(&contracts.unwrap_or_default(), models) })
     }
 

@@ -128,7 +128,7 @@ pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
             Some(Operation::Adopt(Adopt { id: None, name: it.new_thread("T")? }))
         }
         Move::Advance => {
-            Some(Operation::Advance(Short(it.one_of(&["20s", "6m", "31m", "31m", "5h"])?.to_owned().into())))
+            Some(Operation::Advance(Short(it.one_of(&["20s", "6m", "31m", "31m", "65m"])?.to_owned().into())))
         }
         Move::Turns | Move::Measure => {
             let thread = it.exactly(|thread| is_idle(thread) && !has_queue(thread))?;

@@ -160,6 +160,7 @@ impl Wants {
         let uses = Uses {
             controls: moves.clone().any(Move::controls),
             upgrade: moves.clone().any(|kind| kind == Move::Upgrade),
+            browser: false,
         };
         Self { fakes, server: moves.clone().any(Move::needs_a_server), quick: true, uses, settings: settings(moves) }
     }

@@ -64,7 +64,9 @@ impl Tree {
             Expr::Literal(_) => {}
             Expr::Ident(name) => {
                 let name = name.clone();
-                self.variables.extend((!bound.contains(&name) && !is_declared(node)).then_some(name));
+                // `bytes` is a count of `measure`. No value of T3's has the type of that name.
+                let is_variable = !bound.contains(&name) && (name == "bytes" || !is_declared(node));
+                self.variables.extend(is_variable.then_some(name));
             }
             Expr::Select(select) => {
                 inner(self, &mut select.operand)?;

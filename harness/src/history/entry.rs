@@ -17,7 +17,7 @@ use crate::{
         events::Event,
         records::{Message, Projection, Run, ShellRow},
     },
-    operation::{Measured, Operation},
+    operation::{Measured, Operation, Picture},
     probe::Commit,
     process::ProcessFacts,
     verdict::{Judgement, Verdict},
@@ -35,6 +35,10 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn picture(&self) -> Option<&Picture> {
+        if let Fact::Picture { picture, .. } = &self.fact { picture.as_deref() } else { None }
+    }
+
     pub fn measured(&self) -> Option<&Measured> {
         if let Fact::Measured(measured) = &self.fact { Some(measured) } else { None }
     }
@@ -94,6 +98,20 @@ pub enum Fact {
         commits: Vec<Commit>,
     },
     Measured(Measured),
+    /// A page was read: its `text`, `tree` and `path`. It stands until the next.
+    Page {
+        page: Arc<Value>,
+    },
+    /// A picture was taken. Its row has it.
+    Picture {
+        name: String,
+        #[serde(skip)]
+        picture: Option<Arc<Picture>>,
+    },
+    /// What a reader of the row should know.
+    Remark {
+        words: String,
+    },
     /// A thread did not come to rest in time. The row fails, and goes on to its checks.
     Restless {
         thread: ThreadId,

@@ -43,6 +43,8 @@ pub struct History {
     named_runs: IndexMap<String, NamedRun>,
     values: IndexMap<String, Arc<Value>>,
     pub project: Project,
+    /// The last that was read.
+    pub page: Option<Arc<Value>>,
     /// The `$name` of each id that has one.
     placeholders: HashMap<String, String>,
     /// The thread of each provider's session.
@@ -82,6 +84,7 @@ impl History {
                 self.state_of(&named.thread).take_name(named);
                 self.named_runs.insert(named.name.clone(), named.clone());
             }
+            Fact::Page { page } => self.page = Some(page.clone()),
             Fact::Project(project) => self.project = project.clone(),
             Fact::Value { name, value } => {
                 if let Some(id) = value.as_str().filter(|text| is_id(text)) {

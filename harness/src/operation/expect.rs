@@ -14,7 +14,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{About, Arguments, Invariant, Name, Problem, values};
+use super::{About, Arguments, Invariant, Name, OfPage, Problem, values};
 use crate::{
     driver::vocabulary::{Word, misspelling},
     expression::Expression,
@@ -38,6 +38,11 @@ macro_rules! checks {
             /// Or a named result, for `value`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub result: Option<String>,
+            /// Or the page: words that its text must have, or `true` for a `value` over its `text`, `tree` and `path`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub page: Option<OfPage>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub tab: Option<String>,
             /// A CEL expression over the thread's projection, `shell`, `stream`, `events`, `inputs`, `requests` and
             /// `journal`, or over the result's fields. `show` prints them.
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -208,6 +213,14 @@ impl Arguments for Expect {
             (Some(value), Some(_), _) if value.variables().all(|name| name != "file") => {
                 Some("the `value` beside `file` must read `file`")
             }
+            _ if self.page.is_none() && self.tab.is_some() => Some("`tab` goes with `page`"),
+            (_, file, _) if self.page.is_some() && (file.is_some() || !read.is_empty()) => {
+                Some("a `page` is checked by its words, or with `value`")
+            }
+            _ if let Some(OfPage::Has(words)) = &self.page => {
+                words.trim().is_empty().then_some("any page has the empty text")
+            }
+            _ if self.page == Some(OfPage::Itself(false)) => Some("`page` takes words, or `true`"),
             (None, None, None) if read.is_empty() => Some("this `expect` checks nothing and records nothing"),
             (_, file, _) if self.result.is_some() && (file.is_some() || !read.is_empty()) => {
                 Some("a `result` is checked with `value` alone")
@@ -231,6 +244,11 @@ impl Arguments for Expect {
 
 impl Expect {
     pub fn about(&self) -> Result<About<'_>, Problem> {
+        if self.page.is_some() {
+            let is_alone = [&self.thread, &self.run, &self.result].iter().all(|other| other.is_none());
+            let problem = || Problem::new("page", "`page` takes the place of `thread`, `run` and `result`");
+            return is_alone.then_some(About::Page(self.tab.as_deref())).ok_or_else(problem);
+        }
         About::one_of(self.thread.as_deref(), self.run.as_deref(), self.result.as_deref())
     }
 

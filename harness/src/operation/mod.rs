@@ -9,12 +9,14 @@ mod expect;
 mod invariant;
 mod messages;
 mod names;
+mod page;
 mod project;
 mod table;
 mod threads;
 mod turns;
 mod values;
 
+pub use crate::browser::Picture;
 pub use contracts::Short;
 use contracts::{Provider, script, yaml};
 use schemars::JsonSchema;
@@ -22,8 +24,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{
-    attachment::*, branches::*, client::*, control::*, expect::*, invariant::*, messages::*, names::*, project::*,
-    threads::*, turns::*, values::*,
+    attachment::*, branches::*, client::*, control::*, expect::*, invariant::*, messages::*, names::*, page::*,
+    project::*, threads::*, turns::*, values::*,
 };
 
 /// What the rest of the harness needs to know of an operation's arguments.
@@ -54,6 +56,7 @@ pub struct Traits<'a> {
     pub is_detached: bool,
     /// Whether it needs the probe to control the server.
     pub controls: bool,
+    pub browses: bool,
 }
 
 /// What a row needs to itself.
@@ -157,6 +160,21 @@ wrapper!(Short Box);
 impl Operation {
     pub fn traits(&self) -> Traits<'_> {
         self.arguments().traits()
+    }
+
+    /// The tab that it names, if it is about a page at all.
+    pub fn tab(&self) -> Option<Option<&String>> {
+        Some(match self {
+            Self::Open(it) => it.tab.as_ref(),
+            Self::Click(it) => it.tab.as_ref(),
+            Self::Type(it) => it.tab.as_ref(),
+            Self::Press(it) => it.tab.as_ref(),
+            Self::Screenshot(it) => it.tab.as_ref(),
+            Self::Tab(it) => it.tab.as_ref(),
+            Self::Expect(it) if it.page.is_some() => it.tab.as_ref(),
+            Self::Show(it) if it.page => None,
+            _ => return None,
+        })
     }
 
     /// Checks all that its own text can tell.

@@ -79,6 +79,19 @@ macro_rules! operations {
             Disconnect(Short<OnThread>) as "disconnect" = disconnect -> Done, "disconnect_client", Looks;
             /// Have that client come back. It must get each event that it missed, in order, or else a new snapshot.
             Reconnect(Short<OnThread>) as "reconnect" = reconnect -> Done, "reconnect_client", Looks;
+            /// Show a thread in T3's own interface, in a browser. Each step on a page returns once that is connected, shows its
+            /// thread and has caught up.
+            Open(Short<Open>) as "open" = open -> Shown, "open_page", Changes;
+            /// Click a control, by the name that a person or a screen reader has for it.
+            Click(Short<Click>) as "click" = click -> Shown, "click", Plays;
+            /// Type into the page.
+            Type(Short<TypeText>) as "type" = type_text -> Shown, "type_text", Changes;
+            /// Press a key in the page.
+            Press(Short<Press>) as "press" = press -> Shown, "press_key", Plays;
+            /// Reload a tab, or take it offline or online.
+            Tab(Short<OnTab>) as "tab" = on_tab -> Shown, "change_tab", Changes;
+            /// Take a picture of the page.
+            Screenshot(Short<Screenshot>) as "screenshot" = screenshot -> Picture, "screenshot", Looks;
             /// Print the value of a CEL expression, or without one all that an expression can read.
             Show(Short<Show>) as "show" = show -> Valued, "show_value", Looks;
             /// Give a name to the value of a CEL expression, for use as `$name`.

@@ -14,6 +14,8 @@ pub enum About<'a> {
     /// A run and its thread.
     Run(&'a str),
     Result(&'a str),
+    /// The page in this tab, or in the one last opened.
+    Page(Option<&'a str>),
 }
 
 impl<'a> About<'a> {
@@ -36,6 +38,9 @@ pub struct Show {
     /// Or a named result.
     #[serde(default, skip_serializing_if = "is_default")]
     pub result: Option<String>,
+    /// Or the page.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub page: bool,
     /// An expression, as in `expect`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub value: Option<Expression>,
@@ -52,6 +57,9 @@ impl Show {
     pub const RECORDED: &str = "shown";
 
     pub fn about(&self) -> Result<About<'_>, Problem> {
+        if self.page && self.thread.is_none() && self.result.is_none() {
+            return Ok(About::Page(None));
+        }
         thread_or_result(self.thread.as_deref(), self.result.as_deref())
     }
 }

@@ -81,7 +81,8 @@ exports.takeClock = (file) => {
       if (typeof callback !== "function") return start(callback);
       const delay = asked >= 1 && asked <= LONGEST_MS ? Number(asked) : 1;
       /** @type {Timer} */
-      const timer = { due: elapsed() + delay, delay, repeats, isLate: false, run: AsyncResource.bind(() => callback.apply(handle, given)) };
+      const timer = { due: elapsed() + delay, delay, repeats, isLate: false, run: () => scope.runInAsyncScope(callback, handle, ...given) };
+      const scope = new AsyncResource("Timeout");
       const handle = start(() => pending.has(handle) && (isHeld() ? (timer.isLate = true) : fire(handle, timer)), delay);
       const { refresh } = handle;
       let isCleared = false;
@@ -123,6 +124,11 @@ exports.takeClock = (file) => {
     known = state[0];
   }
 
+  let published = state[0];
+  function publish() {
+    if (isMainThread && published !== state[0]) fs.writeSync(descriptor, BigUint64Array.of(BigInt((published = state[0]))), 0, 8, 0);
+  }
+
   const fireEverywhere = workers.everywhere("fire", () => {
     noteJump();
     const next = first((timer) => timer.due <= elapsed());
@@ -137,11 +143,12 @@ exports.takeClock = (file) => {
     /** Moves the clock, and fires each thread's first timer if that is due. @param {number} milliseconds */
     jump(milliseconds) {
       state[0] += Math.max(0, Math.ceil(milliseconds));
-      const bytes = Buffer.alloc(8);
-      bytes.writeBigUInt64LE(BigInt(state[0]));
-      fs.writeSync(descriptor, bytes, 0, 8, 0);
+      // A worker cannot tell of its own doings.
+      if (workers.count() > 0) publish();
       fireEverywhere();
     },
+    /** Call it before the server does anything that others can see. */
+    publish,
     /** Call it after the last jump. */
     setAlarm,
     /** While they are held, the main thread's timers fire only by `jump` and `fireShort`. @param {boolean} holds */

@@ -15,7 +15,7 @@ const TURN_MS = 1000;
 /** @param {string} clockFile @param {string} commitLog */
 exports.control = (clockFile, commitLog) => {
   const [clock, commits] = [takeClock(clockFile), watchCommits(commitLog)];
-  const work = countWork(commits.aroundStatement);
+  const work = countWork(commits.aroundStatement, clock.publish);
   const immediately = setImmediate;
   const nextTurn = () => new Promise((resolve) => immediately(resolve));
   const catchUp = workers.everywhere("catch-up", () => undefined);
@@ -28,7 +28,7 @@ exports.control = (clockFile, commitLog) => {
       await nextTurn();
       const resources = process.getActiveResourcesInfo();
       const isWaiting = resources.some((name) => name.includes("Req")) || work.young(YOUNG_SECONDS).some((pid) => pid && !staying.includes(pid));
-      const hasRead = workers.count() > 0 && statements !== (statements = work.counts().statements);
+      const hasRead = workers.count() > 0 && statements !== (statements = work.count("statements"));
       calm = isWaiting || hasRead || resources.includes("Immediate") ? 0 : calm + 1;
       if (isWaiting) await clock.pause(1);
     }
@@ -36,10 +36,7 @@ exports.control = (clockFile, commitLog) => {
   }
 
   /** It changes when something outside the server may have to answer. */
-  function outward() {
-    const { commits, writes, processes } = work.counts();
-    return commits + writes + processes;
-  }
+  const outward = () => work.count("commits") + work.count("writes") + work.count("processes");
 
   function heapBytes() {
     v8.setFlagsFromString("--expose-gc");
@@ -59,11 +56,12 @@ exports.control = (clockFile, commitLog) => {
         }
         return false;
       } finally {
+        clock.publish();
         clock.setAlarm();
       }
     },
     /** A number that changes with any work, or null if it is still at work. @param {{staying: number[]}} request */
-    rest: async ({ staying }) => ((await rest(staying, clock.realNow() + 20)) ? outward() + work.counts().statements : null),
+    rest: async ({ staying }) => ((await rest(staying, clock.realNow() + 20)) ? outward() + work.count("statements") : null),
     /** @param {{holds: boolean}} request */
     hold: ({ holds }) => clock.hold(holds),
     /** @param {{any: boolean}} request */

@@ -41,6 +41,8 @@ impl Reading {
 pub struct Seen {
     /// Whether a probe has answered at all.
     pub is_measured: bool,
+    /// Whether a browser has.
+    pub has_pages: bool,
     /// The numbers of the files that a server loaded.
     pub files: Points,
     /// What ran before a server was up for the first time, and what ran later.
@@ -51,6 +53,7 @@ pub struct Seen {
 impl Seen {
     pub fn add(&mut self, other: Self) {
         self.is_measured |= other.is_measured;
+        self.has_pages |= other.has_pages;
         self.files.extend(other.files);
         self.at_start.extend(other.at_start);
         self.in_steps.extend(other.in_steps);

@@ -17,11 +17,16 @@ function wrap(holder, name, around) {
   };
 }
 
-/** @param {import("./commits.cjs").AroundStatement} aroundStatement */
-exports.countWork = (aroundStatement) => {
+/** @param {import("./commits.cjs").AroundStatement} aroundStatement @param {() => void} beforeOutward */
+exports.countWork = (aroundStatement, beforeOutward) => {
   const counts = new BigInt64Array(workers.shared("work", 8 * COUNTS.length));
   /** @param {Count} name @param {number} [more] */
-  const add = (name, more = 1) => void Atomics.add(counts, COUNTS.indexOf(name), BigInt(more));
+  function add(name, more = 1) {
+    if (name === "commits" || name === "writes" || name === "processes") beforeOutward();
+    Atomics.add(counts, COUNTS.indexOf(name), BigInt(more));
+  }
+  /** That of all threads, since the start. @param {Count} name */
+  const count = (name) => Number(Atomics.load(counts, COUNTS.indexOf(name)));
 
   const sqlite = process.getBuiltinModule?.("node:sqlite");
   if (sqlite) {
@@ -70,10 +75,9 @@ exports.countWork = (aroundStatement) => {
   Module.syncBuiltinESMExports();
 
   return {
-    /** Those of all threads, since the start. */
-    counts: () => /** @type {Record<Count, number>} */ (Object.fromEntries(COUNTS.map((name, place) => [name, Number(Atomics.load(counts, place))]))),
+    count,
+    counts: () => /** @type {Record<Count, number>} */ (Object.fromEntries(COUNTS.map((name) => [name, count(name)]))),
     /** The pids of the living children that are younger than this. @param {number} seconds */
     young: (seconds) => [...children].filter(([, since]) => process.uptime() - since < seconds).map(([child]) => /** @type {{pid?: number}} */ (child).pid),
-    hasSqlite: Boolean(sqlite),
   };
 };

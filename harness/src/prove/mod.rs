@@ -13,6 +13,7 @@ use std::{
 };
 
 use contracts::Provider;
+use futures::future::{OptionFuture, join_all};
 use indexmap::{IndexMap, IndexSet};
 use tokio_util::sync::CancellationToken;
 
@@ -48,6 +49,8 @@ pub struct Plan {
     /// How long rows and walks begin.
     pub time: Duration,
     pub seed: u64,
+    /// Whether a change in the web app gets the tour.
+    pub tours: bool,
     pub invariants: Invariants,
     pub timeout: Duration,
     /// The `understudy` executable.
@@ -64,7 +67,7 @@ pub enum Progress<'a> {
 impl Branch {
     /// Without a `base` it is the merge base with the main branch.
     pub fn of(checkout: Target, base: Option<&str>, prepare: Option<&str>) -> Result<Self> {
-        let mut targets = Target::pair(checkout.at_revision(base, prepare)?, checkout);
+        let mut targets = Target::pair(checkout.at_revision(base, prepare)?, checkout, prepare);
         let change = Target::watch_change(&mut targets, true)?.filter(|change| !change.files.is_empty());
         let [base, checkout] = &targets;
         let none = || {
@@ -85,7 +88,8 @@ impl Plan {
         let (checkout, time) =
             (shell_word(&checkout.to_string()), shell_word(&humantime::format_duration(self.time).to_string()));
         let base = base.commit().unwrap_or_default();
-        format!("understudy prove{claims} --t3 {checkout} --base {base:.12} --for {time} --seed {}", self.seed)
+        let tour = if self.tours { "" } else { " --no-tour" };
+        format!("understudy prove{claims} --t3 {checkout} --base {base:.12} --for {time} --seed {}{tour}", self.seed)
     }
 
     /// `rows` have run, each with the points that ran meanwhile.
@@ -165,7 +169,16 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
     }
 
     let others = Vec::from_iter(plan.shipped.iter().filter(|row| claimed.scenario(&row.scenario.id).is_none()));
-    let (due, optional): (Vec<_>, Vec<_>) = others.iter().partition(|row| rows::is_due(&row.scenario, change));
+    let (reaches, wants_tour) = (change.can_reach_the_server(), plan.tours && targets[1].has_changed_interface(change));
+    let no_tour = if wants_tour {
+        cancel.run_until_cancelled(rows::why_no_tour(targets, &plan.binary)).await.flatten()
+    } else {
+        None
+    };
+    let tours = wants_tour && no_tour.is_none();
+    let is_due = |row: &Scenario| if row.uses().browser { tours } else { reaches && rows::is_due(row, change) };
+    let (due, mut optional): (Vec<&Selected>, Vec<_>) = others.iter().partition(|row| is_due(&row.scenario));
+    optional.retain(|row| reaches && !row.scenario.uses().browser);
     let mut chosen = Vec::from_iter(due.iter().map(|row| (*row, Provider::default())));
     chosen.extend(rows::likeliest(&optional, change, plan.time / ROWS_SHARE));
     let scenarios = IndexMap::<_, _>::from_iter(chosen.iter().map(|(row, _)| (&row.scenario.id, (*row).clone())));
@@ -174,7 +187,7 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
         quick: true,
         ..plan.rows(scenarios.into_values().collect(), Providers::These(fakes.into_iter().collect()))
     };
-    if change.can_reach_the_server() && rows::why_ended(&proof).is_none() {
+    if (reaches || tours) && rows::why_ended(&proof).is_none() {
         let (began, [_, new_side]) = (Instant::now(), runs(&likeliest, ""));
         let is_chosen = |id: &str, fake| chosen.iter().any(|(row, own)| row.scenario.id == id && *own == fake);
         let is_due = |id: &str| due.iter().any(|row| row.scenario.id == id);
@@ -191,12 +204,13 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
             plan.search(after.rows.iter().filter_map(seed).collect(), plan.time.saturating_sub(began.elapsed()));
         // The rest of the comparison is mostly waiting, which the walks fill.
         let tell = |step: explore::Progress| progress(Progress::Search(step));
-        let (compared, search) = futures::join!(
-            run::compare_with(runs(&likeliest, ""), after, change),
-            explore::explore(&search, &tell, cancel)
-        );
-        (proof.search, proof.shipped.compared, proof.shipped.missed) = (search, Some(compared), missed);
+        let walks = OptionFuture::from(reaches.then(|| explore::explore(&search, &tell, cancel)));
+        let (compared, search) = futures::join!(run::compare_with(runs(&likeliest, ""), after, change), walks);
+        proof.search = search.unwrap_or(proof.search);
+        (proof.shipped.compared, proof.shipped.missed) = (Some(compared), missed);
     }
+    join_all(targets.iter().map(|target| target.interface.close())).await;
+    proof.search.incomplete = proof.search.incomplete.or(no_tour);
     if let Some((why, interrupted)) = rows::why_ended(&proof).filter(|_| proof.search.incomplete.is_none()) {
         (proof.search.incomplete, proof.search.interrupted) = (Some(why), interrupted);
     }

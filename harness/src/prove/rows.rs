@@ -1,6 +1,6 @@
 //! The part that rows have in a proof: which to run first, and what they found.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use contracts::Provider;
 
@@ -11,6 +11,7 @@ use crate::{
     results::{Cause, Comparison, Finding, FindingKind, Proof},
     run::{self, Providers, Selected},
     scenario::Scenario,
+    stage::{Redactor, Target},
 };
 
 /// About what a row takes.
@@ -25,6 +26,17 @@ fn cost(row: &Scenario, fake: Provider) -> Duration {
 /// Whether a row runs however little time there is. No walk is long enough to show a cost that grows, and few upgrade.
 pub fn is_due(row: &Scenario, change: &Change) -> bool {
     row.measures() || row.uses().upgrade && change.touches_what_is_stored()
+}
+
+/// What keeps the tour from either side. The rest of the evidence does not wait for it.
+pub async fn why_no_tour(targets: &[Target; 2], binary: &Path) -> Option<String> {
+    for target in targets {
+        if let Err(error) = target.browser(binary).await.and(target.bundle().await) {
+            let why = format!("the web app has changed and could not be toured (--no-tour leaves it out): {error}");
+            return Some(Redactor::for_user().text(why));
+        }
+    }
+    None
 }
 
 /// As many rows as fit in `time`, each with its fake. Each site in turn gets the row whose words fit its hints best, on the

@@ -10,6 +10,7 @@ use super::{
     differences::{self, Told},
     lanes::{self, Chart},
     lines::{self, Marked},
+    pictures::{self, Shown},
     readings::{Reading, offset},
     words,
 };
@@ -19,7 +20,8 @@ use crate::{
 };
 
 /// A name that ends in `.html` turns escaping on.
-const TEMPLATES: [(&str, &str); 9] = [
+const TEMPLATES: [(&str, &str); 10] = [
+    ("pictures.html", include_str!("templates/pictures.html")),
     ("costs.html", include_str!("templates/costs.html")),
     ("lines.html", include_str!("templates/lines.html")),
     ("proved.html", include_str!("templates/proved.html")),
@@ -40,6 +42,7 @@ struct Page<'a> {
     caveats: Vec<&'static str>,
     pairs: Vec<PairView<'a>>,
     beyond: Option<Beyond>,
+    pictures: Vec<Shown>,
     costs: Vec<Costs>,
     lines: Option<Marked<'a>>,
 }
@@ -124,6 +127,7 @@ pub fn render(file: &ResultFile) -> Result<String, Error> {
             }),
         },
         targets: file.sides().into_iter().zip(words::side_names(file)).map(target).collect(),
+        pictures: pictures::of(&Pair::all(file)),
         costs: costs::of(&Pair::all(file)),
         lines: file.lines().map(lines::marked),
         caveats: words::caveats(file),

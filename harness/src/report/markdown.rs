@@ -5,6 +5,7 @@ use super::{
     Change, Pair, costs,
     differences::{self, Told},
     lines,
+    pictures::{self, Image, Shown},
     readings::offset,
     words::{self, cut, harmless, one_line},
 };
@@ -32,6 +33,7 @@ pub fn render(file: &ResultFile) -> String {
         }
         ResultFile::Compared(comparison) => blocks.extend(review(comparison, names, &pairs)),
     }
+    blocks.extend(picture_tables(&pairs));
     blocks.extend(cost_tables(&pairs));
     blocks.extend(pairs.iter().filter_map(|pair| commits(names, pair)));
     blocks.extend(anchors(names, &pairs));
@@ -73,6 +75,21 @@ pub(super) fn gaps(lines: Option<&Lines>) -> Vec<String> {
         format!("\n### {title}\n{}", fenced(&cut(&places.join("\n"), 10 * MOST_CHARACTERS)))
     };
     lines.into_iter().flat_map(lines::gaps).map(gap).collect()
+}
+
+/// The pairs that differ, and then the others folded away. Their files are beside the report.
+pub(super) fn picture_tables(pairs: &[Pair]) -> Vec<String> {
+    let table = |Shown { title, sides, .. }: Shown| {
+        let columns = Vec::from_iter(sides.iter().map(|side| side.as_ref().map_or("none", |image| image.caption)));
+        let image = |side: &Option<Image>| {
+            side.as_ref().map(|it| format!("![{}]({})", it.caption, it.path)).unwrap_or_default()
+        };
+        format!("\n**{}**\n{}{}", code(&title), header(&columns), line(&Vec::from_iter(sides.iter().map(image))))
+    };
+    let (shown, same): (Vec<_>, Vec<_>) =
+        pictures::of(pairs).into_iter().partition(|it| it.differs || it.sides.len() == 1);
+    let [shown, same] = [shown, same].map(|all| Vec::from_iter(all.into_iter().map(table)));
+    [section("Pictures", shown), fold("The pictures that are the same on both sides", same)].concat()
 }
 
 pub(super) fn cost_tables(pairs: &[Pair]) -> Vec<String> {

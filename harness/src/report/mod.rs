@@ -15,6 +15,7 @@ mod lanes;
 pub mod lines;
 mod markdown;
 mod pair;
+pub mod pictures;
 mod plain;
 pub mod proved;
 mod readings;

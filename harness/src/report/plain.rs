@@ -63,6 +63,13 @@ pub fn words(operation: &Operation) -> Option<String> {
         Operation::EndShell(on) => format!("The shell of {} ends", on.thread),
         Operation::Wake(on) => format!("T3 is to wake {}", on.thread),
         Operation::Idle(on) => format!("{} is to become idle", on.thread),
+        Operation::Screenshot(it) => format!("The picture {} is taken", it.name),
+        Operation::Open(it) => format!("The user opens {} in a browser", it.thread),
+        Operation::Click(it) => format!("The user clicks {}", it.name),
+        Operation::Type(it) => format!("The user types {}", cut(&json!(it.text).to_string(), 200)),
+        Operation::Press(it) => format!("The user presses {}", it.key),
+        Operation::Tab(it) if it.does == "reload" => "The user reloads the page".to_owned(),
+        Operation::Tab(it) => format!("The page goes {}", it.does),
         Operation::Adopt(it) => format!("T3 has made a thread, {}", it.name),
         Operation::Advance(it) => format!("{} pass", it.by),
         Operation::Crash(it) => {

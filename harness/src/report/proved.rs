@@ -9,8 +9,8 @@ use serde_json::json;
 
 use super::{
     JUNIT, MARKDOWN, PAGE, Pair, costs, differences, explored, html, lines,
-    markdown::{code, cost_tables, fenced, fit, folded, gaps},
-    plain,
+    markdown::{code, cost_tables, fenced, fit, folded, gaps, picture_tables},
+    pictures, plain,
     words::{self, count, cut, harmless, one_line},
 };
 use crate::{
@@ -40,7 +40,7 @@ pub fn headline(proof: &Proof) -> String {
     let others = proof.search.findings.len() - proof.breaches().count();
     let ran = proof.search.lines.as_ref().map_or("which changed lines ran is not known".to_owned(), words::lines_run);
     match &proof.search.incomplete {
-        None if proof.search.walks == 0 && claimed == 0 => {
+        None if proof.search.walks == 0 && proof.comparisons().next().is_none() => {
             "nothing was looked at, since no change is in the server".to_owned()
         }
         incomplete => {
@@ -199,7 +199,7 @@ pub fn render(proof: &Proof) -> Result<[(&'static str, String); 3]> {
         "headline": headline(proof), "conclusion": format!("{}. {}", words::conclusion(proof.conclusion()), effort(proof)),
         "targets": Vec::from_iter(explored::targets(&proof.search).into_iter().map(target)), "caveats": caveats(proof), "alarms": [],
         "command": proof.command, "sections": sections(proof, ""), "lines": proof.search.lines.as_ref().map(lines::marked), "tried": tried(proof),
-        "costs": costs::of(&pairs(proof)),
+        "pictures": pictures::of(&pairs(proof)), "costs": costs::of(&pairs(proof)),
     });
     Ok([
         (JUNIT, junit(proof).to_string().cannot("render junit.xml")?),
@@ -236,6 +236,7 @@ pub fn markdown(proof: &Proof) -> String {
             items.iter().map(|item| format!("\n**{}**\n{}", code(&item.title), fenced(&item.text().join("\n")))),
         );
     }
+    blocks.extend(picture_tables(&pairs(proof)));
     blocks.extend(gaps(proof.search.lines.as_ref()));
     blocks.extend(cost_tables(&pairs(proof)));
     blocks.push(folded(

@@ -34,6 +34,7 @@ impl Assessment {
         let mut told = HashSet::new();
         for entry in history.entries() {
             match &entry.fact {
+                Fact::Remark { words } => assessment.remarks.push(words.clone()),
                 Fact::Measured(measured) => assessment.costs.push(Cost::of(measured)),
                 Fact::Began { step, operation, place } => {
                     open.insert(*step, (operation, place));

@@ -11,6 +11,7 @@ use super::{Cost, Evidence};
 use crate::{
     change::Ran,
     difference::Recording,
+    operation::Picture,
     probe::Points,
     verdict::{Check, Verdict},
 };
@@ -48,6 +49,8 @@ pub struct Row {
     pub commits: Vec<CrashPoint>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub costs: Vec<Cost>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Picture>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeats: Option<Repeats>,
     /// For a claim: the changed lines that it ran, on a server that ran nothing else.

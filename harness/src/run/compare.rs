@@ -52,7 +52,8 @@ pub async fn scout(run: Run<'_>, wanted: Wanted<'_>, change: &Change, time: Dura
     }
     let Results { rows, seen, .. } = &mut after;
     let has_missed = |row: &mut Row| {
-        seen.is_measured && row.verdict < Verdict::Error && !change.is_felt(&row.points, &seen.at_start)
+        let is_blind = row.pictures.is_empty();
+        seen.is_measured && is_blind && row.verdict < Verdict::Error && !change.is_felt(&row.points, &seen.at_start)
     };
     let missed = rows.extract_if(.., has_missed).map(|row| row.id).collect();
     (after, missed)

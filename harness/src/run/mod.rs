@@ -89,8 +89,10 @@ impl Run<'_> {
         };
         self.plan
             .own()
-            // An upgrade depends on the older build too.
-            .filter(|selected| is_new(&selected.scenario.id) && !selected.scenario.uses().upgrade)
+            // An upgrade depends on the older build too, and a page on the browser.
+            .filter(|selected| {
+                is_new(&selected.scenario.id) && !selected.scenario.uses().upgrade && !selected.scenario.uses().browser
+            })
             .for_each(|selected| reuse.keep(self.plan, selected, results));
     }
 

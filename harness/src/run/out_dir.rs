@@ -11,7 +11,7 @@ use crate::{
     Error, Result,
     change::RESULTS_MARKER as MARKER,
     error::Context,
-    report::{FILES, RESULT},
+    report::{FILES, RESULT, pictures},
     results::{Exploration, Finding},
     stage::{JOURNAL, RESULTS_PARENT as DEFAULT_PARENT, cache_folder},
 };
@@ -48,7 +48,7 @@ impl OutDir {
         for entry in fs::read_dir(&path).map_err(io)? {
             let name = entry.map_err(io)?.file_name().to_string_lossy().into_owned();
             match name.as_str() {
-                MARKER | HOMES | FINDINGS if is_ours => {}
+                MARKER | HOMES | FINDINGS | pictures::FOLDER if is_ours => {}
                 known if is_ours && (FILES.contains(&known) || known.starts_with(PARTIAL)) => {
                     files.push(path.join(name))
                 }
@@ -60,12 +60,17 @@ impl OutDir {
         let findings = own_findings(&path).map_err(|name| not_ours(&format!("{FINDINGS}/{name}")))?;
 
         findings.iter().chain(&files).try_for_each(fs::remove_file).map_err(io)?;
+        entries(&path.join(pictures::FOLDER))
+            .iter()
+            .filter(|it| pictures::is_ours(it))
+            .try_for_each(fs::remove_file)
+            .map_err(io)?;
         let sides = entries(&path.join(HOMES));
         sides.iter().try_for_each(|side| remove_homes(side, None))?;
         // These go only if nothing of the user's is left in them.
         sides
             .into_iter()
-            .chain([HOMES, FINDINGS].map(|name| path.join(name)))
+            .chain([HOMES, FINDINGS, pictures::FOLDER].map(|name| path.join(name)))
             .for_each(|folder| drop(fs::remove_dir(folder)));
         Ok(Self { path, _lock: lock })
     }

@@ -13,7 +13,7 @@ use crate::{
     Error, Result,
     difference::{Watcher, next_millisecond},
     director::{Director, TEXT_BYTES},
-    history::History,
+    history::{Entry, History},
     hub::Sweep,
     operation::{Operation, Reply},
     probe::Commit,
@@ -118,6 +118,7 @@ pub async fn trial(
             orders: None,
             commits: Vec::new(),
             costs: assessment.costs,
+            pictures: Vec::new(),
             repeats: None,
             lines: None,
             points: Default::default(),
@@ -125,8 +126,10 @@ pub async fn trial(
             history: serde_json::Value::Null,
             recordings: Default::default(),
         };
+        let pictures = history.entries().iter().filter_map(Entry::picture).cloned().collect();
         let row = redactor.apply(&row, usize::MAX)?;
-        let row = Row { evidence: redactor.apply(&evidence, TEXT_BYTES)?, history: stored, recordings, ..row };
+        let row =
+            Row { evidence: redactor.apply(&evidence, TEXT_BYTES)?, history: stored, recordings, pictures, ..row };
         Ok((row, history.searched_commits().to_vec()))
     })
 }

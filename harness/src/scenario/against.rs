@@ -92,7 +92,9 @@ impl Holding<'_> {
             }
             Operation::Rpc(rpc) => self.call(Word::Method, &rpc.method, meant(&rpc.with, &rpc.refused), &[]),
             Operation::Call(call) => self.call(Word::Tool, &call.tool, meant(&call.args, &None), &[]),
-            Operation::Expect(expect) if expect.result.is_none() => expect.value.iter().for_each(|it| self.value(it)),
+            Operation::Expect(expect) if expect.result.is_none() && expect.page.is_none() => {
+                expect.value.iter().for_each(|it| self.value(it))
+            }
             Operation::Let(keep) if keep.result.is_none() => self.value(&keep.value),
             _ => {}
         }

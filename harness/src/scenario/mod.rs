@@ -102,7 +102,8 @@ impl Scenario {
     /// What its server must be started for.
     pub fn uses(&self) -> Uses {
         let controls = self.operations().any(|operation| operation.traits().controls);
-        Uses { controls, upgrade: self.operations().any(Operation::is_an_upgrade) }
+        let browser = self.operations().any(|operation| operation.traits().browses);
+        Uses { controls, browser, upgrade: self.operations().any(Operation::is_an_upgrade) }
     }
 
     /// Whether it has a trial for each commit of a step.

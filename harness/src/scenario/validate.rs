@@ -7,7 +7,7 @@ use super::{Line, Scenario, Step, orders::Group};
 use crate::{
     driver::tools,
     expression::is_placeholder,
-    operation::{Advance, Kind, Name, NewProject, Operation, Placeholder, Problem, check_refused},
+    operation::{Advance, Kind, Name, NewProject, Open, Operation, Placeholder, Problem, check_refused},
 };
 
 pub fn check(scenario: &Scenario, text: &str) -> Result<(), Mistake> {
@@ -64,6 +64,7 @@ struct Names {
     runs: IndexSet<String>,
     values: IndexSet<String>,
     projects: IndexSet<String>,
+    tabs: IndexSet<String>,
     /// The threads whose second client has dropped its socket.
     disconnected: IndexSet<String>,
     has_group: bool,
@@ -120,6 +121,16 @@ impl Names {
     /// An operation that is to be refused gives no name.
     fn check(&mut self, operation: &Operation, gives: bool) -> Result<(), Problem> {
         operation.check()?;
+        match (operation, operation.tab()) {
+            (Operation::Open(_), Some(tab)) => {
+                self.tabs.insert(tab.map_or(Open::USUAL_TAB, |tab| tab).to_owned());
+            }
+            (_, Some(Some(tab))) => known("tab", tab, &self.tabs)?,
+            (_, Some(None)) if self.tabs.is_empty() => {
+                return Err(Problem::new("", "this step needs an `open` before it"));
+            }
+            _ => {}
+        }
         match operation {
             Operation::Delegate(delegate) if tools::waits_for_child(&delegate.options) => {
                 let advice = "no later step could finish a child that this one waits for; `play` a `call` instead";

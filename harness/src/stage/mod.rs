@@ -1,11 +1,13 @@
 //! One running target with everything around it: its home, its hub, and a signed-in client.
 
 mod attached;
+mod bundle;
 mod cache;
 mod described;
 mod fingerprint;
 mod home;
 mod hosting;
+mod interface;
 mod probing;
 mod project;
 mod redact;
@@ -82,12 +84,14 @@ pub struct Uses {
     pub controls: bool,
     /// It starts as the target's older build.
     pub upgrade: bool,
+    /// The browser is to start beside it.
+    pub browser: bool,
 }
 
 impl Uses {
     /// For a client whose steps are not known beforehand.
     pub fn of_a_session(target: &Target) -> Self {
-        Self { controls: true, upgrade: target.from.is_some() }
+        Self { controls: true, upgrade: target.from.is_some(), browser: false }
     }
 }
 
@@ -157,8 +161,19 @@ impl Stage {
         self.home.create(&self.config)?;
         match &self.config.target.attached {
             Some(attached) => self.attach(attached).await,
+            None if self.config.uses.browser => {
+                // What is wrong with the interface is for the step that needs it to say.
+                let target = &self.config.target;
+                let interface = async { target.browser(&self.config.binary).await.and(target.bundle().await) };
+                tokio::join!(self.start_server(), interface).0
+            }
             None => self.start_server().await,
         }
+    }
+
+    /// The build that is running.
+    pub(crate) fn running(&self) -> &Target {
+        &self.home.tenant().target
     }
 
     /// Ends every process that the stage has caused, and clears the credentials from its home.

@@ -62,7 +62,7 @@ impl Stage {
         } else {
             (points, Default::default())
         };
-        seen.add(Seen { is_measured: true, files, at_start, in_steps });
+        seen.add(Seen { is_measured: true, has_pages: false, files, at_start, in_steps });
     }
 
     async fn read_probe(&self) -> Option<Reading> {
@@ -75,6 +75,11 @@ impl Stage {
     pub(super) async fn note_lines(&self) {
         let Reading { points, files } = self.read_probe().await.unwrap_or_default();
         lock(&self.probing.seen).add(Seen { files, in_steps: points, ..Seen::default() });
+    }
+
+    /// Takes in what a page has run.
+    pub(crate) fn note_page(&self, Reading { points, files }: Reading) {
+        lock(&self.probing.seen).add(Seen { has_pages: true, files, in_steps: points, ..Seen::default() });
     }
 
     /// What ran at its start, and what has run since this was last called, for whichever row.

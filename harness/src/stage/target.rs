@@ -11,12 +11,19 @@ use std::{
 use contracts::yaml;
 
 use super::{
-    Attached,
+    Attached, bundle,
     fingerprint::{Fingerprint, source_files},
+    interface::Interface,
     revision::{self, Revision},
     tree::Tree,
 };
-use crate::{Error, Result, change::Change, driver::command_line::ENTRY_POINT, probe::Watch};
+use crate::{
+    Error, Result,
+    browser::{Browser, Bundled},
+    change::{Change, is_test_or_prose},
+    driver::{command_line::ENTRY_POINT, page::WEB_APP},
+    probe::Watch,
+};
 
 /// The hidden subcommand by which the binary becomes the reference.
 pub const REFERENCE_COMMAND: &str = "__reference";
@@ -37,6 +44,7 @@ pub struct Target {
     pub watch: Arc<Watch>,
     /// The build on which a row with `upgrade` begins.
     pub from: Option<Arc<Target>>,
+    pub interface: Arc<Interface>,
     /// If we have made it from a revision.
     tree: Option<Arc<Tree>>,
 }
@@ -63,12 +71,14 @@ impl Target {
     }
 
     fn new(spec: String, kind: Kind) -> Self {
-        Self { spec, kind, attached: None, watch: Arc::default(), from: None, tree: None }
+        Self { spec, kind, attached: None, watch: Arc::default(), from: None, interface: Arc::default(), tree: None }
     }
 
     /// Has both begin a row with `upgrade` on the first, whose own upgrade is then a plain restart.
-    pub fn pair(before: Self, after: Self) -> [Self; 2] {
+    /// `prepare` builds the web app of the second, where a row needs that.
+    pub fn pair(before: Self, mut after: Self, prepare: Option<&str>) -> [Self; 2] {
         let from = Some(Arc::new(before.clone()));
+        after.interface = Interface::new(prepare.map(str::to_owned));
         [before, after].map(|target| Self { from: from.clone(), ..target })
     }
 
@@ -105,6 +115,34 @@ impl Target {
         let change = Change::between(&roots, is_aimed_at)?;
         targets.iter_mut().zip(&change.watches).for_each(|(target, watch)| target.watch = watch.clone());
         Ok(Some(change))
+    }
+
+    /// Forgets what it knows of its web app, as after a save.
+    pub fn renew_interface(&mut self) {
+        self.interface = Interface::new(self.interface.prepare.clone());
+    }
+
+    pub async fn browser(&self, binary: &Path) -> Result<Arc<Browser>> {
+        match self.is_builtin() {
+            true => Err(Error::Unsupported("the reference has no interface".into())),
+            false => self.interface.browser(binary, self.node()).await,
+        }
+    }
+
+    /// None for an executable, which has its web app in it.
+    pub async fn bundle(&self) -> Result<Option<Bundled>> {
+        let Some(root) = self.root() else { return Ok(None) };
+        self.interface.bundle(self.spec.clone(), root, &self.watch).await.map(Some)
+    }
+
+    /// Whether a change is in its web app, or in a package that only that has.
+    pub fn has_changed_interface(&self, change: &Change) -> bool {
+        let packages = |folder| self.root().map(|root| bundle::packages_of(&root, folder)).unwrap_or_default();
+        let (mut own, servers) = (packages(WEB_APP), packages("apps/server"));
+        own.retain(|package| !servers.contains(package));
+        own.push(WEB_APP.into());
+        let mut paths = change.files.iter().map(|file| file.path()).filter(|path| !is_test_or_prose(path));
+        paths.any(|path| own.iter().any(|folder| Path::new(path).starts_with(folder)))
     }
 
     pub fn is_a_revision(&self) -> bool {

@@ -5,6 +5,7 @@
 //! ```
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::symlink,
@@ -45,8 +46,8 @@ pub struct Tree {
 impl Tree {
     /// With `prepare`, that command sets it up. Otherwise it shares the packages of `checkout`, which has no link in it.
     pub fn of(checkout: &Path, revision: Revision, prepare: Option<&str>) -> Result<Self> {
-        let trees = cache_folder().ok_or("HOME is not set").cannot("find the cache")?.join("trees");
-        fs::create_dir_all(&trees).cannot(format_args!("make {}", trees.display()))?;
+        let trees = trees()?;
+        let fill = |root: &Path| check_out(&revision, root);
         let Revision { commit, prefix, .. } = &revision;
         let place = |way: &str| trees.join(format!("{commit:.12}-{:.12}", Fingerprint::of([commit, prefix, way])));
         let differing = LOCK_FILES.into_iter().find(|name| {
@@ -56,11 +57,11 @@ impl Tree {
                 != own.as_deref().map(|text| text.trim_end().lines().collect())
         });
         match (prepare, differing) {
-            (Some(command), _) => Self::kept(place("prepared"), &revision, command, |root| run(command, root)),
+            (Some(command), _) => Self::kept(place("prepared"), commit, command, fill, |root| run(command, root)),
             (None, None) => {
                 let links = links(checkout).cannot("look at the checkout's packages")?;
                 let share = |root: &Path| share(&links, root).cannot("share the checkout's packages");
-                Self::kept(place(&format!("{links:?}")), &revision, "shared", share)
+                Self::kept(place(&format!("{links:?}")), commit, "shared", fill, share)
             }
             // The command that repeats a finding need not prepare it again.
             (None, Some(name)) => match fs::read_to_string(place("prepared").with_extension("lock")) {
@@ -75,16 +76,45 @@ impl Tree {
         }
     }
 
+    /// A copy of all that git would commit in `checkout`, set up with `prepare`. Each state of those files is made once.
+    pub fn of_working_tree(checkout: &Path, prepare: &str) -> Result<Self> {
+        let listed = said(git(checkout).args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]));
+        let listed = listed.cannot("list the checkout's files")?;
+        let is_there = |name: &&str| checkout.join(name).symlink_metadata().is_ok_and(|file| !file.is_dir());
+        let (names, mut state) = (BTreeSet::from_iter(listed.split('\0').filter(is_there)), Fingerprint::default());
+        for name in &names {
+            state.add(name);
+            state.add(content(&checkout.join(name)).unwrap_or_default());
+        }
+        let copy = |root: &Path, name: &str| {
+            let (from, to) = (checkout.join(name), root.join(name));
+            to.parent().map_or(Ok(()), fs::create_dir_all)?;
+            fs::read_link(&from).map_or_else(|_| fs::copy(&from, &to).map(drop), |end| symlink(end, &to))
+        };
+        let fill = |root: &Path| names.iter().try_for_each(|name| copy(root, name));
+        Self::kept(trees()?.join(format!("work-{:.20}", state.finish())), "your files", prepare, fill, |root| {
+            run(prepare, root)
+        })
+    }
+
     /// The tree at `root`, which is made unless it was last set up in this `way`.
-    fn kept(root: PathBuf, revision: &Revision, way: &str, set_up: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
-        let (path, doing) = (root.with_extension("lock"), format!("make the tree of {:.12}", revision.commit));
+    fn kept(
+        root: PathBuf,
+        commit: &str,
+        way: &str,
+        fill: impl FnOnce(&Path) -> io::Result<()>,
+        set_up: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<Self> {
+        let (path, doing) = (root.with_extension("lock"), format!("make the tree of {commit:.12}"));
         let mut lock = File::options().create(true).append(true).open(&path).cannot(&doing)?;
         let is_whole = || root.is_dir() && fs::read_to_string(&path).is_ok_and(|done| done == way);
         lock.lock_shared().cannot(&doing)?;
         if !is_whole() {
             lock.unlock().and_then(|()| lock.lock()).cannot(&doing)?;
             if !is_whole() {
-                lock.set_len(0).and_then(|()| check_out(revision, &root)).cannot(&doing)?;
+                lock.set_len(0).cannot(&doing)?;
+                let _ = fs::remove_dir_all(&root);
+                fs::create_dir(&root).and_then(|()| fill(&root)).cannot(&doing)?;
                 set_up(&root)?;
                 lock.write_all(way.as_bytes()).cannot(&doing)?;
                 root.parent().inspect(|trees| prune(trees));
@@ -92,13 +122,16 @@ impl Tree {
             lock.lock_shared().cannot(&doing)?;
         }
         let _ = lock.set_modified(SystemTime::now());
-        Ok(Self { root: root.canonicalize().cannot(&doing)?, commit: revision.commit.clone(), _in_use: lock })
+        Ok(Self { root: root.canonicalize().cannot(&doing)?, commit: commit.to_owned(), _in_use: lock })
     }
 }
 
+fn trees() -> Result<PathBuf> {
+    let trees = cache_folder().ok_or("HOME is not set").cannot("find the cache")?.join("trees");
+    fs::create_dir_all(&trees).cannot(format_args!("make {}", trees.display())).map(|()| trees)
+}
+
 fn check_out(Revision { git_folder, commit, prefix }: &Revision, root: &Path) -> io::Result<()> {
-    let _ = fs::remove_dir_all(root);
-    fs::create_dir(root)?;
     let (mut read, index) = (git(root), tempfile::tempdir()?);
     read.env("GIT_DIR", git_folder).env("GIT_WORK_TREE", root).env("GIT_INDEX_FILE", index.path().join("index"));
     said(read.args(["read-tree", "--reset", "-u", &format!("{commit}:{prefix}")])).map(drop).map_err(io::Error::other)

@@ -57,7 +57,7 @@ async fn run(call: Call, search: Search) -> Result<Searched> {
     let invariants = search.invariants.as_deref().map(Invariants::parse).transpose();
     let before = search.before.as_deref().map(|before| config.target.older(before, None)).transpose()?;
     let after = config.target.clone();
-    let mut targets = before.map_or(vec![after.clone()], |before| Target::pair(before, after).into());
+    let mut targets = before.map_or(vec![after.clone()], |before| Target::pair(before, after, None).into());
     let plan = Plan {
         change: Target::watch_change(&mut targets, false)?.map(Into::into),
         aim: None,

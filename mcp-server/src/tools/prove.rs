@@ -67,7 +67,8 @@ async fn run(call: Call, asked: Asked) -> Result<Proved> {
     let (homes, time) =
         (["before", "after"].map(|side| folder.path().join(side)), asked.time.map_or(Plan::TIME, |time| time.0));
     let (invariants, timeout, binary) = (explore::Invariants::default(), config.timeout, config.binary.clone());
-    let plan = Plan { branch, claims, shipped, time, seed: asked.seed, invariants, timeout, binary, homes };
+    let plan =
+        Plan { branch, claims, shipped, time, seed: asked.seed, tours: true, invariants, timeout, binary, homes };
     let proof = with_progress(&call, move |tell, cancel| async move {
         let _homes = folder;
         prove::prove(
