@@ -42,8 +42,7 @@ if (binaries.length === 0 || binaries.some(([platform, path]) => !PLATFORMS.incl
 mkdirSync(out, { recursive: true });
 for (const [platform, path] of binaries) {
   const [os, cpu] = platform.split("-");
-  const libc = os === "linux" ? { libc: ["glibc"] } : {};
-  pack(out, { name: `${NAME}-${platform}`, os: [os], cpu: [cpu], ...libc, preferUnplugged: true }, { understudy: path });
+  pack(out, { name: `${NAME}-${platform}`, os: [os], cpu: [cpu], preferUnplugged: true }, { understudy: path });
 }
 pack(
   out,

@@ -14,9 +14,9 @@ jobs:
     strategy:
       matrix:
         include:
-          # The oldest runner gives the binary that needs the oldest glibc.
-          - { platform: linux-x64, runner: ubuntu-22.04 }
-          - { platform: linux-arm64, runner: ubuntu-22.04-arm }
+          # A static binary needs no C library, so it runs on an old Linux and on one with musl.
+          - { platform: linux-x64, runner: ubuntu-24.04, flags: -Ctarget-feature=+crt-static }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, flags: -Ctarget-feature=+crt-static }
           - { platform: darwin-arm64, runner: macos-15 }
           - { platform: darwin-x64, runner: macos-15-intel }
     runs-on: ${{ matrix.runner }}
@@ -26,7 +26,7 @@ jobs:
         with:
           persist-credentials: false
       - run: rustup toolchain install 1.95 --profile minimal
-      - run: cargo +1.95 build --profile dist --locked
+      - run: cargo +1.95 rustc --profile dist --locked --bin understudy -- ${{ matrix.flags }}
       - name: No binary is published that has not run
         run: target/dist/understudy compare matrix restart --before builtin:before --after builtin:after
       - uses: actions/upload-artifact@v4
@@ -59,10 +59,7 @@ jobs:
         with:
           name: packed
           path: packed
-      # Each package must name this workflow as its trusted publisher. The main one goes last, since it needs the others.
+      # Each package must name this workflow as its trusted publisher.
       - name: Publish
         if: github.ref_type == 'tag'
-        run: |
-          main="./packed/t3-understudy-${GITHUB_REF_NAME#v}.tgz"
-          test -f "$main"
-          for package in ./packed/t3-understudy-{linux,darwin}-*.tgz "$main"; do npm publish "$package"; done
+        run: node npm/publish.mjs packed "$GITHUB_REF_NAME"

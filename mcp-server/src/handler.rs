@@ -17,7 +17,7 @@ use crate::{
     acting::refusal,
     keys::{Caller, Holder},
     passing,
-    service::Service,
+    service::{Service, Toolset},
     sessions::Withdrawn,
     thread_tools::{self, Backend},
     tools::{self, Call},
@@ -35,6 +35,10 @@ task: \"review\", as: \"K\"}. Only a thread in a held turn can act; send_message
 5. export_scenario {id: \"my-bug\"} gives YAML that `understudy run` replays, expecting what you observed.
 
 With a thread's own token you have only T3's thread tools, and always act as that thread.";
+
+const THROUGH_TAKE_STEP: &str = "
+
+A tool that is not listed is called through take_step, as in take_step {step: \"observe_thread\", with: {thread: \"T\"}}.";
 
 #[derive(Clone)]
 pub struct Handler {
@@ -62,31 +66,38 @@ impl Handler {
             Caller::Controller => {
                 let call = Call { service: self.service.clone(), context: context.clone() };
                 let tool = tools::find(&request.name).map_err(|problem| ErrorData::invalid_params(problem, None))?;
-                let mut result = tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal);
-                if let (Ok(result), Some(caveat)) =
-                    (&mut result, self.service.caveat().filter(|_| tool.gives_a_verdict()))
-                {
-                    result[tools::CAVEAT] = caveat.into();
-                }
-                result
+                tool.call(call, request.arguments.unwrap_or_default()).await.map_err(refusal)
             }
         })
     }
 }
 
-/// A picture goes as an image, and not as text.
-fn with_image(mut outcome: Result<Value, Refusal>) -> CallToolResult {
-    let png = outcome.as_mut().ok().and_then(|result| result.as_object_mut()?.shift_remove("png"));
-    let mut reply = thread_tools::reply(outcome);
-    reply.content.extend(png.as_ref().and_then(Value::as_str).map(|png| ContentBlock::image(png, "image/png")));
-    reply
+impl Handler {
+    /// A picture goes as an image, and not as text. A thread gets T3's own result, however long.
+    fn reply(&self, mut outcome: Result<Value, Refusal>, caller: &Caller) -> CallToolResult {
+        let png = outcome.as_mut().ok().and_then(|result| result.as_object_mut()?.shift_remove("png"));
+        if *caller == Caller::Controller {
+            outcome = outcome.map(|result| self.service.long_replies.limit(result));
+        }
+        let mut reply = thread_tools::reply(outcome);
+        reply.content.extend(png.as_ref().and_then(Value::as_str).map(|png| ContentBlock::image(png, "image/png")));
+        reply
+    }
+
+    fn instructions(&self) -> String {
+        let mut words = INSTRUCTIONS.to_owned();
+        if self.service.config.tools == Toolset::Core {
+            words += THROUGH_TAKE_STEP;
+        }
+        self.service.caveat().into_iter().chain([&*words]).collect::<Vec<_>>().join("\n\n")
+    }
 }
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("understudy", env!("CARGO_PKG_VERSION")))
-            .with_instructions(self.service.caveat().into_iter().chain([INSTRUCTIONS]).collect::<Vec<_>>().join("\n\n"))
+            .with_instructions(self.instructions())
     }
 
     async fn list_tools(
@@ -95,7 +106,7 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let mut tools = match self.caller(&context)? {
-            Caller::Controller => tools::controller_tools(),
+            Caller::Controller => tools::controller_tools(self.service.config.tools),
             Caller::Thread(_) => thread_tools::tools(),
         };
         // A build that cannot be read says why when a tool is called.
@@ -117,7 +128,7 @@ impl ServerHandler for Handler {
             () = context.ct.cancelled() => ended("the call was cancelled"),
             () = withdrawn.cancelled() => ended("the call was cancelled"),
             () = self.service.closing.cancelled() => ended("the server is shutting down"),
-            outcome = self.outcome(request, &context) => Ok(with_image(outcome?).into()),
+            outcome = self.outcome(request, &context) => Ok(self.reply(outcome?, &self.caller(&context)?).into()),
         }
     }
 }

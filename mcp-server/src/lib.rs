@@ -9,13 +9,16 @@
 //! This crate is a part of `t3-understudy` and has no stable API of its own.
 //!
 //! ```
-//! let tools = t3_understudy_mcp_server::controller_tools();
+//! use t3_understudy_mcp_server::{Toolset, controller_tools};
+//!
+//! let tools = controller_tools(Toolset::Core);
 //! assert!(tools.iter().any(|tool| tool.name == "start_thread"));
 //! ```
 
 mod acting;
 mod handler;
 mod keys;
+mod long;
 mod passing;
 mod server;
 mod service;
@@ -26,6 +29,6 @@ mod tools;
 pub use self::{
     keys::Access,
     server::{Server, listen},
-    service::Config,
+    service::{Config, Toolset},
     tools::controller_tools,
 };

@@ -20,7 +20,17 @@ use serde_json::Map;
 use tokio::sync::SetOnce;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::keys::{Access, Caller, Keys};
+use crate::{
+    keys::{Access, Caller, Keys},
+    long::LongReplies,
+};
+
+/// Which tools `tools/list` gives the controller. It can call them all.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Toolset {
+    Core,
+    All,
+}
 
 /// What to serve.
 pub struct Config {
@@ -37,11 +47,13 @@ pub struct Config {
     pub rules: Option<Rules>,
     /// The scenarios that ship, each after its suite's name.
     pub catalogue: Vec<(&'static str, Scenario)>,
+    pub tools: Toolset,
 }
 
 pub struct Service {
     pub config: Config,
     pub keys: Keys,
+    pub long_replies: LongReplies,
     /// Cancelled when serving is over. No call outlives it.
     pub closing: CancellationToken,
     url: String,
@@ -75,6 +87,7 @@ impl Service {
             director: Director::new(stage.clone(), config.provider, None).naming_wakes(),
             config,
             keys: Keys::default(),
+            long_replies: LongReplies::default(),
             closing: CancellationToken::new(),
             url,
             started: SetOnce::new(),

@@ -21,7 +21,7 @@ mod serve;
 mod terminal;
 mod watch;
 
-use std::{io::Write, path::PathBuf, process::ExitCode, time::Duration};
+use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use ::contracts::Provider;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -30,9 +30,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::problem::{Exit, Problem};
-
-/// The pid of the npm package's script.
-const LAUNCHER_VAR: &str = "UNDERSTUDY_LAUNCHER";
 
 /// A scripted stand-in for coding agents, and an MCP server that sends as them.
 #[derive(Parser)]
@@ -71,6 +68,12 @@ enum Command {
     List,
     /// Add the fake to the providers of a T3 home, to use it by hand
     Register(register::RegisterArgs),
+    /// Put a link for each fake in a folder, for another orchestrator to start
+    Link {
+        /// It is made if it is missing
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Run a hub, or reach one: gates and the journal for a harness of your own
     Hub(hub::HubArgs),
     /// Print a JSON Schema for editors; without KIND, one that fits scenario and rules files alike
@@ -98,6 +101,7 @@ pub fn main() -> ExitCode {
         Command::Contracts(args) => contracts::look_up(&args),
         Command::List => catalogue::list(),
         Command::Register(args) => register::register(&args),
+        Command::Link { folder } => register::link(&folder),
         Command::Hub(args) => hub::hub(args),
         Command::Schema { kind } => Ok(schema::print_schema(kind)),
         Command::Completions { shell } => {
@@ -122,23 +126,13 @@ fn until_signalled(command: impl AsyncFnOnce(CancellationToken) -> Result<Exit, 
             let (mut signals, cancel) = (signal(kind)?, cancel.clone());
             tokio::spawn(async move { signals.recv().await.inspect(|()| cancel.cancel()) });
         }
-        tokio::spawn(follow_launcher(cancel.clone()));
+        let orphaned = cancel.clone();
+        crate::launcher::follow(move || orphaned.cancel());
         command(cancel).await
     });
     // A read of standard input may still be pending.
     runtime.shutdown_background();
     done
-}
-
-/// The npm package starts us from a script, which cannot pass on that it was killed.
-async fn follow_launcher(cancel: CancellationToken) {
-    let is_launched = || std::env::var(LAUNCHER_VAR) == Ok(nix::unistd::getppid().to_string());
-    if is_launched() {
-        while is_launched() {
-            tokio::time::sleep(Duration::from_millis(250)).await;
-        }
-        cancel.cancel();
-    }
 }
 
 /// Prints to standard output. A reader that has gone, as `head` does, is no failure of ours.

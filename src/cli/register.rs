@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use contracts::{Provider, hub::HUB_VAR, rules::RULES_VAR};
-use harness::register::{self, Error};
+use harness::register::{self, Binary, Error};
 
 use super::{
     Exit, Problem,
@@ -71,7 +71,18 @@ fn add(args: &RegisterArgs, providers: &[Provider]) -> Result<Vec<PathBuf>, Prob
     let (hub, rules) = (whole(args.hub.as_deref())?, whole(args.rules.as_deref())?);
     let variables = [(HUB_VAR, hub.as_deref()), (RULES_VAR, rules.as_deref())];
     let environment: Vec<_> = variables.into_iter().filter_map(|(name, path)| Some((name, path?))).collect();
-    Ok(register::add(&args.home, providers, &std::env::current_exe()?, &environment)?)
+    Ok(register::add(&args.home, providers, &binary()?, &environment)?)
+}
+
+/// npm and pnpm keep a package in a folder that they may clear or rename.
+fn binary() -> Result<Binary, Problem> {
+    Ok(Binary { path: std::env::current_exe()?, may_vanish: crate::launcher::is_our_parent() })
+}
+
+pub fn link(folder: &Path) -> Result<Exit, Problem> {
+    register::link(folder, Provider::ALL, &binary()?)?;
+    print(harmless(&format!("Linked claude, codex, opencode and acp in {}.\n", folder.display())));
+    Ok(Exit::Success)
 }
 
 impl From<Error> for Problem {

@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::Args;
 use contracts::Provider;
 use harness::run::OutDir;
-use mcp_server::{Config, Server};
+use mcp_server::{Config, Server, Toolset};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -29,6 +29,9 @@ pub struct ServeArgs {
     /// The fake for threads that name none: claude, codex, opencode or acp [default: claude]
     #[arg(long, value_name = "P")]
     provider: Option<Provider>,
+    /// The tools to list. `core` has a few, and a general one for the rest
+    #[arg(long, value_name = "SET", default_value = "all", value_parser = ["core", "all"])]
+    tools: String,
     /// Keep the target's home in this folder: new, empty, or an earlier run's [default: a temporary home]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -51,6 +54,7 @@ pub async fn serve(args: ServeArgs, cancel: &CancellationToken) -> Result<Exit, 
         timeout: args.timeout,
         rules,
         catalogue,
+        tools: if args.tools == "core" { Toolset::Core } else { Toolset::All },
     };
     let server = Server::start(config, listener)?;
     if args.port.is_some() {

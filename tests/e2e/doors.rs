@@ -13,8 +13,8 @@ use crate::{
     support::{BINARY, Sandbox},
 };
 
-/// The size of `tools/list`. An agent pays for it in every conversation.
-const MOST_BYTES: usize = 64_000;
+/// The size of `tools/list`, for each `--tools`. An agent pays for it in every conversation.
+const MOST_BYTES: [(&str, usize); 2] = [("all", 64_000), ("core", 16_000)];
 
 macro_rules! tools {
     ($($(#[doc = $doc:literal])* $variant:ident($arguments:ty) as $step:literal = $method:ident -> $reply:ty, $tool:literal, $effect:ident;)*) => {
@@ -130,6 +130,37 @@ fn mcp_takes_them_all_and_its_checks_can_fail() {
     }
 }
 
+#[test]
+fn the_general_tool_takes_them_all_and_describes_each() {
+    let sandbox = Sandbox::new();
+    let mut mcp = Mcp::start(&sandbox, &["--tools", "core"]);
+    for (step, with) in each(EVERY_OPERATION) {
+        assert!(mcp.call("describe_step", json!({"step": step})).unwrap()["with"]["properties"].is_object(), "{step}");
+        let result =
+            mcp.call("take_step", json!({"step": step, "with": with})).unwrap_or_else(|it| panic!("{step}: {it}"));
+        assert!(step != "expect" || result["verdict"] == "pass" && result["caveat"].is_string(), "{result}");
+    }
+    let listed = mcp.call("describe_step", json!({})).unwrap();
+    assert!(
+        TOOLS.iter().all(|(step, _)| listed["steps"][step].is_string()) && listed["steps"]["run_scenario"].is_string()
+    );
+}
+
+#[test]
+fn a_mistake_in_the_general_tool_gets_the_nearest_name_and_the_form_and_the_session_goes_on() {
+    let sandbox = Sandbox::new();
+    let mut mcp = Mcp::start(&sandbox, &["--tools", "core"]);
+    for (step, with, words) in [
+        ("strat", json!("T"), ["did you mean `start`?", "finish"]),
+        ("start", json!({"name": "T", "promt": "a"}), ["did you mean `prompt`?", "`start` takes {name, prompt?"]),
+        ("read_journal", json!({"tread": "T"}), ["did you mean `thread`?", "`read_journal` takes {thread?"]),
+    ] {
+        let error = mcp.call("take_step", json!({"step": step, "with": with})).unwrap_err().to_string();
+        assert!(words.iter().all(|words| error.contains(words)), "{error}");
+    }
+    assert!(mcp.call("take_step", json!({"step": "start", "with": "T"})).unwrap()["mcp"]["token"].is_string());
+}
+
 #[tokio::test]
 async fn rust_takes_them_all_and_its_checks_can_fail() -> understudy::Result<()> {
     for steps in samples(&["right", "wrong"]) {
@@ -195,6 +226,8 @@ async fn each_door_has_several_operations_in_flight_at_once() -> understudy::Res
 
 #[test]
 fn the_list_of_tools_keeps_within_its_size() {
-    let bytes = Mcp::start(&Sandbox::new(), &[]).request("tools/list", json!({})).len();
-    assert!(bytes <= MOST_BYTES, "it has {bytes} bytes");
+    for (set, most) in MOST_BYTES {
+        let bytes = Mcp::start(&Sandbox::new(), &["--tools", set]).request("tools/list", json!({})).len();
+        assert!(bytes <= most, "`{set}` has {bytes} bytes");
+    }
 }

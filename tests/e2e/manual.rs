@@ -4,6 +4,7 @@ mod schema;
 
 use std::fs;
 
+use mcp_server::Toolset;
 use serde_json::{Value, json};
 
 use self::schema::Schema;
@@ -87,7 +88,10 @@ fn the_page_of_mcp_tools_is_current() {
         let name = tool["name"].as_str().unwrap();
         format!("## {name}\n\n{}\n\n{}{gives}", schema::description(&tool), Schema(input).fields(input))
     };
-    let tools: String = mcp_server::controller_tools().iter().map(|declared| tool(json!(declared))).collect();
+    let mut all = [Toolset::Core, Toolset::All].map(mcp_server::controller_tools);
+    let [core, others] = &mut all;
+    others.retain(|tool| !core.contains(tool));
+    let tools: String = all.iter().flatten().map(|declared| tool(json!(declared))).collect();
     let bound: Vec<_> = mcp_server::thread_tools::tools().iter().map(|tool| format!("`{}`", tool.name)).collect();
     let body = format!(
         "[The MCP server](../mcp.md) says how they are used. A required argument is in bold.\n\n\

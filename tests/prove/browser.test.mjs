@@ -100,7 +100,7 @@ test("each side shows its own source, what differs is marked and stays text, and
   write({ [PAGE]: edited("Open for", "<script>Up for")[PAGE].replace('field.value = "";', 'field.value = " ";') });
   const earlier = state();
   const { code, result, stderr } = await run(["compare", row, "--before", "git:main", "--after", ".", "--prepare", PREPARE, "--out", out, "--json"]);
-  assert.equal(code, 0, stderr);
+  assert.equal(code, 0, result?.after?.rows[0].reason ?? stderr);
   assert.deepEqual(state(), earlier);
   assert.deepEqual([result.lines.changed, result.lines.ran], [2, 1]);
   const [markdown, page] = ["report.md", "report.html"].map((name) => readFileSync(join(out, name), "utf8"));

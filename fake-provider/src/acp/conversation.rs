@@ -5,18 +5,13 @@ use std::{
     sync::{Arc, Mutex, MutexGuard},
 };
 
-use agent_client_protocol_schema::v1::{SessionMode, SessionModeState, SessionNotification, SessionUpdate};
+use agent_client_protocol_schema::v1::{SessionMode, SessionModeState, SessionUpdate};
 use contracts::lock;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::Wire;
+use super::{Wire, frames};
 use crate::engine::Action;
-
-/// The ids of the options in a request for permission.
-pub const ALLOW_ONCE: &str = "allow-once";
-pub const ALLOW_ALWAYS: &str = "allow-always";
-pub const REJECT_ONCE: &str = "reject-once";
 
 /// The ids of the modes.
 const ASK: &str = "ask";
@@ -88,8 +83,7 @@ impl Conversation {
     }
 
     pub fn send(&self, session: &str, update: SessionUpdate) {
-        let params = SessionNotification::new(session.to_owned(), update);
-        self.wire.host.send(Some(&self.id), json!({"jsonrpc": "2.0", "method": "session/update", "params": params}));
+        self.wire.host.send(Some(&self.id), frames::update(session, update));
     }
 
     pub fn save(&self) {

@@ -2,6 +2,8 @@
 
 mod agent;
 mod conversation;
+pub mod frames;
+pub mod front;
 mod tools;
 mod voice;
 
@@ -11,12 +13,13 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use agent_client_protocol_schema::v1::{ClientCapabilities, Error};
+use agent_client_protocol_schema::v1::{
+    AgentCapabilities, ClientCapabilities, Error, McpCapabilities, PromptCapabilities,
+};
 use contracts::Provider;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-pub use self::agent::{Workspace, classify, describe, invalid, parse, prompt_text};
+use self::{frames::Dialect, front::Front};
 use crate::{
     engine::Habits,
     host::Host,
@@ -35,32 +38,27 @@ const HABITS: Habits = Habits {
     can_change_id: false,
 };
 
+const DIALECT: Dialect = Dialect {
+    provider: Provider::Acp,
+    name: "understudy",
+    version: VERSION,
+    capabilities: || {
+        let (prompts, mcp) = (PromptCapabilities::new().image(true), McpCapabilities::new().http(true));
+        json!(AgentCapabilities::new().load_session(true).prompt_capabilities(prompts).mcp_capabilities(mcp))
+    },
+    sign_in: || json!({"id": "none", "name": "No sign-in is needed"}),
+    is_strict: true,
+    options: [("allow-once", "Allow"), ("allow-always", "Always allow this command"), ("reject-once", "Reject")],
+    bad_key: Error::auth_required,
+    terminated: 143,
+};
+
 /// The connection to the client, which all sessions share.
 struct Wire {
     host: Arc<Host>,
     questions: Mutex<Questions>,
     /// What the client has said that it can show.
     client: Mutex<ClientCapabilities>,
-}
-
-impl Wire {
-    fn reply(&self, session: Option<&str>, id: &Value, outcome: Result<impl Serialize, Error>) {
-        let frame = match outcome {
-            Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err(error) => json!({"jsonrpc": "2.0", "id": id, "error": error}),
-        };
-        self.host.send(session, frame);
-    }
-
-    fn refuse(&self, session: Option<&str>, id: &Value, error: Error) {
-        self.reply(session, id, Err::<(), _>(error));
-    }
-}
-
-/// An error with its cause as the message, which is the part that every client shows.
-pub fn because(mut error: Error, cause: impl Into<String>) -> Error {
-    error.message = cause.into();
-    error
 }
 
 pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
@@ -71,5 +69,5 @@ pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let wire = Arc::new(Wire { host: host.clone(), questions: Mutex::default(), client: Mutex::default() });
-    stdio::serve(&host, agent::Agent::new(wire)).await
+    stdio::serve(&host, Front::new(&host, agent::Agent::new(wire))).await
 }

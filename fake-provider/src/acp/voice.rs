@@ -3,37 +3,32 @@
 use std::sync::Arc;
 
 use agent_client_protocol_schema::v1::{
-    CompactionStatus, CompactionUpdate, ContentChunk, Error, IdleStateUpdate, IdleStopReason, MessageId, Notice,
-    NoticeSeverity, PermissionOption, PermissionOptionKind, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus,
-    PlanMarkdown, PlanUpdate, PlanUpdateContent, PromptResponse, RequestPermissionRequest, RunningStateUpdate,
-    SessionUpdate, StateUpdate, StopReason, SubagentUpdate, ToolCallStatus, ToolCallUpdate, ToolCallUpdateFields,
-    UsageUpdate,
+    CompactionStatus, CompactionUpdate, ContentChunk, IdleStateUpdate, IdleStopReason, MessageId, Notice,
+    NoticeSeverity, Plan, PlanEntry, PlanEntryPriority, PlanEntryStatus, PlanMarkdown, PlanUpdate, PlanUpdateContent,
+    RunningStateUpdate, SessionUpdate, StateUpdate, SubagentUpdate, ToolCallStatus, ToolCallUpdate,
+    ToolCallUpdateFields, UsageUpdate,
 };
 use contracts::{
-    fault::Failure,
     lock,
     script::Step,
     work::{Progress, Todo},
 };
-use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
 use super::{
-    because,
-    conversation::{ALLOW_ALWAYS, ALLOW_ONCE, Conversation, REJECT_ONCE},
+    DIALECT,
+    conversation::Conversation,
+    frames::{self, CONTEXT},
     tools::{self, call_id, tool_call},
 };
 use crate::{
-    engine::{self, Action, Answer, Event, Lack, Tool, ToolEnd, Trigger, TurnOutcome, Voice},
+    engine::{self, Action, Answer, Event, Lack, Tool, ToolEnd, Trigger, Voice},
     jsonrpc::Question,
 };
 
 /// The only field of a question's form.
 pub const ANSWER_FIELD: &str = "answer";
-
-/// The size of the context, in tokens.
-const CONTEXT: u64 = 200_000;
 
 pub struct AcpVoice {
     conversation: Arc<Conversation>,
@@ -93,7 +88,7 @@ impl Voice for AcpVoice {
             Event::TurnEnded(ending) => {
                 conversation.save();
                 if let Some(prompt) = conversation.state().prompts.pop_front() {
-                    conversation.wire.reply(Some(&conversation.id), &prompt, response(ending));
+                    conversation.wire.host.send(Some(&conversation.id), frames::reply(&prompt, DIALECT.ended(ending)));
                 }
             }
             Event::TurnStarted(Trigger::Wake(_))
@@ -134,9 +129,9 @@ impl AcpVoice {
     }
 
     fn stream(&self, text: &str, kind: fn(ContentChunk) -> SessionUpdate) {
-        let id = MessageId::new(crate::uuid());
+        let id = crate::uuid();
         for delta in engine::deltas(text) {
-            self.update(kind(ContentChunk::new(delta.into()).message_id(id.clone())));
+            self.update(frames::chunk(kind, &id, delta));
         }
     }
 
@@ -165,13 +160,7 @@ impl AcpVoice {
 
     fn ask(&self, tool: &Tool, answer: oneshot::Sender<Answer>) {
         let Some(call) = tool_call(tool) else { return };
-        let options = vec![
-            PermissionOption::new(ALLOW_ONCE, "Allow", PermissionOptionKind::AllowOnce),
-            PermissionOption::new(ALLOW_ALWAYS, "Always allow this command", PermissionOptionKind::AllowAlways),
-            PermissionOption::new(REJECT_ONCE, "Reject", PermissionOptionKind::RejectOnce),
-        ];
-        let params = RequestPermissionRequest::new(self.speaking.clone(), call.into(), options);
-        self.request("session/request_permission", params, tool, answer);
+        self.request(tool, answer, |id| DIALECT.ask_permission(id, &self.speaking, ToolCallUpdate::from(call)));
     }
 
     fn question(&self, tool: &Tool, answer: oneshot::Sender<Answer>) {
@@ -180,13 +169,13 @@ impl AcpVoice {
                           "required": [ANSWER_FIELD]});
         let params =
             json!({"mode": "form", "sessionId": self.speaking, "message": question.text, "requestedSchema": form});
-        self.request("elicitation/create", params, tool, answer);
+        self.request(tool, answer, |id| frames::request(id, "elicitation/create", params));
     }
 
-    fn request(&self, method: &str, params: impl Serialize, tool: &Tool, answer: oneshot::Sender<Answer>) {
+    fn request(&self, tool: &Tool, answer: oneshot::Sender<Answer>, frame: impl FnOnce(u64) -> Value) {
         let Conversation { id: session, wire, .. } = &*self.conversation;
         let id = lock(&wire.questions).add(Question::new(session, tool, answer));
-        wire.host.send(Some(session), json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params}));
+        wire.host.send(Some(session), frame(id));
     }
 }
 
@@ -197,16 +186,4 @@ fn plan_entry(item: &Todo) -> PlanEntry {
         Progress::Completed => PlanEntryStatus::Completed,
     };
     PlanEntry::new(&item.text, PlanEntryPriority::Medium, status)
-}
-
-fn response(ending: &TurnOutcome) -> Result<PromptResponse, Error> {
-    let cause = match ending {
-        TurnOutcome::Completed | TurnOutcome::Steered => return Ok(PromptResponse::new(StopReason::EndTurn)),
-        TurnOutcome::Interrupted => return Ok(PromptResponse::new(StopReason::Cancelled)),
-        TurnOutcome::Failed(Failure::Auth) => return Err(Error::auth_required()),
-        TurnOutcome::Failed(Failure::UsageLimit) => "The model's API answered 429: the usage limit has been reached",
-        TurnOutcome::Failed(Failure::Server) => "The model's API answered 500: internal server error",
-        TurnOutcome::Error(message) => message,
-    };
-    Err(because(Error::internal_error(), cause))
 }

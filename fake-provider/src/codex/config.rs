@@ -62,7 +62,7 @@ impl Config {
             overrides.insert(key.trim().to_owned(), value);
         }
         let bypasses = args.has("--dangerously-bypass-approvals-and-sandbox");
-        let sandbox = args.value("--sandbox").or(args.has("--full-auto").then_some("workspace-write"));
+        let sandbox = args.value("--sandbox");
         let flags = [
             ("model", args.value("--model")),
             ("sandbox_mode", if bypasses { Some("danger-full-access") } else { sandbox }),

@@ -40,7 +40,8 @@ impl Player {
             Ok(Ok(end)) => Ok(end),
             Ok(Err(_slow)) => {
                 self.voice.tell(Event::ShellIsSlow { tool: &tool, shell: &shell });
-                self.attend(running.wait(), Steers::Overtake).await
+                // One that was already waiting ends the turn, where a later one joins it.
+                if self.is_overtaken() { Err(Stop::Steer) } else { self.attend(running.wait(), Steers::Overtake).await }
             }
             Err(stop) => Err(stop),
         };

@@ -127,7 +127,10 @@ impl Player {
             tokio::spawn(async move { answered.await.map(|_| link.note(Some(&id), journal::Event::AnsweredLate)) });
             return Ok(StepResult::Done);
         }
-        let allowed = self.seek_permission(&tool).await?.allowed;
+        let Answer { allowed, instead, .. } = self.seek_permission(&tool).await?;
+        if let Some(Err(cause)) = instead.filter(|_| allowed) {
+            return Err(self.give_up(&tool, unplayable(cause)).await);
+        }
         if allowed {
             // Hosts expect an allowed command to end as commands do, so the shell's no-op stands in for it.
             self.run_shell(tool, ":", false).await?;

@@ -204,8 +204,10 @@ impl Player {
         prompts: &[String],
         instructions: &mut Option<Instructions>,
     ) -> Result<Option<String>, Stop> {
+        let mut has_replied = false;
         if let Some(held) = instructions {
             while let Some(play) = self.attend(held.next(), Steers::Cut).await? {
+                has_replied |= play.steps.iter().any(|step| matches!(step, Step::Say(_)));
                 let mut results = Vec::new();
                 let played = self.play(play.steps, &play.abandoned, &mut results).await;
                 // Before the results, so that whoever waits for those has heard of it.
@@ -215,7 +217,7 @@ impl Player {
             }
             *instructions = None;
         }
-        self.play_prompts(prompts).await.inspect_err(|stop| self.note_if_unplayable(stop))
+        self.play_prompts(prompts, has_replied).await.inspect_err(|stop| self.note_if_unplayable(stop))
     }
 
     fn note_if_unplayable(&self, stop: &Stop) {
@@ -224,9 +226,11 @@ impl Player {
         }
     }
 
-    async fn play_prompts(&mut self, prompts: &[String]) -> Result<Option<String>, Stop> {
+    /// A turn that `has_replied` does not echo as well.
+    async fn play_prompts(&mut self, prompts: &[String], has_replied: bool) -> Result<Option<String>, Stop> {
         self.stop_for_ruling()?;
-        let scripts: Result<Vec<Vec<Step>>, String> = prompts.iter().map(|text| source::script_for(text)).collect();
+        let scripts: Result<Vec<Vec<Step>>, String> =
+            prompts.iter().map(|text| source::script_for(text, !has_replied)).collect();
         let steps = scripts.map_err(|message| Stop::End(TurnOutcome::Error(message)))?.concat();
         self.play(steps, &Default::default(), &mut Vec::new()).await?;
         self.check()?;
@@ -274,6 +278,10 @@ impl Player {
             self.take(input)?;
         }
         self.stop_for_ruling()
+    }
+
+    pub fn is_overtaken(&self) -> bool {
+        !self.in_subagent && self.waiting.iter().any(|prompt| prompt.arrival == Arrival::Overtake)
     }
 
     /// Has each steer that overtakes join the turn. Returns whether there was one.

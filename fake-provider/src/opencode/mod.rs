@@ -87,6 +87,16 @@ async fn serve(arguments: &[String], args: &Args) -> io::Result<ExitCode> {
     let given = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
         .into_iter()
         .find_map(|name| env::var(name).ok().filter(|password| !password.is_empty()));
+    // OpenCode 1's SDK starts a server just so. It knows of no password, and waits for a line that OpenCode 2 never prints.
+    let is_as_the_sdk =
+        matches!(arguments, [_, host, port, ..] if host.starts_with("--hostname=") && port.starts_with("--port="));
+    if is_as_the_sdk && given.is_none() && env::var_os("OPENCODE_CONFIG_CONTENT").is_some() {
+        let advice = "If it does speak OpenCode 2, have it set OPENCODE_PASSWORD";
+        return Err(io::Error::other(format!(
+            "{}, which this host seems to speak. {advice}",
+            lacks("OpenCode 1's protocol")
+        )));
+    }
     let password = given.clone().unwrap_or_else(crate::uuid);
     let server = server::Server::new(format!("http://{}", listener.local_addr()?), &password)?;
     server.host.begin(arguments).await?;

@@ -89,6 +89,8 @@ class Tab {
     });
     context.setDefaultTimeout(setting.timeout);
     await context.addCookies(setting.cookies.map((cookie) => ({ ...cookie, url: origin, httpOnly: true })));
+    // A page that we serve from a file counts as one from the internet, and needs leave to reach its own server.
+    if (bundle?.is_apart) await context.grantPermissions(["local-network-access"], { origin });
     await context.addInitScript(ownTheConnection);
     await context.clock.install({ time: Date.now() + setting.shift });
     await context.addInitScript(reportTimersErrors);

@@ -90,7 +90,7 @@ impl<'a> Subject<'a> {
         };
         let check = Check::new(name, holds, expected, self.shown(name, saw));
         match name == "sender" && check.saw.is_null() && clock::is_predated(self) {
-            true => check.unsupported("this build predates stored senders"),
+            true => check.unsupported(NO_SENDERS),
             false => check,
         }
     }
@@ -107,6 +107,10 @@ impl<'a> Subject<'a> {
     fn all(&self, names: &[&str], absent: &mut Map<String, Value>) -> Map<String, Value> {
         let value = |&name: &&str| {
             let value = match self.read(name) {
+                Ok(Value::Null) if name == "sender" && clock::is_predated(self) => {
+                    absent.insert(name.to_owned(), NO_SENDERS.into());
+                    Value::Null
+                }
                 Ok(Value::String(text)) => shorten(name, &text).into(),
                 Ok(value) => value,
                 Err(Absent(why)) => {
@@ -183,6 +187,8 @@ fn words_on_page(expect: &Expect, history: &History) -> Option<Check> {
     let note = (!holds).then(|| format!("the page has: {text:.1500}"));
     Some(Check { note, ..Check::new("page", holds, json!(wanted), json!(if holds { wanted } else { ABSENT })) })
 }
+
+const NO_SENDERS: &str = "this build predates stored senders";
 
 pub fn observe(thread: &str, history: &History) -> Result<Observation> {
     let (named, subject) = (history.thread(thread)?, Subject::of_thread(history, thread)?);

@@ -9,6 +9,7 @@ use super::{Awaiting, Broken, Director, done};
 use crate::{
     Error, Result,
     history::{Fact, History, Place, StepId},
+    hub::Turn,
     operation::{Crash, Crashed, Expect, Invariant, Operation, Restart, Stopping},
     probe::{Doom, Request},
     verdict::{Check, Judgement},
@@ -68,7 +69,10 @@ impl Director {
         let (told, stored) = (server.client.last_told(), server.database.last_sequence()?);
         drop(server);
         self.name(crash.name.as_ref(), acknowledged.into())?;
+        let held = Vec::from_iter(self.threads().iter().filter_map(|thread| thread.agent.state().held.clone()));
         self.perform_within(step, Operation::Restart(Restart { signal: Stopping::Sigkill, upgrade: false })).await?;
+        // A real provider would finish its turn alone and go, so it must not be our hold that makes an orphan.
+        held.iter().for_each(Turn::let_go);
 
         let mut lost = self.lost_messages()?;
         lost.extend((told > stored).then(|| "events that it had told its client of".to_owned()));

@@ -70,6 +70,13 @@ pub struct Turn {
     pub(super) ticket: Ticket,
 }
 
+impl Turn {
+    /// Has it play its own script and end.
+    pub fn let_go(&self) {
+        self.peer.send(&Instruction::Proceed { ticket: self.ticket });
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Shell {
     pub id: String,
@@ -117,7 +124,7 @@ impl Agent {
     /// Lets the held turn play its own script and end. Returns whether one was held.
     pub fn finish(&self) -> bool {
         let turn = self.change(|state| state.held.take());
-        turn.inspect(|turn| turn.peer.send(&Instruction::Proceed { ticket: turn.ticket })).is_some()
+        turn.inspect(Turn::let_go).is_some()
     }
 
     /// Writes off a turn that the target has ended, whether or not the provider has.

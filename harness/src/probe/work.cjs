@@ -53,12 +53,12 @@ exports.countWork = (aroundStatement, beforeOutward) => {
     }
   }
 
-  // A client's socket is one that a server has accepted, and that has left HTTP for another protocol.
+  // A client's socket is one on which the server has agreed to leave HTTP for another protocol.
   const clients = new WeakSet();
-  wrap(require("node:http").Server.prototype, "emit", (_, [event, , socket], call) => (event === "upgrade" && clients.add(socket), call()));
   wrap(net.Socket.prototype, "write", (socket, [data, encoding], call) => {
     // Its log is no socket that anything answers on.
     if (!socket.isTheProbes && socket.fd === undefined) add("writes");
+    if (typeof data === "string" && data.startsWith("HTTP/1.1 101 ")) clients.add(socket);
     if (clients.has(socket)) add("bytes", Buffer.byteLength(data, typeof encoding === "string" ? /** @type {BufferEncoding} */ (encoding) : undefined));
     return call();
   });

@@ -29,6 +29,15 @@ pub enum Error {
     File { path: PathBuf, cause: io::Error },
 }
 
+/// What the links lead to.
+pub struct Binary {
+    pub path: PathBuf,
+    /// If so, they lead to a copy beside them.
+    pub may_vanish: bool,
+}
+
+const COPY: &str = ".understudy";
+
 fn at(path: &Path) -> impl Fn(io::Error) -> Error {
     move |cause| Error::File { path: path.to_owned(), cause }
 }
@@ -37,7 +46,7 @@ fn at(path: &Path) -> impl Fn(io::Error) -> Error {
 pub fn add(
     home: &Path,
     providers: &[Provider],
-    binary: &Path,
+    binary: &Binary,
     environment: &[(&str, &Path)],
 ) -> Result<Vec<PathBuf>, Error> {
     let links = links(&std::path::absolute(home).map_err(at(home))?);
@@ -52,17 +61,32 @@ pub fn add(
             document.set(&settings::instance_id(provider), settings::instance(provider, &links, environment));
         }
     })?;
-    let paths: Vec<_> = providers.iter().map(|provider| links.join(provider.name())).collect();
-    if let Some(taken) = paths.iter().find(|path| path.exists() && !path.is_symlink()) {
-        return Err(at(taken)(io::Error::other("the fake's link belongs here, and this is not a link")));
-    }
     // A running T3 probes an instance as soon as the settings name it, so the links come first.
-    make_folder(&links).map_err(at(&links))?;
+    link(&links, providers, binary)?;
+    write(edits)
+}
+
+/// Makes or renews a link in `folder` for each of `providers`.
+pub fn link(folder: &Path, providers: &[Provider], binary: &Binary) -> Result<(), Error> {
+    let paths: Vec<_> = providers.iter().map(|provider| folder.join(provider.name())).collect();
+    let is_taken = |path: &&PathBuf| match path.read_link() {
+        Ok(target) => !target.to_string_lossy().contains("understudy") && path.exists(),
+        Err(_) => path.exists(),
+    };
+    if let Some(taken) = paths.iter().find(is_taken) {
+        return Err(at(taken)(io::Error::other("the fake's link belongs here, and this is not a link to it")));
+    }
+    make_folder(folder).map_err(at(folder))?;
+    if binary.may_vanish {
+        let copy = tempfile::Builder::new().make_in(folder, |new| fs::copy(&binary.path, new));
+        copy.and_then(|copy| Ok(copy.persist(folder.join(COPY))?)).map_err(at(folder))?;
+    }
+    let target = if binary.may_vanish { Path::new(COPY) } else { &binary.path };
     for path in &paths {
-        let link = tempfile::Builder::new().make_in(&links, |new| symlink(binary, new));
+        let link = tempfile::Builder::new().make_in(folder, |new| symlink(target, new));
         link.and_then(|link| Ok(link.persist(path)?)).map_err(at(path))?;
     }
-    write(edits)
+    Ok(())
 }
 
 /// Takes `providers` out of `home`. Returns the settings files that changed.
@@ -74,6 +98,9 @@ pub fn remove(home: &Path, providers: &[Provider]) -> Result<Vec<PathBuf>, Error
     for link in providers.iter().map(|provider| links.join(provider.name())).filter(|path| path.is_symlink()) {
         fs::remove_file(&link).map_err(at(&link))?;
     }
+    if Provider::ALL.iter().all(|provider| !links.join(provider.name()).is_symlink()) {
+        let _ = fs::remove_file(links.join(COPY));
+    }
     // It stays if anything is left in it.
     let _ = fs::remove_dir(links);
     Ok(changed)
@@ -81,10 +108,10 @@ pub fn remove(home: &Path, providers: &[Provider]) -> Result<Vec<PathBuf>, Error
 
 /// The socket of the one hub that the fakes in `home` name, if they do and each of them is `binary`.
 pub fn hub(home: &Path, binary: &Path) -> Result<Option<PathBuf>, Error> {
-    let mut hubs = BTreeSet::new();
+    let (mut hubs, own) = (BTreeSet::new(), fs::read(binary).ok());
     plan(home, |document| {
         for &provider in Provider::ALL {
-            let is_ours = links(home).join(provider.name()).canonicalize().ok() == binary.canonicalize().ok();
+            let is_ours = fs::read(links(home).join(provider.name())).ok() == own;
             hubs.extend(document.hub(&settings::instance_id(provider)).map(|hub| hub.filter(|_| is_ours)));
         }
     })?;

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     Result,
     error::Context,
-    results::{Comparison, Finding, FindingKind, Proof, RUNS, Row},
+    results::{Comparison, Finding, Proof, RUNS, Row},
     scenario::{Line, Scenario, Step},
 };
 
@@ -69,7 +69,7 @@ fn steps(lines: &[Line]) -> Vec<String> {
 
 fn of_finding(proof: &Proof, finding: &Finding, folder: &str) -> Item {
     let scenario = Scenario::parse_with(&finding.yaml, |_| Ok(Vec::new())).ok();
-    let fails = finding.kind == FindingKind::Invariant;
+    let fails = proof.is_a_breach(finding);
     let rule = scenario.as_ref().and_then(|scenario| scenario.title.clone()).filter(|_| fails && finding.row.is_none());
     let origin = finding.row.as_ref().and(finding.history.first()).cloned();
     Item {

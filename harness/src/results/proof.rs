@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Comparison, Conclusion, Exploration, Finding, FindingKind};
-use crate::verdict::Verdict;
+use crate::{change::Lines, verdict::Verdict};
 
 /// What the `result.json` of `prove` holds.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +42,14 @@ impl Proof {
 
     /// The invariants that only the new build breaks.
     pub fn breaches(&self) -> impl Iterator<Item = &Finding> {
-        self.search.findings.iter().filter(|finding| finding.kind == FindingKind::Invariant)
+        self.search.findings.iter().filter(|finding| self.is_a_breach(finding))
+    }
+
+    /// One that does not repeat may be a race that the change has brought, unless no changed line ever ran.
+    pub fn is_a_breach(&self, finding: &Finding) -> bool {
+        let is_untouched = |lines: &Lines| lines.changed > 0 && lines.ran + lines.loaded == 0;
+        finding.kind == FindingKind::Invariant
+            && (finding.is_confirmed || !self.search.lines.as_ref().is_some_and(is_untouched))
     }
 
     pub fn regressions(&self) -> usize {

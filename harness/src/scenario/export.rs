@@ -12,6 +12,7 @@ use crate::{
     error::Context,
     history::{Fact, History, StepId},
     operation::{Effect, Expect, Name, Observation, Operation},
+    verdict::Verdict,
 };
 
 /// What the history says of one operation.
@@ -28,6 +29,9 @@ struct Taken<'a> {
     error: Option<&'a Error>,
     name: Option<&'a String>,
     recorded: Option<&'a Map<String, Value>>,
+    /// The names of its checks that were unsupported, and whether it had any other.
+    unknown: Vec<&'a str>,
+    has_judged: bool,
 }
 
 pub struct Heading {
@@ -58,7 +62,12 @@ pub fn export(history: &History, heading: Heading) -> Result<String> {
                 let taken = steps.entry(*step).or_default();
                 (taken.position, taken.error) = (taken.position.or(Some(position)), error.as_ref());
             }
-            Fact::Judged { step, judgement } => steps.entry(*step).or_default().recorded = Some(&judgement.recorded),
+            Fact::Judged { step, judgement } => {
+                let (taken, checks) = (steps.entry(*step).or_default(), &judgement.checks);
+                let unknown = checks.iter().filter(|check| check.verdict == Verdict::Unsupported);
+                taken.unknown = unknown.map(|check| check.name.as_str()).collect();
+                (taken.recorded, taken.has_judged) = (Some(&judgement.recorded), taken.unknown.len() < checks.len());
+            }
             Fact::Thread(named) => steps.entry(named.step).or_default().name = Some(&named.name),
             Fact::Run(named) => steps.entry(named.step).or_default().name = Some(&named.name),
             _ => {}
@@ -107,6 +116,18 @@ impl Taken<'_> {
             Operation::Delegate(delegate) => tools::drop_wait(&mut delegate.options),
             // It is how an expression is tried, so one that failed says nothing of the target.
             Operation::Show(_) => return Vec::new(),
+            // What the build gave no means to judge was not seen.
+            Operation::Expect(expect) => {
+                let mut fields = json!(expect);
+                let is_known = |name: &String, _: &mut Value| !self.unknown.contains(&name.as_str());
+                fields.as_object_mut().into_iter().for_each(|fields| fields.retain(is_known));
+                match serde_json::from_value(fields).map(Operation::Expect) {
+                    Ok(known) if self.unknown.is_empty() || self.has_judged && known.check().is_ok() => {
+                        operation = known
+                    }
+                    _ => return Vec::new(),
+                }
+            }
             Operation::Observe(_) if self.error.is_none() => {
                 let seen = self.recorded.and_then(|seen| serde_json::from_value(seen.clone().into()).ok());
                 return seen.iter().flat_map(|seen| expectations(seen, history, patience)).collect();
@@ -120,6 +141,7 @@ impl Taken<'_> {
             Some(Error::Cancelled) if self.is_accepted => return vec![Step::Do(operation)],
             // These never reached the target.
             Some(Error::Cancelled | Error::Invalid(_)) if !self.is_accepted => return Vec::new(),
+            Some(Error::Unsupported(_)) => return Vec::new(),
             Some(Error::Refused { code, message, .. }) if !self.is_accepted || code == Error::GAVE_UP => {
                 Some(check::refusal_words(history, code, message))
             }
@@ -137,7 +159,7 @@ fn expectations(seen: &Observation, history: &History, patience: Duration) -> Ve
         let mut expect = json!({"run": name, "at": name});
         // A replay has another id for a sender without a name.
         let is_steady = |(check, value): &(&String, &Value)| match check.as_str() {
-            "sender" => value.as_str().is_none_or(|sender| history.is_name(sender)),
+            "sender" => value.as_str().map_or(!seen.absent.contains_key("sender"), |sender| history.is_name(sender)),
             check => ["delivery", "clock"].contains(&check) && !value.is_null(),
         };
         run.iter().filter(is_steady).for_each(|(check, value)| expect[check] = value.clone());

@@ -2,6 +2,7 @@
 
 mod as_thread;
 mod explore;
+mod general;
 mod journal;
 mod operations;
 mod prove;
@@ -22,7 +23,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use crate::service::Service;
+use crate::service::{Service, Toolset};
 
 static TOOLS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
     [
@@ -31,15 +32,24 @@ static TOOLS: LazyLock<Vec<Declared>> = LazyLock::new(|| {
         vec![journal::tool()],
         scenarios::tools(),
         vec![explore::tool(), prove::tool()],
+        general::tools(),
     ]
     .into_iter()
     .flatten()
     .collect()
 });
 
-/// What the controller is given by `tools/list`. A thread's token gets [`crate::thread_tools::tools`].
-pub fn controller_tools() -> Vec<Tool> {
-    TOOLS.iter().map(|declared| declared.tool.clone()).collect()
+const GENERAL: [&str; 2] = ["take_step", "describe_step"];
+const CORE: [&str; 7] =
+    ["start_thread", "t3_thread_send", "delegate_task", "finish_turn", "export_scenario", "prove", "read_reply"];
+
+/// A thread's token gets [`crate::thread_tools::tools`].
+pub fn controller_tools(set: Toolset) -> Vec<Tool> {
+    let is_listed = |declared: &&Declared| match set {
+        Toolset::Core => declared.is_general() || CORE.contains(&&*declared.tool.name),
+        Toolset::All => !declared.is_general(),
+    };
+    TOOLS.iter().filter(is_listed).map(|declared| schemas::for_the_list(declared.tool.clone())).collect()
 }
 
 pub fn find(name: &str) -> Result<&'static Declared, String> {
@@ -65,16 +75,19 @@ pub struct Declared {
 }
 
 /// The field of a verdict that says when it is only the reference's.
-pub const CAVEAT: &str = "caveat";
+const CAVEAT: &str = "caveat";
 const JUDGES: [&str; 3] = ["expect", "explore", "run_scenario"];
 
 impl Declared {
-    pub fn gives_a_verdict(&self) -> bool {
-        JUDGES.contains(&&*self.tool.name)
+    fn is_general(&self) -> bool {
+        GENERAL.contains(&&*self.tool.name)
     }
 
     pub async fn call(&self, call: Call, arguments: JsonObject) -> Result<Value> {
-        (self.run)(call, arguments).await
+        let caveat = call.service.caveat().filter(|_| JUDGES.contains(&&*self.tool.name));
+        let mut result = (self.run)(call, arguments).await?;
+        caveat.into_iter().for_each(|caveat| result[CAVEAT] = caveat.into());
+        Ok(result)
     }
 }
 

@@ -55,12 +55,16 @@ fn more_words(step: &str) -> &'static str {
 
 macro_rules! tools {
     ($($(#[doc = $doc:literal])* $variant:ident($arguments:ty) as $step:literal = $method:ident -> $reply:ty, $tool:literal, $effect:ident;)*) => {
+        /// Each operation's name in a scenario, and its tool's.
+        pub const STEPS: &[(&str, &str)] = &[$(($step, $tool)),*];
+
         fn each() -> Vec<Declared> {
             vec![$({
                 let words = concat!($($doc),*).trim().to_owned() + more_words($step);
                 let output = if $step == "start" { schemas::output::<WithAccess<$reply>>() } else { schemas::output::<$reply>() };
                 let tool = tool($tool, Effect::$effect, words, schemas::input::<$arguments>(), output);
-                Declared { tool, run: Box::new(|call, arguments| perform(call, $step, arguments).boxed()) }
+                let step = |arguments: JsonObject| parse(JsonObject::from_iter([($step.to_owned(), arguments.into())]));
+                Declared { tool, run: Box::new(move |call, arguments| async move { perform(call, step(arguments)?).await }.boxed()) }
             }),*]
         }
     };
@@ -68,8 +72,7 @@ macro_rules! tools {
 
 harness::operations!(tools);
 
-async fn perform(call: Call, step: &str, arguments: JsonObject) -> harness::Result<serde_json::Value> {
-    let operation = parse(JsonObject::from_iter([(step.to_owned(), arguments.into())]))?;
+pub async fn perform(call: Call, operation: Operation) -> harness::Result<serde_json::Value> {
     Ok(match call.director().await?.perform(operation).await? {
         Reply::Start(result) => {
             json!(WithAccess { mcp: call.service.access(Caller::Thread(result.thread_id.clone())), result })

@@ -1,6 +1,8 @@
 //! The tools' schemas. An agent pays for `tools/list` in every conversation, so they say nothing twice.
 
-use rmcp::model::JsonObject;
+use std::sync::Arc;
+
+use rmcp::model::{JsonObject, Tool};
 use schemars::{
     JsonSchema, Schema,
     generate::{Contract, SchemaSettings},
@@ -23,7 +25,7 @@ pub fn input<T: JsonSchema>() -> JsonObject {
 
 /// Only its shape. A result explains itself by its names, and the tool's words say the rest.
 pub fn output<T: JsonSchema>() -> JsonObject {
-    generate::<T>(Contract::Serialize, |schema: &mut Schema| {
+    let mut schema = generate::<T>(Contract::Serialize, |schema: &mut Schema| {
         schema.remove("description");
         let constants = schema
             .get("oneOf")
@@ -37,7 +39,22 @@ pub fn output<T: JsonSchema>() -> JsonObject {
             schema.remove("oneOf");
         }
         schema.remove("minimum");
-    })
+        schema.remove("required");
+    });
+    schema.entry("type").or_insert("object".into());
+    schema
+}
+
+/// A tool as it is listed. Any reply may come as an outline, which has a field more.
+pub fn for_the_list(mut tool: Tool) -> Tool {
+    tool.output_schema.iter_mut().for_each(|schema| drop(Arc::make_mut(schema).shift_remove("additionalProperties")));
+    if let Some(hints) = &mut tool.annotations {
+        // These two mean something only for a tool that changes things, and then this one is false by default.
+        let looks = hints.read_only_hint == Some(true);
+        hints.destructive_hint = hints.destructive_hint.filter(|_| !looks);
+        hints.idempotent_hint = hints.idempotent_hint.filter(|is_idempotent| *is_idempotent && !looks);
+    }
+    tool
 }
 
 /// Makes one form of the forms of a step, which are each a mapping of one name.
@@ -73,7 +90,8 @@ fn drop_the_obvious(schema: &mut Schema) {
     if schema.as_bool() == Some(true) {
         schema.ensure_object();
     }
-    if schema.get("default").is_some_and(Value::is_null) {
+    if schema.get("default").is_some_and(|default| [Value::Null, json!(false), json!([]), json!({})].contains(default))
+    {
         schema.remove("default");
     }
     if schema.get("const").is_some() || schema.get("enum").is_some() && schema.get("type") == Some(&json!("string")) {

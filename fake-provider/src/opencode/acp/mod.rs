@@ -23,11 +23,33 @@ use super::{
     server::Server,
 };
 use crate::{
-    acp::{self, Workspace, because, invalid, parse},
-    host::{Heard, Host, Request},
-    jsonrpc::Message,
-    stdio::{self, LineProtocol},
+    acp::{
+        frames::{self, Choice, Dialect, because, invalid, parse},
+        front::{Front, Sessions, Workspace, prompt_text},
+    },
+    host::Host,
+    stdio,
     surface::lacks,
+};
+
+const DIALECT: Dialect = Dialect {
+    provider: Provider::Opencode,
+    name: "OpenCode",
+    version: VERSION,
+    capabilities: || {
+        json!({"loadSession": true, "mcpCapabilities": {"http": true, "sse": false},
+               "promptCapabilities": {"embeddedContext": true, "image": true}, "sessionCapabilities": {"resume": {}}})
+    },
+    sign_in: || {
+        json!({"id": "opencode-login", "name": "Login with opencode",
+               "description": "Run `opencode auth login` in the terminal"})
+    },
+    is_strict: false,
+    options: [("once", "Allow once"), ("always", "Always allow"), ("reject", "Reject")],
+    bad_key: || {
+        because(Error::auth_required(), "Authentication required: provider authentication required").data(json!({}))
+    },
+    terminated: TERMINATED,
 };
 
 const AGENTS: [(&str, &str); 2] = [("build", "Build"), ("plan", "Plan")];
@@ -42,7 +64,7 @@ pub async fn main(arguments: &[String]) -> io::Result<ExitCode> {
     let state = Arc::<Mutex<State>>::default();
     let host = Host::new(Provider::Opencode, Updates(state.clone()));
     host.begin(arguments).await?;
-    stdio::serve(&host, Agent { server: Server::inner(&host, Attendant::Permits)?, state }).await
+    stdio::serve(&host, Front::new(&host, Agent { server: Server::inner(&host, Attendant::Permits)?, state })).await
 }
 
 fn options(handle: &Handle) -> Value {
@@ -78,56 +100,25 @@ fn choose(handle: &Handle, option: &str, value: &str) -> Result<(), Error> {
 }
 
 impl Agent {
-    fn reply(&self, session: Option<&str>, id: &Value, result: Value) {
-        self.server.host.send(session, json!({"jsonrpc": "2.0", "id": id, "result": result}));
-    }
-
     fn session(&self, params: &Value) -> Result<Handle, Error> {
         let id = params["sessionId"].as_str().ok_or_else(|| invalid("missing field `sessionId`"))?;
         self.server.sessions.find(id).map_err(|_| invalid(format!("session not found: {id}")))
     }
 
-    /// Sends the result, now or later. An error is left for the caller to send.
-    fn serve(&self, id: &Value, method: &str, params: &Value) -> Result<(), Error> {
-        let text = |field: &str| params[field].as_str().ok_or_else(|| invalid(format!("missing field `{field}`")));
-        let result = match method {
-            "initialize" => json!({
-                "protocolVersion": 1, "agentInfo": {"name": "OpenCode", "version": VERSION},
-                "agentCapabilities": {"loadSession": true, "mcpCapabilities": {"http": true, "sse": false},
-                    "promptCapabilities": {"embeddedContext": true, "image": true}, "sessionCapabilities": {"resume": {}}},
-                "authMethods": [{"description": "Run `opencode auth login` in the terminal",
-                                 "name": "Login with opencode", "id": "opencode-login"}],
-            }),
-            "authenticate" => json!({}),
-            "session/new" | "session/load" | "session/resume" => return self.open(id, method, params),
-            "session/set_mode" => choose(&self.session(params)?, "mode", text("modeId")?).map(|()| json!({}))?,
-            "session/set_config_option" => {
-                let handle = self.session(params)?;
-                choose(&handle, text("configId")?, text("value")?)?;
-                json!({"configOptions": options(&handle)})
-            }
-            "session/prompt" => {
-                let (handle, text) = (self.session(params)?, acp::prompt_text(parse::<PromptRequest>(params)?));
-                let mut conversation = lock(&handle);
-                lock(&self.state).await_turn(conversation.id(), id)?;
-                conversation.prompt(Item::new(None, ItemKind::User, json!({"text": text}), Delivery::Steer), text);
-                return Ok(());
-            }
-            _ => {
-                self.server.host.note_unknown(method);
-                let is_known = SURFACE.refuses("Methods of `acp`", method);
-                let cause = if is_known {
-                    lacks(format_args!("the method {method}"))
-                } else {
-                    format!("Method not found: {method}")
-                };
-                return Err(because(Error::method_not_found(), cause));
-            }
-        };
-        self.reply(params["sessionId"].as_str(), id, result);
+    fn set(&self, params: &Value, option: &Value, value: &Value) -> Result<Handle, Error> {
+        let handle = self.session(params)?;
+        choose(&handle, parse(option)?, parse(value)?).map(|()| handle)
+    }
+
+    fn prompt(&self, id: &Value, params: &Value) -> Result<(), Error> {
+        let (handle, text) = (self.session(params)?, prompt_text(parse::<PromptRequest>(params)?));
+        let mut conversation = lock(&handle);
+        lock(&self.state).await_turn(conversation.id(), id)?;
+        conversation.prompt(Item::new(None, ItemKind::User, json!({"text": text}), Delivery::Steer), text);
         Ok(())
     }
 
+    /// It sends the result itself, between two updates.
     fn open(&self, id: &Value, method: &str, params: &Value) -> Result<(), Error> {
         let request: NewSessionRequest =
             parse(&json!({"cwd": params["cwd"], "mcpServers": params.get("mcpServers").unwrap_or(&json!([]))}))?;
@@ -149,59 +140,53 @@ impl Agent {
             }
             _ => {}
         }
-        self.reply(Some(session), id, result);
+        host.send(Some(session), frames::reply(id, Ok(result)));
         let commands = json!({"sessionUpdate": "available_commands_update", "availableCommands": []});
-        host.send(Some(session), updates::frame(session, &commands));
+        host.send(Some(session), frames::update(session, commands));
         Ok(())
     }
+}
 
-    fn decide(&self, id: &Value, result: &Value) {
+impl Sessions for Agent {
+    const DIALECT: Dialect = DIALECT;
+
+    fn serve(&mut self, id: &Value, method: &str, params: &Value) -> Option<Result<Option<Value>, Error>> {
+        Some(match method {
+            "session/new" | "session/load" | "session/resume" => self.open(id, method, params).map(|()| None),
+            "session/set_mode" => self.set(params, &json!("mode"), &params["modeId"]).map(|_| Some(json!({}))),
+            "session/set_config_option" => {
+                let handle = self.set(params, &params["configId"], &params["value"]);
+                handle.map(|handle| Some(json!({"configOptions": options(&handle)})))
+            }
+            "session/prompt" => self.prompt(id, params).map(|()| None),
+            _ => return None,
+        })
+    }
+
+    fn cancel(&mut self, params: &Value) -> Result<(), Error> {
+        self.session(params).map(|handle| lock(&handle).session.interrupt())
+    }
+
+    fn decide(&mut self, id: &Value, result: &Value) {
         let Some((session, request)) = lock(&self.state).take_question(id) else { return };
-        let decision = serde_json::from_value(result["outcome"]["optionId"].clone()).unwrap_or(Decision::Reject);
+        let decision = match DIALECT.choice(result) {
+            Ok(Choice::Once) => Decision::Once,
+            Ok(Choice::Always) => Decision::Always,
+            Ok(Choice::Reject) => Decision::Reject,
+            Err(mistake) => {
+                lock(&self.state).fail_turn(&session, mistake);
+                Decision::Reject
+            }
+        };
         if let Ok(handle) = self.server.sessions.find(&session) {
             lock(&handle).answer(&request, decision, None);
         }
     }
 
-    fn fail(&self, frame: &Value, error: &Error) {
-        let reply = json!({"jsonrpc": "2.0", "id": frame["id"], "error": error});
-        self.server.host.send(frame["params"]["sessionId"].as_str(), reply);
-    }
-}
-
-impl LineProtocol for Agent {
-    const TERMINATED: u8 = TERMINATED;
-
-    fn classify(&self, frame: &Value) -> Option<Request> {
-        acp::classify(frame)
-    }
-
-    fn describe(&self, frame: &Value) -> Option<Heard> {
-        acp::describe(frame)
-    }
-
-    fn handle(&mut self, frame: Value) {
-        match Message::of(&frame) {
-            Message::Call { id: Some(id), method, params } => {
-                self.serve(id, method, params).unwrap_or_else(|error| self.fail(&frame, &error));
-            }
-            Message::Call { method: "session/cancel", params, .. } => {
-                self.session(params).into_iter().for_each(|handle| lock(&handle).session.interrupt());
-            }
-            Message::Call { method, .. } => self.server.host.note_unknown(method),
-            Message::Response { id, result } => self.decide(id, result),
-            Message::Invalid => self.fail(&Value::Null, &Error::invalid_request()),
+    fn lack(&self, method: &str) -> String {
+        match SURFACE.refuses("Methods of `acp`", method) {
+            true => lacks(format_args!("the method {method}")),
+            false => format!("Method not found: {method}"),
         }
-    }
-
-    fn refuse(&mut self, frame: Value, message: &str) {
-        if frame.get("id").is_some() {
-            self.fail(&frame, &because(Error::internal_error(), message));
-        }
-    }
-
-    fn malformed(&mut self, error: serde_json::Error) -> io::Result<()> {
-        self.fail(&Value::Null, &because(Error::parse_error(), format!("Parse error: {error}")));
-        Ok(())
     }
 }

@@ -6,11 +6,17 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use agent_client_protocol_schema::v1::Error;
-use contracts::lock;
+use agent_client_protocol_schema::v1::{ContentChunk, Error, SessionUpdate};
+use contracts::{fault::Failure, lock};
 use serde_json::{Value, json};
 
-use crate::{acp::because, host::Outlet, opencode::conversation::Conversation};
+use super::DIALECT;
+use crate::{
+    acp::frames::{self, CONTEXT, because},
+    engine::TurnOutcome,
+    host::Outlet,
+    opencode::conversation::Conversation,
+};
 
 pub struct Updates(pub Arc<Mutex<State>>);
 
@@ -31,6 +37,8 @@ struct Session {
     prompt: Option<Value>,
     /// The input and output tokens of that answer, and the sum of both in its last step.
     tokens: (u64, u64, u64),
+    /// What the client has done wrong in that answer.
+    mistake: Option<String>,
 }
 
 #[derive(Default)]
@@ -41,12 +49,8 @@ struct Call {
     directory: String,
 }
 
-pub fn frame(session: &str, update: &Value) -> Value {
-    json!({"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": session, "update": update}})
-}
-
-fn chunk(kind: &str, message: &Value, text: &Value) -> Value {
-    json!({"sessionUpdate": kind, "messageId": message, "content": {"type": "text", "text": text}})
+fn chunk(kind: fn(ContentChunk) -> SessionUpdate, message: &Value, text: &Value) -> Value {
+    json!(frames::chunk(kind, message.as_str().unwrap_or_default(), text.as_str().unwrap_or_default()))
 }
 
 impl Call {
@@ -101,12 +105,14 @@ pub fn replay(conversation: &Conversation) -> Vec<Value> {
     let mut updates = Vec::new();
     for message in &conversation.record.messages {
         if message["type"] == "user" {
-            updates.push(chunk("user_message_chunk", &message["id"], &message["text"]));
+            updates.push(chunk(SessionUpdate::UserMessageChunk, &message["id"], &message["text"]));
         }
         for part in message["content"].as_array().into_iter().flatten() {
             match part["type"].as_str() {
-                Some("text") => updates.push(chunk("agent_message_chunk", &message["id"], &part["text"])),
-                Some("reasoning") => updates.push(chunk("agent_thought_chunk", &message["id"], &part["text"])),
+                Some("text") => updates.push(chunk(SessionUpdate::AgentMessageChunk, &message["id"], &part["text"])),
+                Some("reasoning") => {
+                    updates.push(chunk(SessionUpdate::AgentThoughtChunk, &message["id"], &part["text"]))
+                }
                 _ => {
                     let (name, directory) = (part["name"].as_str().unwrap_or_default(), conversation.directory());
                     let input = part["state"]["input"].clone();
@@ -116,7 +122,7 @@ pub fn replay(conversation: &Conversation) -> Vec<Value> {
             }
         }
     }
-    updates.iter().map(|update| frame(conversation.id(), update)).collect()
+    updates.iter().map(|update| frames::update(conversation.id(), update)).collect()
 }
 
 impl State {
@@ -131,6 +137,12 @@ impl State {
             idle => (idle.prompt, idle.tokens) = (Some(prompt.clone()), (0, 0, 0)),
         }
         Ok(())
+    }
+
+    /// Has the prompt answered with an error, however its turn ends.
+    pub fn fail_turn(&mut self, session: &str, mistake: String) {
+        let id = self.parents.get(session).map_or(session, String::as_str);
+        self.sessions.get_mut(id).into_iter().for_each(|session| session.mistake = Some(mistake.clone()));
     }
 
     pub fn take_question(&mut self, id: &Value) -> Option<(String, String)> {
@@ -163,23 +175,14 @@ impl State {
                 update
             }
             "permission.asked" => {
-                let options = [
-                    ("once", "allow_once", "Allow once"),
-                    ("always", "allow_always", "Always allow"),
-                    ("reject", "reject_once", "Reject"),
-                ];
-                let options = options.map(|(id, kind, name)| json!({"optionId": id, "kind": kind, "name": name}));
-                let params = json!({"sessionId": id, "toolCall": self.calls.get(key)?.named(), "options": options});
+                let frame = DIALECT.ask_permission(self.questions.len() as u64, id, self.calls.get(key)?.named());
                 self.questions.push(Some((own.to_owned(), data["id"].as_str()?.to_owned())));
-                let number = self.questions.len() - 1;
-                return Some(vec![
-                    json!({"jsonrpc": "2.0", "id": number, "method": "session/request_permission", "params": params}),
-                ]);
+                return Some(vec![frame]);
             }
             // Of a subagent the client sees only the tools.
             _ if id != own => return None,
-            "text.delta" => chunk("agent_message_chunk", &data["assistantMessageID"], &data["delta"]),
-            "reasoning.delta" => chunk("agent_thought_chunk", &data["assistantMessageID"], &data["delta"]),
+            "text.delta" => chunk(SessionUpdate::AgentMessageChunk, &data["assistantMessageID"], &data["delta"]),
+            "reasoning.delta" => chunk(SessionUpdate::AgentThoughtChunk, &data["assistantMessageID"], &data["delta"]),
             "step.ended" | "step.failed" => {
                 let (input, output) = (data["tokens"]["input"].as_u64()?, data["tokens"]["output"].as_u64()?);
                 session.tokens = (session.tokens.0 + input, session.tokens.1 + output, input + output);
@@ -188,31 +191,33 @@ impl State {
             "execution.succeeded" | "execution.interrupted" | "execution.failed" => return session.end(id, kind, data),
             _ => return None,
         };
-        Some(vec![frame(id, &update)])
+        Some(vec![frames::update(id, update)])
     }
 }
 
 impl Session {
     fn end(&mut self, id: &str, kind: &str, data: &Value) -> Option<Vec<Value>> {
-        let mut reply = json!({"jsonrpc": "2.0", "id": self.prompt.take()?});
-        match (data["error"]["type"].as_str(), data["error"]["message"].as_str()) {
-            (Some("provider.auth"), _) => {
-                let message = "Authentication required: provider authentication required";
-                reply["error"] = json!({"code": -32000, "message": message, "data": {}});
-            }
-            (_, Some(message)) => reply["error"] = json!(because(Error::internal_error(), message)),
-            _ => {
-                let reason = if kind == "execution.succeeded" { "end_turn" } else { "cancelled" };
-                reply["result"] = json!({"stopReason": reason, "_meta": {}});
+        let (prompt, error) = (self.prompt.take()?, &data["error"]);
+        let ending = match self.mistake.take().or(error["message"].as_str().map(str::to_owned)) {
+            _ if error["type"] == "provider.auth" => TurnOutcome::Failed(Failure::Auth),
+            Some(message) => TurnOutcome::Error(message),
+            None if kind == "execution.succeeded" => TurnOutcome::Completed,
+            None => TurnOutcome::Interrupted,
+        };
+        let ((input, output, used), mut outcome, mut sent) = (self.tokens, DIALECT.ended(&ending), Vec::new());
+        if let Ok(result) = &mut outcome {
+            result["_meta"] = json!({});
+            if used > 0 {
+                result["usage"] = json!({"inputTokens": input, "outputTokens": output, "totalTokens": input + output});
+                let cost = json!({"amount": 0, "currency": "USD"});
+                sent.push(frames::update(
+                    id,
+                    json!({"sessionUpdate": "usage_update", "used": used, "size": CONTEXT, "cost": cost}),
+                ));
             }
         }
-        let (input, output, used) = self.tokens;
-        if used == 0 || reply.get("error").is_some() {
-            return Some(vec![reply]);
-        }
-        reply["result"]["usage"] = json!({"inputTokens": input, "outputTokens": output, "totalTokens": input + output});
-        let usage = json!({"sessionUpdate": "usage_update", "used": used, "size": 200_000, "cost": {"amount": 0, "currency": "USD"}});
-        Some(vec![frame(id, &usage), reply])
+        sent.push(frames::reply(&prompt, outcome));
+        Some(sent)
     }
 }
 
