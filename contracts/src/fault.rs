@@ -35,6 +35,8 @@ pub enum Failure {
     UsageLimit,
     /// The service is down (500).
     Server,
+    /// The conversation is too long (400), in each turn until a compaction.
+    TooLong,
 }
 
 impl Failure {
@@ -44,6 +46,7 @@ impl Failure {
             Self::Auth => 401,
             Self::UsageLimit => 429,
             Self::Server => 500,
+            Self::TooLong => 400,
         }
     }
 }
@@ -55,6 +58,9 @@ pub struct Patch {
     /// Pass over frames until one has these top-level values.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub when: Map<String, Value>,
+    /// Alter the reply to the next request with this name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<String>,
     /// A JSON merge patch: it sets these fields, and null removes one.
     pub set: Map<String, Value>,
 }

@@ -44,7 +44,8 @@ const TYPES: &str = "\
     session.execution.failed session.execution.interrupted session.execution.started session.execution.succeeded \
     session.forked session.inbox.cancelled session.inbox.delivered session.inbox.enqueued \
     session.instructions.updated session.metadata.updated session.model.selected session.moved session.permissions \
-    session.reasoning.delta session.reasoning.ended session.reasoning.started session.renamed session.revert.cleared \
+    session.reasoning.delta session.reasoning.ended session.reasoning.started session.renamed \
+    session.retry.scheduled session.revert.cleared \
     session.revert.committed session.revert.staged session.step.ended session.step.failed session.step.started \
     session.step.streamed session.text.delta session.text.ended session.text.started session.tool.called \
     session.tool.failed session.tool.input.ended session.tool.input.started session.tool.progress \
@@ -52,12 +53,12 @@ const TYPES: &str = "\
     stream_event system text thread.started tool_use turn.completed turn.failed turn.started user";
 
 const SUBTYPES: &str = "\
-    background_tasks_changed compact_boundary error_during_execution error_max_turns informational init notification \
-    permission_denied session_state_changed session_title_changed status success task_notification task_progress \
+    api_retry background_tasks_changed compact_boundary error_during_execution error_max_turns informational init \
+    notification permission_denied session_state_changed session_title_changed status success task_notification task_progress \
     task_started task_updated thinking_tokens";
 
 const METHODS: &str = "\
-    account/rateLimits/updated deprecationNotice elicitation/create error item/agentMessage/delta \
+    _x.ai/exit_plan_mode account/rateLimits/updated deprecationNotice elicitation/create error item/agentMessage/delta \
     item/commandExecution/outputDelta item/commandExecution/requestApproval item/completed \
     item/fileChange/requestApproval item/plan/delta item/reasoning/summaryPartAdded item/reasoning/summaryTextDelta \
     item/started item/tool/requestUserInput mcpServer/startupStatus/updated remoteControl/status/changed \

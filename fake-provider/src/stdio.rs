@@ -74,7 +74,9 @@ pub async fn serve<P: LineProtocol>(host: &Arc<Host>, mut protocol: P) -> io::Re
                     Ok(frame) => {
                         host.note_frame_in(&frame);
                         note_request(host, &protocol, &frame);
-                        match protocol.classify(&frame).and_then(|request| host.intercept(request)) {
+                        let request = protocol.classify(&frame);
+                        request.as_ref().zip(frame.get("id").or(frame.get("request_id"))).map(|(it, id)| host.faults.aim(it, id));
+                        match request.and_then(|request| host.intercept(request)) {
                             Some(verdict) => {
                                 let admit = admit.clone();
                                 tokio::spawn(async move { admit.send((frame, verdict.await)) });

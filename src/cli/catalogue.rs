@@ -14,8 +14,8 @@ use super::{Exit, Problem, print, terminal::harmless};
 static SHIPPED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/scenarios");
 
 /// Each is a folder of `SHIPPED`. The first is the default.
-const SUITES: [&str; 10] =
-    ["matrix", "restart", "faults", "races", "threads", "time", "crashes", "upgrade", "cost", "tour"];
+const SUITES: [&str; 11] =
+    ["matrix", "restart", "faults", "races", "threads", "agents", "time", "crashes", "upgrade", "cost", "tour"];
 
 /// Every scenario that ships, after its suite's name.
 pub fn shipped() -> Result<Vec<(&'static str, Scenario)>, Problem> {

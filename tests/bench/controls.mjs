@@ -18,7 +18,6 @@ async function onAugust(part, measure) {
   const target = augustFor(part);
   if (!target) return [];
   const home = freshHome();
-  home.env.UNDERSTUDY_PLAYWRIGHT = join(import.meta.dirname, "../node_modules/playwright-core");
   const file = join(home.root, "row.yaml");
   /** @param {object[]} steps */
   const run = async (steps) => {

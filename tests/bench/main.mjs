@@ -2,6 +2,7 @@
 import { cpus } from "node:os";
 import { contracts } from "./contracts.mjs";
 import { browser, controls } from "./controls.mjs";
+import { doors } from "./doors.mjs";
 import { explore } from "./explore.mjs";
 import { linear } from "./linear.mjs";
 import { loop } from "./loop.mjs";
@@ -14,7 +15,7 @@ import { startup } from "./startup.mjs";
 /** @typedef {{what: string, ratio: number, atLeast?: number, atMost?: number, from: string}} Ratio */
 
 /** @type {Record<string, () => Promise<Ratio[]>>} */
-const parts = { startup, matrix, threads, scale, linear, explore, loop, release, contracts, prove, controls, browser };
+const parts = { startup, matrix, threads, scale, linear, explore, loop, release, contracts, prove, controls, browser, doors };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 console.log(`${cpus().length} cores, ${cpus()[0].model}, Node ${process.versions.node}`);

@@ -80,7 +80,7 @@ export async function startup() {
     ];
     const [real, fake] = await medians(programs, true);
     return [
-      { what: "exec to first result, real Claude / fake", atLeast: 50, ...speed([real, fake]) },
+      { what: "exec to first result, real Claude / fake", atLeast: 80, ...speed([real, fake]) },
       { what: "the same, with Node's own fork on both sides", ...speed(await medians(programs, false)) },
       {
         what: "anonymous memory, fake / real Claude",

@@ -74,13 +74,13 @@ test("the example configuration launches as written, and every tool explains its
 
   assert.equal((await call("start_thread", { name: "T" })).provider, "claude");
   assert.match(client.getInstructions(), /start_thread/);
-  const manual = readFileSync(join(import.meta.dirname, "../../docs/mcp.md"), "utf8");
-  for (const { name, description, inputSchema, outputSchema, annotations } of tools) {
+  const manual = readFileSync(join(import.meta.dirname, "../../docs/reference/tools.md"), "utf8");
+  for (const { name, description, inputSchema, outputSchema, annotations } of [...tools, ...(await box.stdio()).tools]) {
     assert.ok(description && annotations && inputSchema.type === "object" && outputSchema.type === "object", name);
     for (const [field, schema] of Object.entries(inputSchema.properties ?? {})) {
       assert.ok(schema.description, `${name}.${field} has no description`);
     }
-    assert.ok(manual.includes(`\`${name}\``), `docs/mcp.md does not name ${name}`);
+    assert.ok(manual.includes(`## ${name}\n`), `the manual does not name ${name}`);
   }
 });
 

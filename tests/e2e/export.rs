@@ -50,6 +50,40 @@ fn a_step_that_is_to_be_refused_fails_if_it_is_taken_or_refused_otherwise() {
     }
 }
 
+#[test]
+fn what_the_build_lacks_is_not_exported() {
+    let sandbox = Sandbox::new();
+    let mut mcp = Mcp::start(&sandbox, &[]);
+    mcp.call("start_thread", json!({"name": "T"})).unwrap();
+    assert_eq!(mcp.call("force_stop", json!({"thread": "T"})).unwrap_err()["code"], "understudy_unsupported");
+    let unknown = json!({"thread": "T", "value": "size(checkpoints)", "is": 0, "statuses": ["running"]});
+    assert_eq!(mcp.call("expect", unknown).unwrap()["verdict"], "unsupported");
+    let row = replay(&sandbox, &mcp.export(), "30s");
+    assert_eq!((&row["verdict"], &row["observed"]), (&json!("pass"), &json!({"statuses": ["running"]})));
+}
+
+#[test]
+fn what_a_child_has_said_in_its_held_turn_is_its_summary() {
+    let sandbox = Sandbox::new();
+    let mut mcp = Mcp::start(&sandbox, &[]);
+    mcp.call("start_thread", json!({"name": "T"})).unwrap();
+    let task = mcp.call("delegate_task", json!({"from": "T", "task": "Count.", "as": "K"})).unwrap()["taskId"].take();
+    mcp.call("play_steps", json!({"thread": "K", "steps": [{"say": "Three."}]})).unwrap();
+    mcp.call("finish_turn", json!({"thread": "K"})).unwrap();
+    assert_eq!(mcp.call("task_status", json!({"from": "T", "taskId": task})).unwrap()["summary"], "Three.");
+}
+
+#[test]
+fn a_long_reply_comes_as_an_outline_and_can_be_read_whole() {
+    let sandbox = Sandbox::new();
+    let (mut mcp, prompt) = (Mcp::start(&sandbox, &[]), "word ".repeat(3000) + "end");
+    mcp.call("start_thread", json!({"name": "T", "prompt": prompt})).unwrap();
+    let outline = mcp.call("show_value", json!({"thread": "T"})).unwrap();
+    assert!(outline.to_string().len() <= 24_000, "{outline:.300}");
+    let part = json!({"reply": outline["cut"]["reply"], "at": "/value/messages/0/text"});
+    assert_has(mcp.call("read_reply", part).unwrap()["value"].as_str().unwrap(), &[&prompt]);
+}
+
 /// One call, which need not fit the state of things.
 fn random_call(random: &mut Rng, threads: &[String], runs: &[String]) -> (&'static str, Value) {
     let mut pick = |names: &[String]| names[random.usize(..names.len())].clone();

@@ -103,7 +103,7 @@ fn the_page_of_mcp_tools_is_current() {
 
 fn pages() -> impl Iterator<Item = (std::path::PathBuf, String)> {
     let files = walkdir::WalkDir::new(repository("docs")).into_iter().map(|entry| entry.unwrap().into_path());
-    let files = files.chain([repository("README.md")]).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let files = files.chain(["README.md", "CONTRIBUTING.md"].map(repository)).filter(|path| path.extension().is_some_and(|end| end == "md"));
     files.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 
@@ -132,7 +132,8 @@ fn every_yaml_block_in_the_manual_is_valid_and_its_scenarios_pass() {
         for block in text.split("\n```yaml\n").skip(1).map(|rest| rest.split("\n```\n").next().unwrap()) {
             sandbox.write("block.yaml", block);
             let is_scenario = block.lines().any(|line| line.starts_with("id: "));
-            let finished = sandbox.run(&[if is_scenario { "run" } else { "check" }, "block.yaml"]);
+            let older: &[&str] = if block.contains("- upgrade\n") { &["--from", "builtin:after"] } else { &[] };
+            let finished = sandbox.run(&[&[if is_scenario { "run" } else { "check" }, "block.yaml"], older].concat());
             // The recipes are about what the reference lacks. `tests/t3` runs them on a real T3.
             let is_lacking = page.ends_with("recipes.md") && finished.stdout.contains("0 failed, 1 unsupported in");
             assert!(finished.code == Some(0) || is_lacking, "{}: {finished:#?}", page.display());

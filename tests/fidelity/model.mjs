@@ -1,5 +1,6 @@
 // The model behind a real program. It reads the script in the prompt, as the fake does, and replies accordingly.
 import { json } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { serveLoopback } from "../support/loopback.mjs";
 import { scriptsIn } from "../support/script.mjs";
 
@@ -24,17 +25,23 @@ export const grep = ({ pattern, path = "." }) => `grep -rnHIE --exclude-dir=.git
 /** Splits text so that it streams as several deltas. */
 export const words = (text) => text.split(/(?<= )/);
 
+export const OPENAI_ERRORS = {
+  auth: [401, { error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" } }],
+  overloaded: [500, { error: { message: "The server had an error", type: "server_error", code: "server_error" } }],
+  "too-long": [400, { error: { message: "Your input exceeds the context window of this model.", type: "invalid_request_error", code: "context_length_exceeded" } }],
+};
+
 /** The usage of a reply whose script gives none. */
 const NOMINAL = { input: 10, output: 5 };
 
 /** The steps of one reply: up to the first that needs the program, or the client, to act. */
 function takeReply(steps) {
-  const last = steps.findIndex((step) => step.shell || step.call || step.sleep || step.tool || step.last);
+  const last = steps.findIndex((step) => step.shell || step.call || step.sleep || step.tool || step.last || step.retry);
   return steps.splice(0, last < 0 ? steps.length : last + 1);
 }
 
 /**
- * Serves one model API. `api` has the `path` of its endpoint, the `unauthorized` body, and:
+ * Serves one model API. `api` has the `path` of its endpoint, the status and body of each of its `errors`, and:
  * - `moves`: for each further kind of step, what a model does to play it. `{tool(request)}` is a call of one of the
  *   program's own tools, and `{say, last: true}` a text that ends its reply.
  * - `wantsTitle(request)`: whether it asks for a session's title, which is no part of the script.
@@ -45,12 +52,14 @@ export function startModel(api, home) {
   const played = new Set();
   const moves = api.moves(home);
   let rest = [];
-  let delegated = [];
+  /** The steps that are left for each subagent, by its task. */
+  const delegated = new Map();
   let ids = 0;
 
   function expand(step) {
     const [name, argument] = typeof step === "string" ? [step] : Object.entries(step)[0];
-    if (name === "subagent") delegated = argument.steps.flatMap(expand);
+    if (name === "subagent") delegated.set(argument.task, argument.steps.flatMap(expand));
+    if (name === "retry") return [{ retry: true }];
     // The model has no say in a program's standard error.
     return name === "stderr" ? [] : (moves[name]?.(argument) ?? [step]);
   }
@@ -58,7 +67,8 @@ export function startModel(api, home) {
   function nextSteps(request) {
     const scripts = strings(request).flatMap(scriptsIn);
     // A subagent is given its task, and not its parent's prompt.
-    if (scripts.length === 0 && delegated.length > 0) return takeReply(delegated);
+    const [, own] = [...delegated].find(([task, steps]) => steps.length > 0 && strings(request).some((text) => text.includes(task))) ?? [];
+    if (scripts.length === 0 && own) return takeReply(own);
     // Every request repeats the history, so only a script not seen before replaces the running one.
     for (const steps of scripts) {
       if (!played.has(JSON.stringify(steps))) rest = steps.flatMap(expand);
@@ -75,9 +85,13 @@ export function startModel(api, home) {
     const request = await json(incoming).catch(() => null);
     if (!request) return response.writeHead(400).end();
     const steps = api.wantsTitle?.(request) ? UNSCRIPTED : nextSteps(request);
-    if (steps[0].fail) {
-      return response.writeHead(401, { "content-type": "application/json" }).end(JSON.stringify(api.unauthorized));
+    // A subagent's pause is the time that its model takes to answer.
+    if (steps[0].sleep && steps[0].sleep !== "600s") {
+      await setTimeout(parseFloat(steps[0].sleep) * 1000);
+      steps.splice(0, 1, ...nextSteps(request));
     }
+    const [status, error] = api.errors[steps[0].retry ? "overloaded" : steps[0].fail] ?? [];
+    if (error) return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(error));
     const usage = steps.find((step) => step.usage)?.usage ?? NOMINAL;
     const limit = steps.find((step) => step.rate_limit)?.rate_limit;
     response.writeHead(200, { "content-type": "text/event-stream", ...(limit && api.limitHeaders(limit)) });

@@ -29,3 +29,6 @@ export const compaction = (input) => [{ usage: { input, output: 5 } }, READ, "co
 
 /** A PNG of one pixel. */
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+
+/** It ends well after the turn that began it. */
+export const BESIDE = { subagent: { task: "Count the files.", background: true, steps: [{ sleep: "5s" }, { say: "Three." }] } };

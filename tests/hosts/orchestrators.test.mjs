@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
 import { createOpencodeServer } from "@opencode-ai/sdk/v2/server";
-import { script } from "../support/script.mjs";
 import { moveInto, place } from "./place.mjs";
 
 const node = process.env.UNDERSTUDY_NODE ?? process.execPath;
 const isRecent = Number(execFileSync(node, ["-p", "parseInt(process.versions.node)"], { encoding: "utf8" })) >= 24;
-const TOUCHES = script([{ shell: "touch made" }, { say: "All done." }]);
+/** takt replaces the braces in a task, so this has none. */
+const TOUCHES = "```understudy\n- shell: touch made\n- say: All done.\n```";
 const QUIET = { NO_UPDATE_NOTIFIER: "1", PROMPTFOO_DISABLE_TELEMETRY: "1", PROMPTFOO_DISABLE_UPDATE: "1", PROMPTFOO_DISABLE_SHARING: "1" };
 
 function run({ project, env }, program, args, more) {

@@ -5,6 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, symlinkSync, wr
 import { dirname, join } from "node:path";
 import { binary } from "../support/binary.mjs";
 import { freshHome } from "../support/home.mjs";
+import { BROWSING } from "../support/understudy.mjs";
 
 const node = process.env.UNDERSTUDY_NODE ?? process.execPath;
 export const runsTypeScript = execFileSync(node, ["-p", "!!process.features.typescript"], { encoding: "utf8" }).trim() === "true";
@@ -22,8 +23,7 @@ export function checkout(t, files = {}) {
   // The server is plain JavaScript, so an older Node will do.
   writeFileSync(join(home.bin, "node"), `#!/bin/sh\n[ "$1" = -p ] && exec echo 'true ${node}'\nexec '${node}' "$@"\n`, { mode: 0o755 });
   symlinkSync(binary(), join(home.bin, "understudy"));
-  const browsing = { UNDERSTUDY_PLAYWRIGHT: join(import.meta.dirname, "../node_modules/playwright-core"), CHROMIUM: process.env.CHROMIUM };
-  const env = { ...home.env, ...browsing, PATH: `${home.bin}:${process.env.PATH}` };
+  const env = { ...home.env, ...BROWSING, PATH: `${home.bin}:${process.env.PATH}` };
   const git = (...words) => execFileSync("git", ["-c", "user.name=a", "-c", "user.email=a@example.invalid", ...words], { cwd: root, env, encoding: "utf8", stdio: "pipe" }).trim();
   /** Null deletes a file. */
   const write = (all) => {

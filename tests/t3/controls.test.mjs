@@ -1,4 +1,4 @@
-// Time, crashes, upgrades, cost and the browser on real builds. Skipped without their checkouts.
+// Time, upgrades, cost, the browser and the suite `agents` on real builds. Skipped without their checkouts.
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
@@ -22,9 +22,10 @@ test("five runs of a row count the same statements and rows", onAugust, async (t
   }
 });
 
-test("August keeps what July stored", onBoth, async (t) => {
-  const [row] = (await results(homeFor(t), ["run", "upgrade", "--from", july, "--t3", august])).rows;
-  assert.equal(row.verdict, "pass", row.reason);
+test("August keeps what it has stored itself, and finds nothing of July's, which had another folder", onBoth, async (t) => {
+  const from = async (older) => (await results(homeFor(t), ["run", "upgrade", "--from", older, "--t3", august])).rows[0];
+  assert.equal((await from(august)).verdict, "pass");
+  assert.match((await from(july)).reason, /No orchestration projection exists/);
 });
 
 test("two tours give the same trees and pictures", withWebApp, async (t) => {
@@ -34,4 +35,9 @@ test("two tours give the same trees and pictures", withWebApp, async (t) => {
     return run.rows.flatMap((row) => row.pictures);
   };
   assert.deepEqual(await tour(), await tour());
+});
+
+test("August takes what real agents do, but for Grok's request", onAugust, async (t) => {
+  const run = await results(homeFor(t), ["run", "agents", "--t3", august]);
+  assert.deepEqual([idsWith(run, "pass").length, idsWith(run, "fail")], [7, ["plan-needs-approval"]]);
 });

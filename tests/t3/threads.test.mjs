@@ -1,6 +1,6 @@
 // The suite `threads` and the recipes on the August build. Each test is skipped without its checkout.
 import assert from "node:assert/strict";
-import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { results } from "../support/understudy.mjs";
@@ -32,9 +32,10 @@ test("every recipe passes on August", onAugust, async (t) => {
   const folder = join(home.root, "recipes");
   mkdirSync(folder);
   copyFileSync(join(repository, "fixtures/scenarios/threads/shot.png"), join(folder, "shot.png"));
-  const blocks = [...readFileSync(join(repository, "docs/recipes.md"), "utf8").matchAll(/\n```yaml\n(.*?\n)```/gs)];
+  const all = [...readFileSync(join(repository, "docs/recipes.md"), "utf8").matchAll(/\n```yaml\n(.*?\n)```/gs)];
+  const blocks = all.filter(([, text]) => !text.includes("- open:") || existsSync(join(august, "apps/web/dist")));
   blocks.forEach(([, text], place) => writeFileSync(join(folder, `${place}.yaml`), text));
-  const run = await results(home, ["run", folder, "--t3", august, "--strict"]);
+  const run = await results(home, ["run", folder, "--t3", august, "--from", august, "--strict"]);
   assert.deepEqual(run.rows.flatMap((row) => (row.verdict === "pass" ? [] : `${row.id}: ${row.reason}`)), []);
   assert.deepEqual([run.code, run.rows.length], [0, blocks.length]);
 });

@@ -48,7 +48,7 @@ pub enum Step {
     Plan(String),
     /// Ask the user, and wait for the answer.
     Question(Question),
-    /// Run one of the program's own subagents, and wait for it.
+    /// Run one of the program's own subagents.
     Subagent(Subagent),
     /// Compact the context.
     Compact,
@@ -56,6 +56,8 @@ pub enum Step {
     Usage(Usage),
     /// Warn that this percentage of the rate limit is used.
     RateLimit(Percent),
+    /// Say that the model's API is overloaded, and is tried again.
+    Retry,
     /// Write this line to standard error.
     Stderr(String),
     /// End the process at once with this exit code, or by a signal such as `SIGKILL`.
@@ -81,6 +83,8 @@ pub enum Step {
     Forget,
     /// Fault: close or stall the event stream while the turn goes on. OpenCode only.
     Stream(StreamFault),
+    /// Fault: send an empty result, and go on. Claude only.
+    EmptyResult,
     /// Fault: go on under a new session id. The old one is gone. Claude only.
     NewId,
     /// Fault: report that the background shells have ended, while they run on. No turn follows.
@@ -100,6 +104,7 @@ impl Step {
             Self::Say(_) | Self::Think(_) | Self::Sleep(_) | Self::Gate(_) | Self::Shell(_) | Self::Call(_) => false,
             Self::Edit(_) | Self::Read(_) | Self::Search(_) | Self::Todo(_) | Self::Plan(_) => false,
             Self::Compact | Self::Usage(_) | Self::Fail(_) | Self::Forget | Self::NewId | Self::Disown => false,
+            Self::Retry | Self::EmptyResult => false,
             Self::AfterTurn(steps) => steps.iter().any(Self::disturbs_its_process),
             Self::Subagent(subagent) => subagent.steps.iter().any(Self::disturbs_its_process),
             // These belong to the account and to the process, so a host may show them on any of its threads.
@@ -121,6 +126,7 @@ impl Step {
         match self {
             Self::Exit(_) | Self::Fail(_) | Self::Hang | Self::Raw(_) | Self::Patch(_) | Self::Fill(_) => true,
             Self::Split(_) | Self::Reply(_) | Self::Forget | Self::Stream(_) | Self::NewId | Self::Disown => true,
+            Self::EmptyResult => true,
             Self::Policy(policy) => policy.is_fault(),
             Self::Ask(ask) => ask.abandon,
             _ => false,
@@ -189,7 +195,10 @@ pub fn count(steps: &[Step]) -> usize {
 /// Refuses the faults that could never take effect, since no protocol has the frame or the request that they name.
 pub fn check_faults<'a>(steps: impl IntoIterator<Item = &'a Step>) -> Result<(), Unknown> {
     let unknown = |step: &Step| match step {
-        Step::Patch(patch) => wire::unknown_in_frame(&patch.when),
+        Step::Patch(patch) => wire::unknown_in_frame(&patch.when)
+            .into_iter()
+            .chain(patch.reply_to.as_deref().and_then(wire::unknown_request))
+            .collect(),
         Step::Reply(reply) => wire::unknown_request(&reply.to).into_iter().collect(),
         _ => Vec::new(),
     };

@@ -16,6 +16,19 @@ pub struct Subagent {
     /// Its script. The last `say` is its report.
     #[serde(deserialize_with = "delegated")]
     pub steps: Vec<Step>,
+    /// Go on at its first pause. It may outlive the turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub background: bool,
+}
+
+impl Subagent {
+    pub fn report(&self) -> String {
+        self.steps
+            .iter()
+            .rev()
+            .find_map(|step| if let Step::Say(text) = step { Some(text.clone()) } else { None })
+            .unwrap_or_default()
+    }
 }
 
 fn delegated<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error> {
@@ -37,6 +50,8 @@ fn delegated<'de, D: Deserializer<'de>>(field: D) -> Result<Vec<Step>, D::Error>
                 | Step::Compact
                 | Step::Usage(_)
                 | Step::RateLimit(_)
+                | Step::Retry
+                | Step::EmptyResult
                 | Step::NewId
                 | Step::Disown
                 | Step::Fail(_) => format!("`{}`", step.name()),

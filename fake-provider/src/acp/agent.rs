@@ -112,6 +112,7 @@ impl Sessions for Agent {
                 let allowed = result["action"] == "accept";
                 Answer::chosen(allowed, result["content"][ANSWER_FIELD].as_str().filter(|_| allowed).map(str::to_owned))
             }
+            (Action::Plan(_), _) => (result["outcome"] == "approved").into(),
             (_, Ok(choice)) => Answer { for_good: choice == Choice::Always, ..(choice != Choice::Reject).into() },
             (_, Err(mistake)) => Answer { instead: Some(Err(mistake)), ..true.into() },
         };

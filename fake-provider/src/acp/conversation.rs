@@ -53,7 +53,10 @@ impl Conversation {
     }
 
     pub fn asks_before(&self, action: &Action) -> bool {
-        !self.state().stored.allows_all && matches!(action, Action::Shell(_) | Action::Edit(_))
+        match action {
+            Action::Plan(_) => self.wire.is_grok,
+            _ => !self.state().stored.allows_all && matches!(action, Action::Shell(_) | Action::Edit(_)),
+        }
     }
 
     pub fn modes(&self) -> SessionModeState {

@@ -109,6 +109,7 @@ impl Dialect {
                 "The model's API answered 429: the usage limit has been reached"
             }
             TurnOutcome::Failed(Failure::Server) => "The model's API answered 500: internal server error",
+            TurnOutcome::Failed(Failure::TooLong) => "The model's API answered 400: the prompt is too long",
             TurnOutcome::Error(message) => message,
         };
         Err(because(Error::internal_error(), cause))

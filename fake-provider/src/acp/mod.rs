@@ -59,6 +59,8 @@ struct Wire {
     questions: Mutex<Questions>,
     /// What the client has said that it can show.
     client: Mutex<ClientCapabilities>,
+    /// Whether it was started as Grok is, which has a request of its own for a plan.
+    is_grok: bool,
 }
 
 pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
@@ -68,6 +70,7 @@ pub async fn main(arguments: Vec<String>) -> io::Result<ExitCode> {
         println!("understudy {VERSION}");
         return Ok(ExitCode::SUCCESS);
     }
-    let wire = Arc::new(Wire { host: host.clone(), questions: Mutex::default(), client: Mutex::default() });
+    let is_grok = ["agent", "stdio"].iter().all(|word| arguments.iter().any(|argument| argument == word));
+    let wire = Arc::new(Wire { host: host.clone(), is_grok, questions: Mutex::default(), client: Mutex::default() });
     stdio::serve(&host, Front::new(&host, agent::Agent::new(wire))).await
 }

@@ -42,7 +42,7 @@ pub fn tool_call(tool: &Tool) -> Option<ToolCall> {
 pub fn outcome(end: &ToolEnd) -> Option<ToolCallUpdateFields> {
     let failure = |text: &str| result(false, vec![text.into()]);
     Some(match end {
-        ToolEnd::Detached(_) => return None,
+        ToolEnd::Detached(_) | ToolEnd::Launched => return None,
         ToolEnd::Exited { end, .. } => shell_result(end),
         ToolEnd::Replied(reply) => call_result(reply),
         // An edit keeps its diff.

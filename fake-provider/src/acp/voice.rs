@@ -1,6 +1,6 @@
 //! The engine's events as ACP's session updates.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use agent_client_protocol_schema::v1::{
     CompactionStatus, CompactionUpdate, ContentChunk, IdleStateUpdate, IdleStopReason, MessageId, Notice,
@@ -34,6 +34,8 @@ pub struct AcpVoice {
     conversation: Arc<Conversation>,
     /// The session in which steps show: a subagent's, while one is at work.
     speaking: String,
+    /// The sessions of those in the background that wait, by their tools.
+    beside: HashMap<String, String>,
 }
 
 impl Voice for AcpVoice {
@@ -64,7 +66,16 @@ impl Voice for AcpVoice {
                 self.update(SessionUpdate::SubagentUpdate(update));
                 self.speaking = child;
             }
-            Event::ToolEnded { tool, end } => self.end_tool(tool, end),
+            Event::SubagentPaused(tool) => {
+                self.beside.insert(tool.id.clone(), std::mem::replace(&mut self.speaking, conversation.id.clone()));
+            }
+            Event::SubagentResumed(tool) => self.speaking = self.beside.remove(&tool.id).unwrap_or_default(),
+            Event::ToolEnded { end: ToolEnd::Launched, .. } => {}
+            Event::ToolEnded { tool, end } | Event::SubagentEnded { tool, end } => self.end_tool(tool, end),
+            Event::Retrying => {
+                let notice = Notice::new(NoticeSeverity::Warning, "The model's API is overloaded. Trying again");
+                conversation.send(&conversation.id, SessionUpdate::Notice(notice));
+            }
             Event::Compacted => {
                 let id = crate::uuid();
                 for status in [CompactionStatus::InProgress, CompactionStatus::Completed] {
@@ -98,6 +109,7 @@ impl Voice for AcpVoice {
             | Event::ShellIsSlow { .. }
             | Event::Forgot
             | Event::NewId
+            | Event::EmptyResult
             | Event::Finished
             | Event::Idle => {}
         }
@@ -108,11 +120,12 @@ impl Voice for AcpVoice {
         let client = lock(&self.conversation.wire.client);
         let session = client.session.as_ref();
         let (capability, is_advertised) = match step {
+            Step::Plan(_) if self.conversation.wire.is_grok => return None,
             Step::Plan(_) => ("plan", client.plan.is_some()),
             Step::Question(_) => ("elicitation.form", client.elicitation.as_ref().is_some_and(|it| it.form.is_some())),
             Step::Subagent(_) => ("subagents", client.subagents.is_some()),
             Step::Compact => ("session.compaction", session.is_some_and(|it| it.compaction.is_some())),
-            Step::RateLimit(_) => ("session.notices", session.is_some_and(|it| it.notices.is_some())),
+            Step::RateLimit(_) | Step::Retry => ("session.notices", session.is_some_and(|it| it.notices.is_some())),
             _ => return None,
         };
         (!is_advertised).then(|| Lack::Host(format!("the client has not advertised the capability `{capability}`")))
@@ -121,7 +134,7 @@ impl Voice for AcpVoice {
 
 impl AcpVoice {
     pub fn new(conversation: Arc<Conversation>) -> Self {
-        Self { speaking: conversation.id.clone(), conversation }
+        Self { speaking: conversation.id.clone(), conversation, beside: HashMap::new() }
     }
 
     fn update(&self, update: SessionUpdate) {
@@ -142,6 +155,7 @@ impl AcpVoice {
     fn end_tool(&mut self, tool: &Tool, end: &ToolEnd) {
         match &tool.action {
             Action::Todo(items) => self.update(SessionUpdate::Plan(Plan::new(items.iter().map(plan_entry).collect()))),
+            Action::Plan(_) if self.conversation.wire.is_grok => {}
             Action::Plan(text) => {
                 let plan = PlanUpdateContent::Markdown(PlanMarkdown::new(tool.id.clone(), text));
                 self.update(SessionUpdate::PlanUpdate(PlanUpdate::new(plan)));
@@ -159,6 +173,10 @@ impl AcpVoice {
     }
 
     fn ask(&self, tool: &Tool, answer: oneshot::Sender<Answer>) {
+        if let Action::Plan(plan) = &tool.action {
+            let params = json!({"sessionId": self.speaking, "toolCallId": call_id(tool), "planContent": plan});
+            return self.request(tool, answer, |id| frames::request(id, "_x.ai/exit_plan_mode", params));
+        }
         let Some(call) = tool_call(tool) else { return };
         self.request(tool, answer, |id| DIALECT.ask_permission(id, &self.speaking, ToolCallUpdate::from(call)));
     }

@@ -75,7 +75,9 @@ impl Conversation {
             Action::Read(_) if input.as_object()?.len() == 1 => Step::Read(path()?),
             Action::Plan(plan) => Step::Plan(text("plan").unwrap_or_else(|| plan.clone())),
             // The engine keeps the steps that the script gave it.
-            Action::Subagent { .. } if !background => Step::Subagent(Subagent { task: text("prompt")?, steps: vec![] }),
+            Action::Subagent { background: own, .. } if background == *own => {
+                Step::Subagent(Subagent { task: text("prompt")?, steps: vec![], background })
+            }
             _ => return None,
         })
     }

@@ -140,6 +140,9 @@ impl ClaudeVoice {
                 self.conversation.state().subagents.count(end);
                 subagent.end(&self.conversation, end, attempt.permission.as_ref())
             }
+            None if let Some(own) = self.beside.get(&tool.id) => {
+                own.launched(&self.conversation).allowed(attempt.permission.as_ref())
+            }
             None => Outcome::of(tool, end, &attempt, &self.conversation.cwd).moved(was_moved),
         };
         if tool.only_asks || matches!(end, ToolEnd::Interrupted | ToolEnd::Broken(_)) {

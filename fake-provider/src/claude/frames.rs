@@ -112,14 +112,29 @@ pub fn rate_limit(percent: u8) -> Value {
     json!({"type": "rate_limit_event", "rate_limit_info": with(info, window)})
 }
 
-pub fn compaction(tokens_before: u32) -> [Value; 4] {
-    let facts = json!({"trigger": "auto", "pre_tokens": tokens_before, "post_tokens": 0,
+pub fn compaction(tokens_before: u32, trigger: &str) -> [Value; 4] {
+    let facts = json!({"trigger": trigger, "pre_tokens": tokens_before, "post_tokens": 0,
                        "cumulative_dropped_tokens": tokens_before, "duration_ms": 0});
     let summary = "This session is being continued from a previous conversation that ran out of context.";
+    let progress = if trigger == "auto" { json!({"compact_output_chars": 0}) } else { json!({}) };
     [
-        json!({"type": "system", "subtype": "status", "status": "compacting", "compact_output_chars": 0}),
+        with(json!({"type": "system", "subtype": "status", "status": "compacting"}), progress),
         json!({"type": "system", "subtype": "status", "status": null, "compact_result": "success"}),
         json!({"type": "system", "subtype": "compact_boundary", "compact_metadata": facts}),
         with(user(json!({"type": "text", "text": summary})), json!({"isSynthetic": true})),
     ]
+}
+
+/// The last frames of a compaction, as they are when the user has asked for it.
+pub fn after_the_command(boundary: Value, mut summary: Value) -> [Value; 3] {
+    summary["message"]["content"] = summary["message"]["content"][0]["text"].take();
+    let mut output =
+        with(user(Value::Null), json!({"isReplay": true, "local_command_run": {"command": "compact", "args": ""}}));
+    output["message"]["content"] = "<local-command-stdout>Compacted </local-command-stdout>".into();
+    [with(boundary, json!({"logical_parent_uuid": crate::uuid()})), with(summary, json!({"isReplay": false})), output]
+}
+
+pub fn retry(attempt: u32) -> Value {
+    json!({"type": "system", "subtype": "api_retry", "attempt": attempt, "max_retries": 10, "retry_delay_ms": 500,
+           "error_status": 529, "error": "overloaded"})
 }

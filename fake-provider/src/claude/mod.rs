@@ -115,6 +115,8 @@ struct State {
     /// The uuids of prompts that wait for a turn.
     queued: Vec<String>,
     jobs: Vec<Job>,
+    /// The subagents in the background, as the list of tasks has them.
+    agents: Vec<Value>,
     input_ended: bool,
     last_result: Value,
     transcript: transcript::Transcript,

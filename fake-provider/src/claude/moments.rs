@@ -117,6 +117,7 @@ impl ClaudeVoice {
     }
 
     pub async fn start_subagent(&mut self, tool: &Tool) -> Ruling {
+        self.conversation.state().subagents.start(&tool.action);
         self.subagent = Some(Subagent::start(&self.conversation, tool));
         let ruling = self.watch("SubagentStart", json!({"agent_type": AGENT_TYPE})).await;
         self.subagent.iter().for_each(|subagent| subagent.take_task(&self.conversation));
@@ -137,18 +138,25 @@ impl ClaudeVoice {
         if std::mem::take(&mut self.turn.after_tool) {
             self.requesting();
         }
-        let before = self.watch("PreCompact", json!({"trigger": "auto", "custom_instructions": null})).await;
+        let trigger = if self.is_compacting { "manual" } else { "auto" };
+        let before = self.watch("PreCompact", json!({"trigger": trigger, "custom_instructions": null})).await;
         if let Ruling::Fail(_) = before {
             return before;
         }
         self.turn.compactions += 1;
-        let [first, rest @ ..] = frames::compaction(tokens_before);
+        let [first, done, boundary, summary_frame] = frames::compaction(tokens_before, trigger);
         self.conversation.emit(first);
         let model = self.conversation.state().model.clone();
         let start = self.watch("SessionStart", json!({"source": "compact", "model": model})).await;
         let summary = "<summary>A summary.</summary>";
-        let after = self.watch("PostCompact", json!({"trigger": "auto", "compact_summary": summary})).await;
-        rest.into_iter().for_each(|frame| self.conversation.emit(frame));
-        start.or(after)
+        let after = self.watch("PostCompact", json!({"trigger": trigger, "compact_summary": summary})).await;
+        self.conversation.emit(done);
+        if !self.is_compacting {
+            [boundary, summary_frame].into_iter().for_each(|frame| self.conversation.emit(frame));
+            return start.or(after);
+        }
+        self.emit_naming_prompts(frames::init(&self.conversation));
+        frames::after_the_command(boundary, summary_frame).into_iter().for_each(|frame| self.conversation.emit(frame));
+        start.or(after).or(self.halt(Halt::Compacted))
     }
 }

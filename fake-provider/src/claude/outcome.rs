@@ -98,6 +98,7 @@ impl Outcome {
         let permission = attempt.permission.as_ref();
         let ran = match (end, &tool.action) {
             (ToolEnd::Denied, _) => return Self::denied(permission),
+            (ToolEnd::Launched, _) => unreachable!("the subagent has its own"),
             (ToolEnd::Interrupted, _) => return Self::interrupted(permission),
             (ToolEnd::Unavailable(reason), _) => return Self::unavailable(reason),
             (ToolEnd::Broken(message), _) => Self::failure(message),

@@ -32,6 +32,7 @@ pub struct Account {
     pub feedback: usize,
     pub halt: Option<Halt>,
     pub compactions: usize,
+    pub retries: u32,
     pub tokens: Tokens,
 }
 
@@ -45,6 +46,8 @@ pub enum Halt {
     AfterTool,
     AtStop,
     MaxTurns(usize),
+    /// The prompt was `/compact`.
+    Compacted,
 }
 
 #[derive(Default, Serialize)]
@@ -84,12 +87,19 @@ impl Tokens {
 /// How the session's subagents have ended.
 #[derive(Default)]
 pub struct Subagents {
+    spawned: usize,
+    in_background: usize,
     completed: usize,
     failed: usize,
     killed: usize,
 }
 
 impl Subagents {
+    pub fn start(&mut self, action: &Action) {
+        self.spawned += 1;
+        self.in_background += usize::from(action.is_a_background_subagent());
+    }
+
     pub fn count(&mut self, end: &ToolEnd) {
         match end {
             ToolEnd::Text(_) => self.completed += 1,
@@ -99,9 +109,10 @@ impl Subagents {
     }
 
     fn stats(&self) -> Value {
-        let all = self.completed + self.failed + self.killed;
+        let (all, background) = (self.spawned, self.in_background);
         json!({
-            "spawned": all, "requested": {"background": 0, "foreground": all, "unset": 0}, "started_in_background": 0,
+            "spawned": all, "requested": {"background": background, "foreground": all - background, "unset": 0},
+            "started_in_background": background,
             "max_depth": all.min(1), "spawned_by_subagents": 0, "completed": self.completed, "failed": self.failed,
             "by_type": if all > 0 { json!({tools::AGENT_TYPE: all}) } else { json!({}) },
             "killed": {"parent": 0, "user": self.killed, "system": 0},
@@ -138,7 +149,7 @@ impl Account {
         );
         result = with(with(result, frames::fast_mode()), self.outcome(ending));
         frames::name_prompts(&mut result, &self.prompts);
-        if conversation.output.partial_messages && !is_blocked {
+        if conversation.output.partial_messages && !is_blocked && !matches!(self.halt, Some(Halt::Compacted)) {
             result["begun_message_ids"] = json!(self.messages);
         }
         if let Some(origin) = &self.origin {
@@ -159,6 +170,7 @@ impl Account {
                 Some(Halt::Prompt { ending, text }) => {
                     json!({"num_turns": 0, "result": text, "prompt_ending": {"kind": ending}})
                 }
+                Some(Halt::Compacted) => json!({"num_turns": 0, "result": "", "local_command": "compact"}),
                 Some(Halt::AfterTool) => self.success("", stop_reason, "hook_stopped"),
                 Some(Halt::AtStop) => self.success(&self.last_text, Some("end_turn"), "stop_hook_prevented"),
                 Some(Halt::MaxTurns(limit)) => with(
@@ -176,7 +188,8 @@ impl Account {
             }
             TurnOutcome::Failed(failure) => {
                 let ApiError { text, status, kind, .. } = api_error(*failure);
-                json!({"is_error": true, "result": text, "stop_reason": "stop_sequence", "terminal_reason": "api_error",
+                let reason = if *failure == Failure::TooLong { "prompt_too_long" } else { "api_error" };
+                json!({"is_error": true, "result": text, "stop_reason": "stop_sequence", "terminal_reason": reason,
                        "api_error_status": status, "api_error_type": kind})
             }
             TurnOutcome::Error(message) => error(message),
@@ -207,6 +220,11 @@ fn base() -> Value {
 
 fn error(message: &str) -> Value {
     json!({"subtype": "error_during_execution", "is_error": true, "errors": [message]})
+}
+
+/// One with nothing in it, as for a turn that no model took part in.
+pub fn empty() -> Value {
+    with(base(), json!({"result": ""}))
 }
 
 /// The result of a turn that never started.
@@ -250,6 +268,7 @@ pub fn api_error(failure: Failure) -> ApiError {
         Failure::Auth => ("Invalid API key · Fix external API key", "authentication_failed", "authentication_error"),
         Failure::UsageLimit => ("API Error: 429 usage limit reached", "rate_limit", "rate_limit_error"),
         Failure::Server => ("API Error: 500 internal server error", "server_error", "api_error"),
+        Failure::TooLong => ("Prompt is too long", "invalid_request", "invalid_request_error"),
     };
     ApiError { text, error, status: failure.status(), kind }
 }

@@ -21,22 +21,51 @@ pub struct Subagent {
     pub tool: Tool,
     started_at: u64,
     used: Vec<Action>,
+    /// The uuid of its last message.
+    last: Option<String>,
 }
 
 impl Subagent {
     pub fn start(conversation: &Conversation, tool: &Tool) -> Self {
         let id = format!("a{}", &crate::hex_id()[..16]);
-        let this = Self { id, tool: tool.clone(), started_at: time::now_ms(), used: Vec::new() };
+        let this = Self { id, tool: tool.clone(), started_at: time::now_ms(), used: Vec::new(), last: None };
         let task = tool.action.command();
-        let fields = json!({"description": task, "subagent_type": AGENT_TYPE, "is_backgrounded": false,
+        if this.is_in_background() {
+            let listed = json!({"task_id": this.id, "run_id": tool.id, "task_type": "local_agent", "subagent_type": AGENT_TYPE,
+                                "description": task, "start_time": this.started_at});
+            conversation.state().agents.push(listed);
+            conversation.list_tasks();
+        }
+        let fields = json!({"description": task, "subagent_type": AGENT_TYPE, "is_backgrounded": this.is_in_background(),
                             "spawn_depth": 1,
                             "task_type": "local_agent", "prompt": task});
         conversation.emit(this.task("task_started", fields));
         this
     }
 
+    fn is_in_background(&self) -> bool {
+        self.tool.action.is_a_background_subagent()
+    }
+
+    /// Where the real one keeps its transcript.
+    fn output_file(&self, conversation: &Conversation) -> String {
+        conversation.host.store.folder().join(format!("tasks/{}.output", self.id)).to_string_lossy().into_owned()
+    }
+
+    /// The result of the call that has left it in the background.
+    pub fn launched(&self, conversation: &Conversation) -> Outcome {
+        let (task, file) = (self.tool.action.command(), self.output_file(conversation));
+        let text = format!("Async agent launched successfully.\nagentId: {}\noutput_file: {file}", self.id);
+        let details = json!({"isAsync": true, "status": "async_launched", "agentId": self.id, "description": task,
+                             "resolvedModel": conversation.state().model, "prompt": task, "outputFile": file,
+                             "canReadOutputFile": true, "canContinueAgent": true});
+        Outcome::new(json!([{"type": "text", "text": text}]), details)
+    }
+
     pub fn take_task(&self, conversation: &Conversation) {
-        self.forward(conversation, frames::user(json!({"type": "text", "text": self.tool.action.command()})));
+        if !self.is_in_background() {
+            self.forward(conversation, frames::user(json!({"type": "text", "text": self.tool.action.command()})));
+        }
     }
 
     fn task(&self, subtype: &str, fields: Value) -> Value {
@@ -61,11 +90,13 @@ impl Subagent {
         self.forward(conversation, message::assistant(conversation, &format!("msg_{}", crate::hex_id()), block));
     }
 
-    /// A text or a thought, which the host hears only if it has asked to.
-    pub fn speak(&self, conversation: &Conversation, block: Value) {
+    /// A text or a thought. Of one in the foreground, the host hears only if it has asked to.
+    pub fn speak(&mut self, conversation: &Conversation, block: Value) {
         let is_wanted = conversation.state().forwards_subagent_text;
-        if is_wanted {
-            self.reply(conversation, block);
+        if is_wanted || self.is_in_background() {
+            let frame = message::assistant(conversation, &format!("msg_{}", crate::hex_id()), block);
+            let uuid = self.last.insert(crate::uuid()).clone();
+            self.forward(conversation, with(frame, json!({"uuid": uuid})));
         }
     }
 
@@ -108,7 +139,18 @@ impl Subagent {
             _ => ("killed", json!({"status": "stopped", "summary": task}), Outcome::interrupted(permission)),
         };
         conversation.emit(self.task("task_updated", json!({"patch": {"status": patch, "end_time": time::now_ms()}})));
-        conversation.emit(self.task("task_notification", with(notice, json!({"output_file": ""}))));
+        let output = match (self.is_in_background(), &self.last) {
+            (false, _) => json!({"output_file": ""}),
+            (_, Some(last)) if patch == "completed" => {
+                json!({"output_file": self.output_file(conversation), "summary_is_report": true, "report_message_uuids": [last]})
+            }
+            _ => json!({"output_file": self.output_file(conversation)}),
+        };
+        conversation.emit(self.task("task_notification", with(notice, output)));
+        if self.is_in_background() {
+            conversation.state().agents.retain(|listed| listed["task_id"] != self.id);
+            conversation.list_tasks();
+        }
         outcome
     }
 

@@ -83,12 +83,13 @@ impl Conversation {
         self.list_tasks();
     }
 
-    fn list_tasks(&self) {
+    pub(super) fn list_tasks(&self) {
         let entry = |job: &Job| {
             json!({"task_id": job.shell.id, "run_id": job.tool.id, "task_type": "local_bash",
                    "description": tools::label(&job.tool), "start_time": job.shell.at})
         };
-        let tasks: Vec<_> = self.state().jobs.iter().map(entry).collect();
+        let mut tasks: Vec<_> = self.state().jobs.iter().map(entry).collect();
+        tasks.extend(self.state().agents.clone());
         self.emit(json!({"type": "system", "subtype": "background_tasks_changed", "tasks": tasks}));
     }
 }

@@ -82,8 +82,8 @@ pub fn input(tool: &Tool) -> Value {
             json!({"questions": [{"question": question.text, "header": "Question", "options": options,
                    "multiSelect": false}]})
         }
-        Action::Subagent { task } => {
-            json!({"description": task, "prompt": task, "subagent_type": AGENT_TYPE, "run_in_background": false})
+        Action::Subagent { task, background } => {
+            json!({"description": task, "prompt": task, "subagent_type": AGENT_TYPE, "run_in_background": background})
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Says the engine's events as Claude Code would.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
-use contracts::time;
+use contracts::{script::Step, time};
 use futures::{FutureExt, future::BoxFuture};
 use serde_json::{Value, json};
 
@@ -14,7 +14,7 @@ use super::{
     tasks,
     todo::TodoList,
 };
-use crate::engine::{Event, Finished, Job, Prompt, Ruling, Trigger, TurnOutcome, Voice};
+use crate::engine::{Event, Job, News, Prompt, Ruling, Trigger, TurnOutcome, Voice};
 
 pub struct ClaudeVoice {
     pub conversation: Arc<Conversation>,
@@ -26,10 +26,14 @@ pub struct ClaudeVoice {
     message: Option<Message>,
     /// The foreground shell, once it has been reported as a task.
     pub slow_shell: Option<Job>,
-    /// The background shells whose end the model has not heard of.
+    /// The tools in the background whose end the model has not heard of.
     pub unheard: Vec<String>,
     /// The one that is at work.
     pub subagent: Option<Subagent>,
+    /// Those in the background that are not, by their tools.
+    pub beside: HashMap<String, Subagent>,
+    /// Whether the turn's prompt is `/compact`.
+    pub is_compacting: bool,
     pub todo: TodoList,
     /// The warning that comes at the end of the model's reply.
     near_limit: Option<u8>,
@@ -66,10 +70,10 @@ impl Voice for ClaudeVoice {
                 self.lifecycle(prompt.id.as_deref(), "queued", false);
             }
             Event::Refused(_) | Event::ShellStarted { .. } => {}
-            Event::Said(text) if let Some(subagent) = &self.subagent => {
+            Event::Said(text) if let Some(subagent) = &mut self.subagent => {
                 subagent.speak(&self.conversation, json!({"type": "text", "text": text}));
             }
-            Event::Thought(text) if let Some(subagent) = &self.subagent => {
+            Event::Thought(text) if let Some(subagent) = &mut self.subagent => {
                 subagent.speak(&self.conversation, message::thinking(text));
             }
             Event::Said(text) => {
@@ -100,9 +104,30 @@ impl Voice for ClaudeVoice {
                 }
             }
             Event::BackgroundEnded(finished) => {
-                self.unheard.push(finished.job.shell.id.clone());
+                self.unheard.push(finished.job.tool.id.clone());
                 self.conversation.end_task(finished);
             }
+            Event::SubagentPaused(tool) => self.beside.extend(self.subagent.take().map(|own| (tool.id.clone(), own))),
+            Event::SubagentResumed(tool) => self.subagent = self.beside.remove(&tool.id),
+            Event::SubagentEnded { tool, end } => {
+                self.conversation.state().subagents.count(end);
+                self.subagent.take().map(|own| own.end(&self.conversation, end, None));
+                self.unheard.push(tool.id.clone());
+            }
+            Event::Retrying => {
+                if std::mem::take(&mut self.turn.after_tool) {
+                    self.requesting();
+                }
+                self.turn.retries += 1;
+                self.conversation.emit(frames::retry(self.turn.retries));
+            }
+            Event::EmptyResult => {
+                self.finish_message("end_turn");
+                self.emit_naming_prompts(frames::with(result::empty(), json!({"result_index": self.results})));
+                self.results += 1;
+            }
+            // The session counts as running for as long as a subagent does.
+            Event::Idle if !self.beside.is_empty() => {}
             Event::Idle => {
                 self.running = false;
                 self.conversation.announce("idle");
@@ -118,8 +143,12 @@ impl Voice for ClaudeVoice {
         }
     }
 
-    fn wakes_for(&self, finished: &Finished) -> bool {
-        self.unheard.contains(&finished.job.shell.id)
+    fn wakes_for(&self, news: &News) -> bool {
+        self.unheard.contains(&news.tool)
+    }
+
+    fn command(&self, prompt: &str) -> Option<Step> {
+        (prompt.split_whitespace().next() == Some("/compact")).then_some(Step::Compact)
     }
 }
 
@@ -135,6 +164,8 @@ impl ClaudeVoice {
             slow_shell: None,
             unheard: Vec::new(),
             subagent: None,
+            beside: HashMap::new(),
+            is_compacting: false,
             todo: TodoList::default(),
             near_limit: None,
         }
@@ -173,7 +204,7 @@ impl ClaudeVoice {
         }
     }
 
-    fn emit_naming_prompts(&self, mut frame: Value) {
+    pub fn emit_naming_prompts(&self, mut frame: Value) {
         frames::name_prompts(&mut frame, &self.turn.prompts);
         self.conversation.emit(frame);
     }
@@ -191,11 +222,12 @@ impl ClaudeVoice {
             () = connected => {}
             () = self.conversation.interrupted.notified() => {}
         }
+        self.is_compacting = matches!(cause, Trigger::Prompt(prompt) if self.command(&prompt.text).is_some());
         let prompt = match cause {
             Trigger::Prompt(prompt) => prompt,
-            Trigger::Wake(shells) => {
+            Trigger::Wake(news) => {
                 self.unheard.clear();
-                let run = shells.first().map(|finished| &finished.job.tool.id);
+                let run = news.first().map(|news| &news.tool);
                 self.turn.origin = Some(json!({"kind": "task-notification", "producer": "session-task", "runId": run}));
                 self.emit_naming_prompts(frames::init(&self.conversation));
                 self.requesting();
@@ -204,6 +236,9 @@ impl ClaudeVoice {
         };
         self.turn.origin = prompt.id.as_ref().and_then(|id| self.conversation.state().origins.remove(id));
         self.take_up(prompt);
+        if self.is_compacting {
+            return Ruling::Proceed;
+        }
         let said = self.hooks("UserPromptSubmit", json!({"prompt": prompt.text})).await;
         self.emit_naming_prompts(frames::init(&self.conversation));
         let ruling = self.rule_on_prompt(prompt, said);

@@ -140,6 +140,10 @@ impl TurnError {
             TurnOutcome::Failed(Failure::UsageLimit) => {
                 Self::new("You’ve hit your usage limit. Try again later.", json!("usageLimitExceeded"))
             }
+            TurnOutcome::Failed(Failure::TooLong) => Self::new(
+                "Codex ran out of room in the model's context window. Start a new thread or clear earlier history before retrying.",
+                json!("contextWindowExceeded"),
+            ),
             TurnOutcome::Failed(Failure::Server) => Self::new(
                 "We’re currently experiencing high demand, which may cause temporary errors.",
                 json!("internalServerError"),

@@ -26,8 +26,10 @@ impl Speaker<'_> {
         call["agentsStates"] = json!({&child.id: {"status": "pendingInit", "message": null}});
         self.complete(call);
         self.report_usage();
-        let wait = self.collab_call(format!("call_{}", crate::hex_id()), "wait", &[&child.id]);
-        self.keep_open(tool, self.start(wait), None);
+        if !tool.action.is_a_background_subagent() {
+            let wait = self.collab_call(format!("call_{}", crate::hex_id()), "wait", &[&child.id]);
+            self.keep_open(tool, self.start(wait), None);
+        }
 
         let turn = crate::uuid();
         let text = Map::from_iter([("type".to_owned(), json!("text")), ("text".to_owned(), json!(task))]);

@@ -59,6 +59,8 @@ pub struct State {
     pub subagents: Vec<Arc<Thread>>,
     /// The one of those whose steps are being played.
     pub at_work: Option<Arc<Thread>>,
+    /// Those in the background that wait, by their tools.
+    pub beside: BTreeMap<String, Arc<Thread>>,
 }
 
 impl State {
@@ -79,6 +81,7 @@ impl State {
             limit_used: None,
             subagents: Vec::new(),
             at_work: None,
+            beside: BTreeMap::new(),
         })
     }
 }

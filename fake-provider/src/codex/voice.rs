@@ -42,6 +42,24 @@ impl Voice for CodexVoice {
             Event::ToolEnded { tool, end } if matches!(tool.action, engine::Action::Subagent { .. }) => {
                 speaker.collect(tool, end);
             }
+            Event::SubagentPaused(tool) => {
+                let mut state = root.state();
+                let own = state.at_work.take();
+                state.beside.extend(own.map(|own| (tool.id.clone(), own)));
+            }
+            Event::SubagentResumed(tool) => {
+                let mut state = root.state();
+                state.at_work = state.beside.remove(&tool.id);
+            }
+            Event::SubagentEnded { end, .. } => {
+                let own = root.state().at_work.take();
+                own.inspect(|own| Speaker::of(own).turn_ended(&TurnOutcome::of_subagent(end)));
+            }
+            Event::Retrying => {
+                let outage = TurnOutcome::Failed(Failure::Server);
+                let notice = TurnError::of(&outage).and_then(|error| error.retries(&outage).into_iter().next());
+                speaker.notify("error", json!({"error": notice, "willRetry": true}));
+            }
             Event::Compacted => speaker.compact(),
             Event::Used(usage) => thread.state().reply_usage = Some(usage),
             Event::NearLimit(percent) => thread.state().limit_used = Some(percent),
@@ -58,6 +76,7 @@ impl Voice for CodexVoice {
             | Event::ShellIsSlow { .. }
             | Event::Forgot
             | Event::NewId
+            | Event::EmptyResult
             | Event::Finished
             | Event::Idle => {}
         }
@@ -227,6 +246,12 @@ impl<'a> Speaker<'a> {
                 }
                 if matches!(ending, TurnOutcome::Failed(Failure::UsageLimit)) {
                     self.report_rate_limits();
+                }
+                if matches!(ending, TurnOutcome::Failed(Failure::TooLong)) {
+                    let mut usage = self.thread.state().history.token_usage();
+                    let full = usage["modelContextWindow"].clone();
+                    (usage["total"]["totalTokens"], usage["last"]["totalTokens"]) = (full.clone(), full);
+                    self.notify("thread/tokenUsage/updated", json!({"tokenUsage": usage}));
                 }
                 self.thread.announce(json!({"type": "systemError"}));
                 self.notify("error", json!({"error": error, "willRetry": false}));

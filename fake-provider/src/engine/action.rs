@@ -31,7 +31,7 @@ pub enum Action {
     Todo(Vec<Todo>),
     Plan(String),
     Question(Question),
-    Subagent { task: String },
+    Subagent { task: String, background: bool },
 }
 
 impl Action {
@@ -48,8 +48,12 @@ impl Action {
                 format!("grep -rnHIE --exclude-dir=.git -- {} {}", word(pattern), word(&within.name)).into()
             }
             Self::Todo(_) => "todo".into(),
-            Self::Plan(text) | Self::Question(Question { text, .. }) | Self::Subagent { task: text } => text.into(),
+            Self::Plan(text) | Self::Question(Question { text, .. }) | Self::Subagent { task: text, .. } => text.into(),
         }
+    }
+
+    pub fn is_a_background_subagent(&self) -> bool {
+        matches!(self, Self::Subagent { background: true, .. })
     }
 
     /// What allowing it for good covers: this command, or any edit of this file.
@@ -144,6 +148,8 @@ pub enum ToolEnd {
     },
     /// The shell runs on in the background, as the script or a steer would have it.
     Detached(Started),
+    /// So does the subagent.
+    Launched,
     Replied(ToolReply),
     /// The edit, the list or the plan has taken effect.
     Done,

@@ -18,9 +18,14 @@ pub trait Voice: Send + 'static {
         Box::pin(std::future::ready(Ruling::Proceed))
     }
 
-    /// Whether the end of this background shell is still worth a turn, in a program that wakes.
-    fn wakes_for(&self, _finished: &Finished) -> bool {
+    /// Whether this is still worth a turn, in a program that wakes.
+    fn wakes_for(&self, _news: &News) -> bool {
         true
+    }
+
+    /// The step for a prompt that the program acts on by itself.
+    fn command(&self, _prompt: &str) -> Option<Step> {
+        None
     }
 
     /// What stands in the way of a step, if anything does.
@@ -88,7 +93,18 @@ pub enum Event<'a> {
     },
     /// What follows is the subagent's doing, until this tool ends.
     SubagentStarted(&'a Tool),
+    /// A subagent in the background steps aside, and comes back. It ends while it is the one at work.
+    SubagentPaused(&'a Tool),
+    SubagentResumed(&'a Tool),
+    SubagentEnded {
+        tool: &'a Tool,
+        end: &'a ToolEnd,
+    },
     Compacted,
+    /// The model's API was overloaded, and is tried again.
+    Retrying,
+    /// The host is to get a result with nothing in it, though the turn goes on.
+    EmptyResult,
     /// The tokens of the reply that the model is writing, or is about to.
     Used(Usage),
     /// This percentage of the rate limit is used.
@@ -125,6 +141,7 @@ impl Event<'_> {
         match self {
             Self::ToolEnded { tool, .. } => !matches!(tool.action, Action::Subagent { .. }),
             Self::Accepted(_) | Self::Refused(_) | Self::BackgroundEnded(_) | Self::TurnEnded(_) => false,
+            Self::SubagentPaused(_) | Self::SubagentResumed(_) | Self::SubagentEnded { .. } => false,
             _ => true,
         }
     }
@@ -133,8 +150,14 @@ impl Event<'_> {
 /// Why a turn started.
 pub enum Trigger {
     Prompt(Prompt),
-    /// Background shells ended, and nobody sent anything.
-    Wake(Vec<Finished>),
+    /// Work in the background ended, and nobody sent anything.
+    Wake(Vec<News>),
+}
+
+/// The end of a shell or of a subagent in the background, by the ids of its tool and of its shell.
+pub struct News {
+    pub tool: String,
+    pub shell: Option<String>,
 }
 
 /// A shell that was left running.

@@ -4,6 +4,7 @@
 //! its voice directly, so frames leave in the order of the script.
 
 mod action;
+mod beside;
 mod event;
 mod files;
 mod mcp;
@@ -26,7 +27,7 @@ use tokio::sync::{mpsc, oneshot};
 
 pub use self::{
     action::{Action, Answer, Change, File, Match, Tool, ToolEnd, grep_lines},
-    event::{Event, Finished, Job, Lack, Ruling, Trigger, TurnOutcome, Voice},
+    event::{Event, Finished, Job, Lack, News, Ruling, Trigger, TurnOutcome, Voice},
     mcp::{McpServer, McpServers, Relay},
 };
 use crate::host::Host;
@@ -102,6 +103,8 @@ enum Input {
     Withdraw(String),
     Interrupt,
     BackgroundEnded(Box<Finished>),
+    /// A subagent's pause is over.
+    Ready(Box<beside::Beside>),
     /// Answered once no turn runs or waits and, if the flag is set, no background shell runs.
     Settle(bool, oneshot::Sender<()>),
 }

@@ -1,6 +1,6 @@
 //! What each step of a script does.
 
-use contracts::{Short, hub::StepResult, journal, limits, script::Step};
+use contracts::{Provider, Short, fault::Failure, hub::StepResult, journal, limits, script::Step};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -22,6 +22,9 @@ impl Player {
     ) -> Result<(), Stop> {
         for step in steps {
             self.check()?;
+            if !step.needs_no_session() && step != Step::Compact && !self.in_subagent {
+                self.fail_if_full()?;
+            }
             let unavailable = self.missing_tool(&step)?;
             let cue = Cue::set(&self.host.link, Some(&self.id), &step);
             results.push(match step {
@@ -44,6 +47,10 @@ impl Player {
         Ok(())
     }
 
+    pub fn fail_if_full(&self) -> Result<(), Stop> {
+        if self.host.store.is_full(&self.id) { Err(Stop::End(TurnOutcome::Failed(Failure::TooLong))) } else { Ok(()) }
+    }
+
     pub async fn play_between_turns(&mut self, steps: Vec<(Step, Cue)>) -> Result<(), Stop> {
         for (step, cue) in steps {
             self.check()?;
@@ -57,6 +64,9 @@ impl Player {
     fn missing_tool(&self, step: &Step) -> Result<Option<String>, Stop> {
         let reason = match self.voice.lacks(step) {
             None if *step == Step::NewId && !self.habits.can_change_id => "its ids are fixed".to_owned(),
+            None if *step == Step::EmptyResult && self.host.link.provider != Provider::Claude => {
+                "a turn has one end".to_owned()
+            }
             Some(Lack::Protocol(reason)) => reason,
             Some(Lack::Host(reason)) => {
                 self.note(contracts::journal::Event::Unavailable {
@@ -82,10 +92,18 @@ impl Player {
             Step::Sleep(_) | Step::Gate(_) => {
                 self.attend(host.play(Some(&id), step, cue), Steers::Cut).await?.map_err(unplayable)?;
             }
-            Step::Compact => drop(self.submit(Event::Compacted).await),
+            Step::Compact => {
+                host.store.set_full(&id, false);
+                self.submit(Event::Compacted).await;
+            }
+            Step::Retry => self.voice.tell(Event::Retrying),
+            Step::EmptyResult => self.voice.tell(Event::EmptyResult),
             Step::Usage(usage) => self.voice.tell(Event::Used(usage)),
             Step::RateLimit(percent) => self.voice.tell(Event::NearLimit(percent.0)),
-            Step::Fail(failure) => return Err(Stop::End(TurnOutcome::Failed(failure))),
+            Step::Fail(failure) => {
+                host.store.set_full(&id, failure == Failure::TooLong);
+                return Err(Stop::End(TurnOutcome::Failed(failure)));
+            }
             Step::Fill(size) if size > limits::LINE_BYTES => {
                 return Err(unplayable(format!("`fill: {size}` is more than the limit of 64 MiB for a line")));
             }

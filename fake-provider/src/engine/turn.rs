@@ -12,8 +12,8 @@ use contracts::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Arrival, Event, Finished, Habits, Input, Job, Prompt, Ruling, Session, Setup, Trigger, TurnOutcome, Voice,
-    action::Grant, source,
+    Arrival, Event, Habits, Input, Job, News, Prompt, Ruling, Session, Setup, Trigger, TurnOutcome, Voice,
+    action::Grant, beside::Beside, source,
 };
 use crate::host::{Cue, Host, Instructions};
 
@@ -40,7 +40,10 @@ pub(super) struct Player {
     waiting: VecDeque<Prompt>,
     /// Waiting prompts stay put until another arrives.
     paused: bool,
-    unreported: Vec<Finished>,
+    pub unreported: Vec<News>,
+    /// How many subagents are in the background, and those of them that can go on.
+    pub beside: usize,
+    pub ready: VecDeque<Beside>,
     settlers: Vec<(bool, oneshot::Sender<()>)>,
 }
 
@@ -92,6 +95,8 @@ impl Player {
             waiting: VecDeque::new(),
             paused: false,
             unreported: Vec::new(),
+            beside: 0,
+            ready: VecDeque::new(),
             settlers: Vec::new(),
         }
     }
@@ -110,7 +115,7 @@ impl Player {
     /// Returns whether there was a turn to play.
     async fn play_turns(&mut self) -> bool {
         let mut played = false;
-        while let Some(cause) = self.next_cause() {
+        while let Some(cause) = self.resume_subagents().await.ok().and_then(|()| self.next_cause()) {
             self.after_turn.clear();
             self.in_turn = true;
             self.turn(cause).await;
@@ -131,7 +136,7 @@ impl Player {
     }
 
     fn settle(&mut self) {
-        let shells = !self.jobs.is_empty();
+        let shells = !self.jobs.is_empty() || self.beside > 0;
         for (_, done) in self.settlers.extract_if(.., |(and_shells, _)| !(*and_shells && shells)) {
             let _ = done.send(());
         }
@@ -152,7 +157,7 @@ impl Player {
                 return Some(Trigger::Prompt(prompt));
             }
         }
-        self.unreported.retain(|finished| self.voice.wakes_for(finished));
+        self.unreported.retain(|news| self.voice.wakes_for(news));
         (!self.unreported.is_empty()).then(|| Trigger::Wake(std::mem::take(&mut self.unreported)))
     }
 
@@ -160,7 +165,10 @@ impl Player {
         let ruling = self.submit(Event::TurnStarted(&cause)).await;
         let (prompt, text) = match &cause {
             Trigger::Prompt(prompt) => (Some(prompt.text.clone()), prompt.text.clone()),
-            Trigger::Wake(_) => (None, "A background shell has ended.".to_owned()),
+            Trigger::Wake(news) if news.iter().any(|it| it.shell.is_some()) => {
+                (None, "A background shell has ended.".to_owned())
+            }
+            Trigger::Wake(_) => (None, "A subagent has ended.".to_owned()),
         };
         let is_wake = prompt.is_none();
         let instructions = self.host.link.start_turn(&self.id, prompt).await;
@@ -220,7 +228,7 @@ impl Player {
         self.play_prompts(prompts, has_replied).await.inspect_err(|stop| self.note_if_unplayable(stop))
     }
 
-    fn note_if_unplayable(&self, stop: &Stop) {
+    pub fn note_if_unplayable(&self, stop: &Stop) {
         if let Stop::End(TurnOutcome::Error(cause)) = stop {
             self.note(journal::Event::Unplayable { cause: cause.clone() });
         }
@@ -229,11 +237,13 @@ impl Player {
     /// A turn that `has_replied` does not echo as well.
     async fn play_prompts(&mut self, prompts: &[String], has_replied: bool) -> Result<Option<String>, Stop> {
         self.stop_for_ruling()?;
-        let scripts: Result<Vec<Vec<Step>>, String> =
-            prompts.iter().map(|text| source::script_for(text, !has_replied)).collect();
+        let script = |text: &String| {
+            self.voice.command(text).map_or_else(|| source::script_for(text, !has_replied), |step| Ok(vec![step]))
+        };
+        let scripts: Result<Vec<Vec<Step>>, String> = prompts.iter().map(script).collect();
         let steps = scripts.map_err(|message| Stop::End(TurnOutcome::Error(message)))?.concat();
         self.play(steps, &Default::default(), &mut Vec::new()).await?;
-        self.check()?;
+        self.check().and_then(|()| self.fail_if_full())?;
         let ruling = self.submit(Event::Finished).await;
         self.check()?;
         Ok(if let Ruling::Add(feedback) = ruling { Some(feedback) } else { None })
@@ -299,10 +309,11 @@ impl Player {
 
     fn stop_for_steer(&self) -> Result<(), Stop> {
         let is_cut = match self.in_turn {
-            true => !self.in_subagent && self.waiting.iter().any(|prompt| prompt.arrival.is_steer()),
+            _ if self.in_subagent => false,
+            true => self.waiting.iter().any(|prompt| prompt.arrival.is_steer()),
             false => {
                 !self.paused && !self.waiting.is_empty()
-                    || self.unreported.iter().any(|finished| self.voice.wakes_for(finished))
+                    || self.unreported.iter().any(|news| self.voice.wakes_for(news))
             }
         };
         if is_cut { Err(Stop::Steer) } else { Ok(()) }
@@ -312,6 +323,9 @@ impl Player {
     pub async fn attend<T>(&mut self, work: impl Future<Output = T>, steers: Steers) -> Result<T, Stop> {
         tokio::pin!(work);
         loop {
+            if steers == Steers::Cut {
+                self.resume_subagents().await?;
+            }
             match steers {
                 Steers::Cut => self.stop_for_ruling().and_then(|()| self.stop_for_steer())?,
                 Steers::Overtake if self.let_overtake() => return Err(Stop::Steer),
@@ -356,9 +370,10 @@ impl Player {
                 }
                 self.voice.tell(Event::BackgroundEnded(&finished));
                 if self.habits.wakes {
-                    self.unreported.push(*finished);
+                    self.unreported.push(News { tool: finished.job.tool.id, shell: Some(finished.job.shell.id) });
                 }
             }
+            Input::Ready(subagent) => self.ready.push_back(*subagent),
             Input::Settle(and_shells, done) => self.settlers.push((and_shells, done)),
         }
         Ok(())

@@ -21,6 +21,7 @@ impl Player {
         let refusal = |cause: String| format!("`{}`: {cause}", step.name());
         let end = match step {
             Step::Question(_) => self.question(&tool).await?,
+            Step::Subagent(own) if own.background => return self.launch(tool, own).await.map(|()| StepResult::Done),
             Step::Subagent(subagent) => self.subagent(&tool, subagent, abandoned).await?,
             _ => self.use_files(&tool.action).unwrap_or_else(|cause| ToolEnd::Broken(refusal(cause))),
         };
@@ -59,7 +60,9 @@ impl Player {
             Step::Todo(items) => Action::Todo(items.iter().map(|item| item.0.clone()).collect()),
             Step::Plan(text) => Action::Plan(text.clone()),
             Step::Question(question) => Action::Question(question.clone()),
-            Step::Subagent(subagent) => Action::Subagent { task: subagent.task.clone() },
+            Step::Subagent(subagent) => {
+                Action::Subagent { task: subagent.task.clone(), background: subagent.background }
+            }
             _ => unreachable!("`play` sends only these here"),
         })
     }
@@ -109,10 +112,6 @@ impl Player {
         if let Err(stop) = played {
             return Err(self.give_up(tool, stop).await);
         }
-        let report = subagent.steps.iter().rev().find_map(|step| match step {
-            Step::Say(text) => Some(text.clone()),
-            _ => None,
-        });
-        Ok(ToolEnd::Text(report.unwrap_or_default()))
+        Ok(ToolEnd::Text(subagent.report()))
     }
 }

@@ -53,6 +53,8 @@ struct State {
     sigterm: Option<Heed>,
     replies: Vec<Waiting<Reply>>,
     patches: Vec<Waiting<Patch>>,
+    /// Those for a reply, each after the id of the request that has come for it.
+    aimed: Vec<(Value, Waiting<Patch>)>,
     pieces: BTreeMap<String, (usize, Cue)>,
 }
 
@@ -62,6 +64,13 @@ struct Waiting<T> {
     session: Option<String>,
     fault: T,
     cue: Cue,
+}
+
+impl<T> Waiting<T> {
+    fn is_for(&self, request: &Request, name: &str) -> bool {
+        request.is_named(name)
+            && (self.session.is_none() || request.session.is_none() || request.session == self.session)
+    }
 }
 
 /// Whether a part of the policy is `faulty`. The caller acts on that, so the fault fires.
@@ -119,10 +128,7 @@ impl Faults {
         if ignored || state.hung {
             return Some((None, Reply { to: request.name.clone(), gate: None, error: None, times: None }));
         }
-        let index = state.replies.iter().position(|Waiting { session, fault, .. }| {
-            request.is_named(&fault.to)
-                && (session.is_none() || request.session.is_none() || request.session == *session)
-        })?;
+        let index = state.replies.iter().position(|waiting| waiting.is_for(request, &waiting.fault.to))?;
         let Waiting { session, fault, cue } = state.replies.remove(index);
         cue.fire();
         Some((session, fault))
@@ -132,10 +138,31 @@ impl Faults {
         lock(&self.0).patches.push(Waiting { session: session.map(str::to_owned), fault: patch, cue });
     }
 
+    /// A request has come with this id. Returns whether a patch waits for its reply.
+    pub fn aim(&self, request: &Request, id: &Value) -> bool {
+        let mut state = lock(&self.0);
+        let fits = |waiting: &Waiting<Patch>| {
+            waiting.fault.reply_to.as_ref().is_some_and(|name| waiting.is_for(request, name))
+        };
+        let found = state.patches.iter().position(fits).map(|index| state.patches.remove(index));
+        found.map(|waiting| state.aimed.push((id.clone(), waiting))).is_some()
+    }
+
+    pub fn patch_reply(&self, id: &Value, reply: &mut Value) {
+        for (_, Waiting { fault, cue, .. }) in lock(&self.0).aimed.extract_if(.., |(own, _)| own == id) {
+            cue.fire();
+            json_patch::merge(reply, &fault.set.into());
+        }
+    }
+
     pub(super) fn patch(&self, session: Option<&str>, frame: &mut Value) {
+        let answered =
+            frame.pointer("/response/request_id").or(frame.get("id").filter(|_| frame.get("method").is_none()));
+        answered.cloned().inspect(|id| self.patch_reply(id, frame));
         let patches = &mut lock(&self.0).patches;
         let fits = |Waiting { session: owner, fault, .. }: &Waiting<Patch>| {
-            (owner.is_none() || owner.as_deref() == session)
+            fault.reply_to.is_none()
+                && (owner.is_none() || owner.as_deref() == session)
                 && fault.when.iter().all(|(name, value)| frame.get(name) == Some(value))
         };
         if let Some(index) = patches.iter().position(fits) {

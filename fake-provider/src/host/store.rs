@@ -9,6 +9,9 @@ use std::{
 use contracts::Provider;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
+/// The folder with a mark for each session that is too long.
+const FULL: &str = "full";
+
 const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
@@ -39,6 +42,18 @@ impl Store {
 
     pub fn folder(&self) -> &Path {
         &self.folder
+    }
+
+    /// Whether the session is too long for the model. That outlasts its process.
+    pub fn is_full(&self, id: &str) -> bool {
+        self.folder().join(FULL).join(file_name(id)).exists()
+    }
+
+    pub fn set_full(&self, id: &str, is_full: bool) {
+        let folder = self.folder().join(FULL);
+        let mark = folder.join(file_name(id));
+        let _ =
+            if is_full { fs::create_dir_all(folder).and_then(|()| fs::write(mark, "")) } else { fs::remove_file(mark) };
     }
 
     pub fn path(&self, id: &str) -> PathBuf {

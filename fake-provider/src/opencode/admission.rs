@@ -78,10 +78,18 @@ pub async fn intercept(
         _ => RequestKind::Other,
     };
     let opening = note(&server, name, session.clone(), id, &request);
-    if let Some(verdict) = server.host.intercept(host::Request { name: name.to_owned(), kind, session }) {
+    let (asked, key) = (host::Request { name: name.to_owned(), kind, session }, crate::uuid().into());
+    let is_patched = server.host.faults.aim(&asked, &key);
+    if let Some(verdict) = server.host.intercept(asked) {
         verdict.await.map_err(Refusal::invalid)?;
     }
-    let response = next.run(request).await;
+    let mut response = next.run(request).await;
+    if is_patched {
+        let body = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap_or_default();
+        let mut reply = serde_json::from_slice(&body).unwrap_or_default();
+        server.host.faults.patch_reply(&key, &mut reply);
+        response = axum::response::IntoResponse::into_response(axum::Json(reply));
+    }
     Ok(match opening {
         Some(call) => call.note_with(&server, response).await,
         None => response,

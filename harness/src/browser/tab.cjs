@@ -15,6 +15,7 @@ const { steadyPage, steadyText } = require("./steady.cjs");
  * @property {boolean} dark
  * @property {number} shift How far the server's clock is ahead.
  * @property {number} began When the row began, by that clock.
+ * @property {string} home The server's.
  * @property {number} timeout
  * @property {string} hidden A pattern for what is taken out of the server's answers.
  * @property {import("./coverage.cjs").Bundle | null} bundle
@@ -66,7 +67,9 @@ class Tab {
 
   /** @param {import("playwright-core").BrowserContext} context @param {import("playwright-core").Page} page @param {Setting} setting */
   constructor(context, page, setting) {
-    [this.context, this.page, this.setting] = [context, page, setting];
+    this.context = context;
+    this.page = page;
+    this.setting = setting;
     page.on("pageerror", (error) => this.errors.push(error.stack ?? error.message));
     page.on("crash", () => this.errors.push("the page crashed"));
     page.on("request", (request) => this.loading.add(request));
@@ -161,9 +164,9 @@ class Tab {
     return { path, text, tree, steady: steadyText(tree, this.span()), traffic, errors, is_loading: wasLoading || this.loading.size > 0 };
   }
 
-  /** @returns {[number, number]} */
+  /** @returns {import("./steady.cjs").Span} */
   span() {
-    return [this.setting.began, Date.now() + this.setting.shift];
+    return [this.setting.began, Date.now() + this.setting.shift, this.setting.home];
   }
 
   /** @param {{name: string, nth: number | null}} request */

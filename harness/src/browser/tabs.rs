@@ -29,6 +29,7 @@ pub struct Setting {
     pub dark: bool,
     pub shift: u64,
     pub began: u64,
+    pub home: PathBuf,
     pub timeout: u128,
     pub hidden: &'static str,
     pub bundle: Option<Bundled>,

@@ -45,6 +45,7 @@ impl Director {
                 dark: open.dark,
                 shift: stage.clock.shift_ms(),
                 began: self.history(|history| history.entries().first().map_or(0, |entry| entry.at)),
+                home: stage.home().to_owned(),
                 timeout: stage.config.timeout.as_millis(),
                 hidden: MARKER_IN_JSON,
                 bundle,

@@ -123,7 +123,7 @@ moves! {
     Question "question" [] "user_input AskUserQuestion requestUserInput questions runtimeRequest pendingRuntimeRequest",
     Subagent "subagent" [] "subagents Agent collab nodes",
     Compact "compact" [] "compaction tokenUsage usage contextWindow",
-    Warn "warn" [] "rateLimit stderr warning",
+    Warn "warn" [] "rateLimit stderr warning retry",
     Ask "ask" [] "approval permission canUseTool requestApproval runtimeRequest pendingRuntimeRequest waiting",
     Allow "allow" [Ask] "runtime-request.respond decision accept resolvedAt",
     AllowSession "allow-session" [Shell] "acceptForSession decision updatedPermissions",

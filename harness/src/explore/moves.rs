@@ -177,13 +177,18 @@ fn script(kind: Move, it: &mut Choice) -> Option<Vec<Step>> {
             vec![Step::Question(Question { text: "Which?".into(), options: vec!["Red".into(), "Blue".into()] })]
         }
         Move::Subagent => {
-            vec![Step::Subagent(Subagent { task: "Look.".into(), steps: vec![Step::Say("Found.".into())] })]
+            let (steps, background) = (vec![Step::Say("Found.".into())], it.one_of(&[false, true])?);
+            let subagent =
+                |task: &str| Step::Subagent(Subagent { task: task.into(), steps: steps.clone(), background });
+            ["Look.", "Count."].map(subagent)[..it.one_of(&[1, 2])?].to_vec()
         }
         Move::Compact => vec![Step::Usage(Usage { input: 900, output: 90 }), Step::Compact],
-        Move::Warn => vec![Step::RateLimit(Percent(90)), Step::Stderr("A warning.".into())],
+        Move::Warn => vec![Step::RateLimit(Percent(90)), Step::Stderr("A warning.".into()), Step::Retry],
         Move::Ask => vec![ask(false)],
         Move::Abandon => vec![ask(true)],
-        Move::Fail => vec![Step::Fail(it.one_of(&[Failure::Server, Failure::Auth, Failure::UsageLimit])?)],
+        Move::Fail => {
+            vec![Step::Fail(it.one_of(&[Failure::Server, Failure::Auth, Failure::UsageLimit, Failure::TooLong])?)]
+        }
         Move::Exit => vec![Step::Exit(Exit::Code(1))],
         Move::Garbage => vec![Step::Raw("not a frame".into())],
         Move::Forget => vec![Step::Forget],

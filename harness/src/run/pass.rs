@@ -211,9 +211,13 @@ impl<'a> Run<'a> {
             if let mut pass = lock(pass)
                 && pass.startup.is_zero()
             {
-                (pass.version, pass.startup) = (stage.version()?, started.elapsed());
+                pass.startup = started.elapsed();
             }
-            work(&stage).await
+            // A row with an `upgrade` begins on another build.
+            let note_version =
+                || stage.version().ok().filter(|_| !stage.is_on_older_build()).map(|own| lock(pass).version = own);
+            note_version();
+            work(&stage).await.inspect(|()| note_version().unwrap_or_default())
         });
         let worked = worked.await.unwrap_or(Ok(()));
         let seen = stage.take_lines().await;

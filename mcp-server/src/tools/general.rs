@@ -22,6 +22,7 @@ struct Taken {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Described {
+    /// Without one, all are listed.
     step: Option<String>,
 }
 

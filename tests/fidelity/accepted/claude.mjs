@@ -13,6 +13,10 @@ export const accepted = [
     reason: "The fake lists no agent, command, skill, plugin or capability that it cannot play.",
   },
   {
+    difference: /^assistant:text \.api_error_params: missing/,
+    reason: "It says why a full context could not be compacted. The fake does not try to.",
+  },
+  {
     difference: /^system:init \.(memory_paths|messaging_socket_path): missing/,
     reason: "The fake has no memory folder and listens on no socket, so there is no path to give.",
   },
@@ -23,7 +27,7 @@ export const accepted = [
   },
   {
     difference:
-      /\.(content|text|message|tool_use_result|tool_response): value differs \(real "((?:Error: )?(?:Command running in background with ID|Command was moved to the background|The user doesn't want to proceed|File created successfully at|The file \S+ has been updated|User has approved your plan|Your questions have been answered|(?:<tool_use_error>Error: )?No such tool available|This session is being continued|Permission to use Bash has been denied because|Permission for this tool use was denied|PreToolUse hook did not respond|stop hook problem|A hook blocked the turn from ending|wrong)).*, fake "\2|\.denial_words: missing from the fake \(real \{"advice"/,
+      /\.(content|text|message|result|tool_use_result|tool_response): value differs \(real "((?:Error: )?(?:Command running in background with ID|Async agent launched successfully|Prompt is too long|Command was moved to the background|The user doesn't want to proceed|File created successfully at|The file \S+ has been updated|User has approved your plan|Your questions have been answered|(?:<tool_use_error>Error: )?No such tool available|This session is being continued|Permission to use Bash has been denied because|Permission for this tool use was denied|PreToolUse hook did not respond|stop hook problem|A hook blocked the turn from ending|wrong)).*, fake "\2|\.denial_words: missing from the fake \(real \{"advice"/,
     reason: "The real text goes on with advice to the model or the user. The fake gives only its opening.",
   },
   {

@@ -21,4 +21,12 @@ export const accepted = [
     difference: /\.configOptions\[2\]\.options\[\d\]\.description: value differs/,
     reason: "The fake describes its agents in its own words.",
   },
+  {
+    difference: /^session\.tool\.success \S+: value differs \(real "(The subagent is working in the background).*, fake "\1/,
+    reason: "The real text goes on with advice to the model. The fake gives only its opening.",
+  },
+  {
+    difference: /^session\.(compaction\.\w+|usage\.updated): frame missing from the fake \(after session\.inbox\.delivered\)/,
+    reason: "Before it reports a conversation that is too long, OpenCode tries to compact it. The fake does not.",
+  },
 ];

@@ -170,6 +170,15 @@ export const cases = {
     await claude.quit();
   },
 
+  async "steer now from a person during a young shell"(stage) {
+    const claude = await Claude.open(stage);
+    const shell = await inShell(stage, claude, { then: [] });
+    await claude.turn(AGAIN, { priority: "now", origin: { kind: "human" } });
+    await shell.release();
+    await claude.turnEnd();
+    await claude.quit();
+  },
+
   async "steer now from a person during a pause"(stage) {
     const claude = await inPause(stage);
     await claude.turn(AGAIN, { priority: "now", origin: { kind: "human" } });

@@ -45,8 +45,8 @@ function moves({ project }) {
       { tool: (request) => ["Write", { file_path: planFile(request), content }] },
       use("ExitPlanMode", {}),
     ],
-    subagent: ({ task }) => [
-      use("Agent", { description: task, prompt: task, subagent_type: "general-purpose", run_in_background: false }),
+    subagent: ({ task, background = false }) => [
+      use("Agent", { description: task, prompt: task, subagent_type: "general-purpose", run_in_background: background }),
     ],
     compact: () => [{ say: "<summary>A summary.</summary>", last: true }],
     todo(items) {
@@ -106,7 +106,11 @@ function block(step, id, request) {
 
 export const api = {
   path: "/v1/messages",
-  unauthorized: { type: "error", error: { type: "authentication_error", message: "invalid x-api-key" } },
+  errors: {
+    auth: [401, { type: "error", error: { type: "authentication_error", message: "invalid x-api-key" } }],
+    overloaded: [529, { type: "error", error: { type: "overloaded_error", message: "Overloaded" } }],
+    "too-long": [400, { type: "error", error: { type: "invalid_request_error", message: "prompt is too long: 200001 tokens > 200000 maximum" } }],
+  },
   moves,
   limitHeaders,
   reply({ steps, usage, request, send, id }) {

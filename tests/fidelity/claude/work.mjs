@@ -2,6 +2,7 @@
 import {
   AFTER,
   CHANGE,
+  BESIDE,
   compaction,
   CREATE,
   OLD,
@@ -66,6 +67,15 @@ export const work = {
     answers: [allow],
   }),
   compact: workCase(compaction(190000)),
+  "subagent in the background": workCase([BESIDE, AFTER]),
+  retry: workCase(["retry", AFTER], { env: { CLAUDE_CODE_MAX_RETRIES: "10" } }),
+  "too long": workCase([{ fail: "too-long" }]),
+  async "compact as a prompt"(stage) {
+    const claude = await Claude.open(stage);
+    await claude.turn([AFTER]);
+    await claude.turn([], { message: { role: "user", content: [{ type: "text", text: "/compact" }] } });
+    await claude.quit();
+  },
   "standard error": workCase([{ stderr: "A warning." }, AFTER]),
   // Only a subscription has these limits.
   rate_limit: workCase([{ rate_limit: 90 }, AFTER], {

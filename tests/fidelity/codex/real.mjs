@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { freshHome } from "../../support/home.mjs";
-import { asked, grep, strings, words } from "../model.mjs";
+import { asked, grep, OPENAI_ERRORS, strings, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
 export function launch({ home }, modelUrl) {
@@ -16,7 +16,7 @@ export function launch({ home }, modelUrl) {
     analytics.enabled = false
     feedback.enabled = false
     features = { plugins = false, apps = false }
-    model_providers.stub = { name = "stub", base_url = "${modelUrl}/v1", wire_api = "responses", env_key = "STUB_KEY" }
+    model_providers.stub = { name = "stub", base_url = "${modelUrl}/v1", wire_api = "responses", env_key = "STUB_KEY", request_max_retries = 0 }
   `;
   writeFileSync(join(folder, "config.toml"), config);
   return {
@@ -56,7 +56,7 @@ function moves({ project }) {
   const spawned = (request) =>
     strings(request)
       .join()
-      .match(/"agent_id":"([^"]+)"/)[1];
+      .match(/.*"agent_id":"([^"]+)"/s)[1];
   return {
     edit: (edit) => [{ tool: () => patch(edit) }],
     read: (path) => [use("exec_command", { cmd: `cat ${path}` })],
@@ -64,9 +64,9 @@ function moves({ project }) {
     todo: (items) => [use("update_plan", { plan: items.map(({ text, status }) => ({ step: text, status })) })],
     plan: (text) => [{ say: `<proposed_plan>\n${text}\n</proposed_plan>` }],
     question: (question) => [use("request_user_input", { questions: [{ id: "answer", ...asked(question) }] })],
-    subagent: ({ task }) => [
+    subagent: ({ task, background }) => [
       use("spawn_agent", { message: task }, "multi_agent_v1"),
-      { tool: (request) => use("wait_agent", { targets: [spawned(request)] }, "multi_agent_v1").tool() },
+      ...(background ? [] : [{ tool: (request) => use("wait_agent", { targets: [spawned(request)] }, "multi_agent_v1").tool() }]),
     ],
     compact: () => [{ say: "A summary.", last: true }],
   };
@@ -90,9 +90,7 @@ function functionCall({ shell, call, tool }, request) {
 
 export const api = {
   path: "/v1/responses",
-  unauthorized: {
-    error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" },
-  },
+  errors: OPENAI_ERRORS,
   moves,
   limitHeaders,
   reply({ steps, usage: { input, output }, request, send, id }) {

@@ -13,7 +13,7 @@ export const apart = [
   { frame: "remoteControl/status/changed", why: "A start-up task sends it while requests are being served." },
   { frame: "mcpServer/startupStatus/updated", why: "Servers connect while the thread and its first turn start." },
   { frame: /^subagent /, lane: "subagent", why: "A subagent's turn runs beside its parent's." },
-  { frame: "account/rateLimits/updated", cases: "subagent", why: "Both turns send it, and it names no thread." },
+  { frame: "account/rateLimits/updated", cases: /^subagent/, why: "Both turns send it, and it names no thread." },
 ];
 
 export const races = [

@@ -1,6 +1,7 @@
 // The cases in which Codex works with its own tools.
 import {
   AFTER,
+  BESIDE,
   CHANGE,
   compaction,
   CREATE,
@@ -86,6 +87,9 @@ export const work = {
   }),
   subagent: workCase([SUBAGENT, AFTER]),
   compact: workCase(compaction(300000)),
+  "subagent in the background": workCase([BESIDE, AFTER], { check: (stage) => stage.next("subagent turn/completed") }),
+  retry: workCase(["retry", AFTER]),
+  "too long": workCase([{ fail: "too-long" }]),
   "standard error": workCase([{ stderr: "A warning." }, AFTER]),
   rate_limit: workCase([{ rate_limit: 90 }, AFTER]),
   usage: workCase([USAGE, READ, AFTER], {

@@ -1,7 +1,7 @@
 // The real OpenCode, and the stub of the Chat Completions API that it talks to.
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { asked, words } from "../model.mjs";
+import { asked, OPENAI_ERRORS, words } from "../model.mjs";
 import { PROGRAMS } from "../stage.mjs";
 
 export function launch({ bin, env }, modelUrl) {
@@ -52,7 +52,7 @@ const moves = () => ({
   read: (path) => use("read", { path }),
   search: ({ pattern, path = "." }) => use("grep", { pattern, path }),
   question: (question) => use("question", { questions: [asked(question)] }),
-  subagent: ({ task }) => use("subagent", { agent: "general", description: task, prompt: task }),
+  subagent: ({ task, background }) => use("subagent", { agent: "general", description: task, prompt: task, background }),
   // OpenCode refuses a summary that has none of its template's headings.
   compact: () => [{ say: "## Objective\n- Play the script.", last: true }],
 });
@@ -66,9 +66,7 @@ function functionCall({ shell, call, tool }) {
 
 export const api = {
   path: "/v1/chat/completions",
-  unauthorized: {
-    error: { message: "Incorrect API key provided", type: "invalid_request_error", code: "invalid_api_key" },
-  },
+  errors: OPENAI_ERRORS,
   trailer: "data: [DONE]\n\n",
   moves,
   wantsTitle: ({ tools, messages }) => !tools && /\btitle\b/.test(messages[0].content),

@@ -2,6 +2,7 @@
 import { script } from "../../support/script.mjs";
 import {
   AFTER,
+  BESIDE,
   CHANGE,
   compaction,
   CREATE,
@@ -65,6 +66,15 @@ export const work = {
   }),
   subagent: workCase([SUBAGENT, AFTER]),
   compact: workCase(compaction(199000)),
+  async "subagent in the background"(stage) {
+    const opencode = await OpenCode.open(stage);
+    opencode.hasSubagents = true;
+    await opencode.turn([BESIDE, AFTER]);
+    await opencode.turnEnd();
+    await opencode.quit();
+  },
+  retry: workCase(["retry", AFTER]),
+  "too long": workCase([{ fail: "too-long" }], { outcome: "failed" }),
   "standard error": workCase([{ stderr: "A warning." }, AFTER]),
   usage: workCase([USAGE, READ, AFTER], {
     async act(_opencode, stage) {

@@ -33,6 +33,10 @@ impl Conversation {
             Event::Questioned { tool, answer } => self.open_form(tool, answer),
             Event::SubagentStarted(tool) => self.start_subagent(tool),
             Event::ToolEnded { tool, end } => self.end_tool(tool, end),
+            Event::SubagentPaused(tool) => self.beside.extend(self.subagent.take().map(|own| (tool.id.clone(), own))),
+            Event::SubagentResumed(tool) => self.subagent = self.beside.remove(&tool.id),
+            Event::SubagentEnded { tool, end } => self.report_subagent(tool, end),
+            Event::Retrying => self.retry(api_error(Failure::Server)),
             Event::Compacted => self.compact_unasked(),
             Event::Used(usage) => self.step_tokens = Some(Tokens::of(usage)),
             Event::TurnEnded(ending) => {
@@ -47,6 +51,7 @@ impl Conversation {
             | Event::NearLimit(_)
             | Event::Finished
             | Event::NewId
+            | Event::EmptyResult
             | Event::Forgot => {}
         }
     }
@@ -89,7 +94,10 @@ impl Conversation {
     fn start_turn(&mut self, cause: &Trigger) {
         let is_taken = |item: &Item| match cause {
             Trigger::Prompt(prompt) => Some(&item.id) == prompt.id.as_ref(),
-            Trigger::Wake(ended) => ended.iter().any(|each| item.payload["metadata"]["shellID"] == each.job.shell.id),
+            Trigger::Wake(news) => news.iter().any(|news| match &news.shell {
+                Some(shell) => item.payload["metadata"]["shellID"] == *shell,
+                None => item.payload["metadata"]["source"] == "subagent",
+            }),
         };
         // The engine queues a steer that came too late, and the real server gives that an execution of its own.
         let is_queued = matches!(cause, Trigger::Prompt(prompt) if prompt.arrival == Arrival::Queue);
@@ -141,6 +149,7 @@ impl Conversation {
 
     /// Scripts read no history, so there is nothing to sum up.
     fn compact(&mut self, id: &str) {
+        self.common.host.store.set_full(self.id(), false);
         self.emit("compaction.started", json!({"reason": "manual", "recent": "", "inputID": id}));
         self.emit("compaction.ended", json!({"reason": "manual", "recent": "", "text": ""}));
         let message = json!({"status": "completed", "reason": "manual", "recent": "", "summary": ""});
@@ -205,6 +214,12 @@ fn api_error(failure: Failure) -> Value {
         Failure::Auth => ("auth", "Incorrect API key provided", "invalid_request_error", "invalid_api_key"),
         Failure::UsageLimit => ("quota", "The quota is used up", "insufficient_quota", "insufficient_quota"),
         Failure::Server => ("internal", "The server had an error", "server_error", "server_error"),
+        Failure::TooLong => (
+            "invalid-request",
+            "Your input exceeds the context window of this model.",
+            "invalid_request_error",
+            "context_length_exceeded",
+        ),
     };
     let body = json!({"error": {"message": message, "type": api_kind, "code": code}});
     json!({"type": format!("provider.{kind}"), "message": message, "status": failure.status(),

@@ -51,6 +51,8 @@ pub struct Conversation {
     pub step_tokens: Option<Tokens>,
     /// The session of the subagent that is at work.
     pub subagent: Option<Handle>,
+    /// Those in the background that wait, by their tools.
+    beside: BTreeMap<String, Handle>,
     /// Set aside while this is such a session.
     pub own_session: Option<Session>,
     this: Weak<Mutex<Self>>,
@@ -169,6 +171,7 @@ impl Conversation {
                 form: None,
                 step_tokens: None,
                 subagent: None,
+                beside: BTreeMap::new(),
                 own_session: None,
                 this: this.clone(),
                 unsaved: false,

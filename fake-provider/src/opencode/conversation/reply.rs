@@ -45,6 +45,14 @@ impl Conversation {
         ModelReply { id, texts: 0, thoughts: 0, thought_end: None, has_tool: false }
     }
 
+    /// The step begins again, under the same id.
+    pub fn retry(&mut self, error: Value) {
+        self.open_step();
+        self.emit_in_step("retry.scheduled", json!({"attempt": 2, "at": time::now_ms(), "error": error}));
+        let (agent, model) = self.message().map(|it| (it["agent"].clone(), it["model"].clone())).unwrap_or_default();
+        self.emit_in_step("step.started", json!({"agent": agent, "model": model, "started": time::now_ms()}));
+    }
+
     /// Publishes an event of the open step.
     pub fn emit_in_step(&mut self, kind: &str, mut data: Value) {
         if let Some(step) = &self.step {

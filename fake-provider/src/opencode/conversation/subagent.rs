@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::Conversation;
 use crate::{
-    engine::{Tool, TurnOutcome},
+    engine::{Tool, ToolEnd, TurnOutcome},
     opencode::{
         new_id,
         record::{Delivery, Item, ItemKind, Record, Settings},
@@ -37,6 +37,23 @@ impl Conversation {
             child.deliver(|_| false);
         }
         self.subagent = Some(handle);
+    }
+
+    /// Ends the one at work, which is in the background, and puts its report in the inbox.
+    pub fn report_subagent(&mut self, tool: &Tool, end: &ToolEnd) {
+        let Some(child) = self.subagent.as_ref().map(|child| lock(child).id().to_owned()) else { return };
+        self.end_subagent(&TurnOutcome::of_subagent(end));
+        let (state, report) = match end {
+            ToolEnd::Text(report) => ("completed", report.as_str()),
+            ToolEnd::Broken(cause) => ("error", cause.as_str()),
+            _ => ("cancelled", ""),
+        };
+        let task = tool.action.command();
+        let text =
+            format!("<subagent sessionID=\"{child}\" state=\"{state}\" description=\"{task}\">\n{report}\n</subagent>");
+        let metadata = json!({"source": "subagent", "childID": child, "agent": "General", "state": state});
+        let payload = json!({"text": text, "description": task, "metadata": metadata});
+        self.enqueue(Item { scripted: true, ..Item::new(None, ItemKind::Synthetic, payload, Delivery::Steer) });
     }
 
     /// Ends the execution of the subagent that is at work, if one is.

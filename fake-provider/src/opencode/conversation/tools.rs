@@ -128,8 +128,9 @@ impl Conversation {
                 ("grep".into(), json!({"pattern": pattern, "path": within.name}), None)
             }
             Action::Question(question) => ("question".into(), form::input(question), None),
-            Action::Subagent { task } => {
-                ("subagent".into(), json!({"agent": AGENT, "description": task, "prompt": task}), None)
+            Action::Subagent { task, background } => {
+                let input = json!({"agent": AGENT, "description": task, "prompt": task, "background": background.then_some(true)});
+                ("subagent".into(), without_nulls(input), None)
             }
             Action::Todo(_) | Action::Plan(_) => unreachable!("the voice lacks these"),
         };
@@ -218,6 +219,11 @@ impl Conversation {
                 let moved =
                     format!("Command moved to the background (shell ID: {id}).\nOutput is streaming to: {file}");
                 success([moved, "Its end will be reported.".into()], json!({"status": "running", "shellID": id}))
+            }
+            ToolEnd::Launched => {
+                let child = self.beside.get(&tool.id).map(|child| lock(child).id().to_owned()).unwrap_or_default();
+                let text = format!("The subagent is working in the background (sessionID: {child}).");
+                success([text], json!({"sessionID": child, "status": "running"}))
             }
             ToolEnd::Replied(reply) => call_result(reply, open.inner_call),
             ToolEnd::Denied => match &open.objection {
