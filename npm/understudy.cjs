@@ -33,7 +33,7 @@ const child = spawn(binary(), process.argv.slice(2), {
   stdio: "inherit",
   env: { UNDERSTUDY_PLAYWRIGHT: library(), ...process.env, UNDERSTUDY_LAUNCHER: String(process.pid) },
 });
-for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => child.kill(signal));
+for (const signal of /** @type {const} */ (["SIGINT", "SIGTERM", "SIGHUP"])) process.on(signal, () => child.kill(signal));
 child.on("error", (error) => {
   console.error(`error: cannot start ${child.spawnfile}: ${error.message}`);
   process.exit(3);

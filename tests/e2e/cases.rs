@@ -85,7 +85,7 @@ fn early_wake_a_wake_can_say_whom_it_is_for() {
 #[test]
 fn null_check_null_is_judged() {
     let (code, row) = run("null-check", &[]);
-    assert_eq!((code, row["reason"].as_str()), (1, Some(r#"reply: expected null, saw "First message for T.""#)));
+    assert_eq!((code, row["reason"].as_str()), (1, Some(r#"reply: expected null, saw "I did reply""#)));
 }
 
 #[test]

@@ -152,7 +152,7 @@ fn a_mistake_in_the_general_tool_gets_the_nearest_name_and_the_form_and_the_sess
     let mut mcp = Mcp::start(&sandbox, &["--tools", "core"]);
     for (step, with, words) in [
         ("strat", json!("T"), ["did you mean `start`?", "finish"]),
-        ("start", json!({"name": "T", "promt": "a"}), ["did you mean `prompt`?", "`start` takes {name, prompt?"]),
+        ("start", json!({"name": "T", "promt": "a"}), ["did you mean `prompt`?", "`start` takes {name, provider?"]),
         ("read_journal", json!({"tread": "T"}), ["did you mean `thread`?", "`read_journal` takes {thread?"]),
     ] {
         let error = mcp.call("take_step", json!({"step": step, "with": with})).unwrap_err().to_string();

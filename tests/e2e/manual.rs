@@ -103,7 +103,9 @@ fn the_page_of_mcp_tools_is_current() {
 
 fn pages() -> impl Iterator<Item = (std::path::PathBuf, String)> {
     let files = walkdir::WalkDir::new(repository("docs")).into_iter().map(|entry| entry.unwrap().into_path());
-    let files = files.chain(["README.md", "CONTRIBUTING.md"].map(repository)).filter(|path| path.extension().is_some_and(|end| end == "md"));
+    let files = files
+        .chain(["README.md", "CONTRIBUTING.md"].map(repository))
+        .filter(|path| path.extension().is_some_and(|end| end == "md"));
     files.map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
 }
 

@@ -1,25 +1,14 @@
 //! Subagents in the background. Each plays up to its next pause whenever the session waits, so frames keep one order.
 
-use std::collections::VecDeque;
-
 use contracts::script::{Step, Subagent};
 use futures::{FutureExt, future::BoxFuture};
 
 use super::{
-    Event, Input, News, Tool, ToolEnd, TurnOutcome,
+    Beside, Event, Input, News, Tool, ToolEnd, TurnOutcome,
     steps::unplayable,
     turn::{Player, Stop},
 };
 use crate::host::Cue;
-
-/// One that has yet to play these steps.
-pub(super) struct Beside {
-    tool: Tool,
-    steps: VecDeque<Step>,
-    report: String,
-    /// Why its last pause could not be played.
-    mistake: Option<String>,
-}
 
 impl Player {
     /// Ends the tool that has started `subagent`, and lets that play.

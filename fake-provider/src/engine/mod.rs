@@ -17,12 +17,12 @@ mod turn;
 mod work;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, VecDeque},
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard},
 };
 
-use contracts::lock;
+use contracts::{lock, script::Step};
 use tokio::sync::{mpsc, oneshot};
 
 pub use self::{
@@ -98,13 +98,22 @@ impl Arrival {
     }
 }
 
+/// A subagent in the background that has yet to play these steps.
+struct Beside {
+    tool: Tool,
+    steps: VecDeque<Step>,
+    report: String,
+    /// Why its last pause could not be played.
+    mistake: Option<String>,
+}
+
 enum Input {
     Prompt(Prompt),
     Withdraw(String),
     Interrupt,
     BackgroundEnded(Box<Finished>),
     /// A subagent's pause is over.
-    Ready(Box<beside::Beside>),
+    Ready(Box<Beside>),
     /// Answered once no turn runs or waits and, if the flag is set, no background shell runs.
     Settle(bool, oneshot::Sender<()>),
 }

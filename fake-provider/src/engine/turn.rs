@@ -12,8 +12,8 @@ use contracts::{
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Arrival, Event, Habits, Input, Job, News, Prompt, Ruling, Session, Setup, Trigger, TurnOutcome, Voice,
-    action::Grant, beside::Beside, source,
+    Arrival, Beside, Event, Habits, Input, Job, News, Prompt, Ruling, Session, Setup, Trigger, TurnOutcome, Voice,
+    action::Grant, source,
 };
 use crate::host::{Cue, Host, Instructions};
 

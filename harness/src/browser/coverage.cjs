@@ -48,10 +48,15 @@ function mapPoints(file, watched) {
     }
   }
   return owners.flatMap((owner, source) => {
-    const starts = owner ? lineStarts((sourcesContent?.[source] ?? "").replace(/^\ufeff/, "")) : [];
-    return (owner?.offsets ?? []).map((offset, place) => {
+    const text = (owner && sourcesContent?.[source]?.replace(/^\ufeff/, "")) ?? "";
+    const starts = lineStarts(text);
+    return (owner?.offsets ?? []).map((point, place) => {
+      // The text in a JSX element is mapped from where its tag ends, which may be on an earlier line.
+      const lead = text.slice(0, point).trimEnd();
+      const isText = lead.endsWith(">") && !segments.has(`${source}:${starts.findLastIndex((start) => start <= point)}`);
+      const offset = isText ? lead.length : point;
       const line = starts.findLastIndex((start) => start <= offset);
-      const own = segments.get(`${source}:${line}`) ?? [];
+      const own = (segments.get(`${source}:${line}`) ?? []).filter(({ column }) => !isText || column === offset - starts[line]);
       const earlier = own.map(({ column }) => column).filter((column) => column <= offset - starts[line]);
       const nearest = earlier.length > 0 ? Math.max(...earlier) : Math.min(...own.map(({ column }) => column));
       const { first, number } = /** @type {Watched} */ (owner);

@@ -210,6 +210,7 @@ class Tab {
     const restore = await steadyPage(this.page, this.span());
     try {
       const options = /** @type {const} */ ({ animations: "disabled", caret: "hide" });
+      /** @type {Buffer[]} */
       let [last, png] = [Buffer.alloc(0), await shown.screenshot(options)];
       // A list may still be finding its scroll position.
       for (let tries = 0; tries < 5 && !png.equals(last); tries++) [last, png] = [png, await shown.screenshot(options)];

@@ -21,6 +21,8 @@ fn recording(side: u64, steps: &[&str]) -> Recording {
             began,
             looked: Some(began + 9000),
             changes: vec![(Subject::Thread("T".into()), node)],
+            costs: Vec::new(),
+            sights: Vec::new(),
         }
     };
     Recording { views: steps.iter().zip(0..).map(view).collect() }

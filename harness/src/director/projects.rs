@@ -55,6 +55,7 @@ impl Director {
         }
         let added = self.stage.add_project(root, layout).await?;
         lock(&self.recorder).projects.push(added.0.clone());
+        lock(&self.recorder).folders.extend([added.clone()]);
         Ok(added)
     }
 }

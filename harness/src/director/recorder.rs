@@ -19,6 +19,8 @@ pub struct Recorder {
     pub history: History,
     /// The ids of the row's projects.
     pub projects: Vec<String>,
+    /// The folder in which each was made, by its id.
+    pub folders: HashMap<String, std::path::PathBuf>,
     /// The last event of the whole server that has been looked at.
     pub cursor: i64,
     /// Each thread that has not come to rest since the last `expect`, in words.

@@ -62,7 +62,8 @@ impl Director {
         {
             return Ok(worktree);
         }
-        Ok(server.database.project_folder(projection)?.unwrap_or_else(|| self.folder.clone()))
+        let made_in = || lock(&self.recorder).folders.get(&projection.project().ok()?).cloned();
+        Ok(server.database.project_folder(projection)?.or_else(made_in).unwrap_or_else(|| self.folder.clone()))
     }
 
     /// The text of a file in the folder of the thread with this projection, or none if it is not there.

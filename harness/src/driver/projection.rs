@@ -79,7 +79,7 @@ impl Projection {
         read(&selection, "T3's model selection", "instanceId")
     }
 
-    pub(super) fn project(&self) -> Found<String> {
+    pub fn project(&self) -> Found<String> {
         read(&self.get("thread")?, "T3's thread", "projectId")
     }
 

@@ -14,6 +14,7 @@ const jobs = new Map();
 const channel = new threads.BroadcastChannel(CHANNEL);
 channel.unref();
 
+/** @param {unknown} message */
 channel.onmessage = (message) => {
   const { to, job, reply } = /** @type {{data: {to: number, job: string, reply: SharedArrayBuffer}}} */ (message).data;
   if (to !== threads.threadId) return;

@@ -207,6 +207,9 @@ pub async fn prove(plan: &Plan, progress: &(dyn Fn(Progress) + Sync), cancel: &C
         let walks = OptionFuture::from(reaches.then(|| explore::explore(&search, &tell, cancel)));
         let (compared, search) = futures::join!(run::compare_with(runs(&likeliest, ""), after, change), walks);
         proof.search = search.unwrap_or(proof.search);
+        if !reaches {
+            proof.search.targets = vec![compared.before.target.clone(), compared.after.target.clone()];
+        }
         (proof.shipped.compared, proof.shipped.missed) = (Some(compared), missed);
     }
     join_all(targets.iter().map(|target| target.interface.close())).await;

@@ -119,7 +119,10 @@ impl Taken<'_> {
             // What the build gave no means to judge was not seen.
             Operation::Expect(expect) => {
                 let mut fields = json!(expect);
-                let is_known = |name: &String, _: &mut Value| !self.unknown.contains(&name.as_str());
+                let is_known = |name: &String, _: &mut Value| match name.as_str() {
+                    "is" | "file" => !self.unknown.iter().any(|name| ["value", "file"].contains(name)),
+                    name => !self.unknown.contains(&name),
+                };
                 fields.as_object_mut().into_iter().for_each(|fields| fields.retain(is_known));
                 match serde_json::from_value(fields).map(Operation::Expect) {
                     Ok(known) if self.unknown.is_empty() || self.has_judged && known.check().is_ok() => {

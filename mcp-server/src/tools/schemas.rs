@@ -23,25 +23,17 @@ pub fn input<T: JsonSchema>() -> JsonObject {
     schema
 }
 
-/// Only its shape. A result explains itself by its names, and the tool's words say the rest.
+/// Only its own fields. A result explains itself by their names, and the tool's words say the rest.
 pub fn output<T: JsonSchema>() -> JsonObject {
-    let mut schema = generate::<T>(Contract::Serialize, |schema: &mut Schema| {
-        schema.remove("description");
-        let constants = schema
-            .get("oneOf")
-            .and_then(Value::as_array)
-            .map(|forms| forms.iter().map(|form| form.get("const").cloned()));
-        if let Some(constants) = constants.and_then(Iterator::collect::<Option<Vec<_>>>) {
-            *schema = schemars::json_schema!({"enum": constants});
-        }
-        // The fields that all of its forms have will do.
-        if schema.get("properties").is_some() {
-            schema.remove("oneOf");
-        }
-        schema.remove("minimum");
-        schema.remove("required");
-    });
+    let mut schema = generate::<T>(Contract::Serialize, |_: &mut Schema| {});
+    schema.retain(|key, _| key == "properties");
     schema.entry("type").or_insert("object".into());
+    // What a field holds shows in the result.
+    for field in
+        schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(JsonObject::values_mut)
+    {
+        field.as_object_mut().into_iter().for_each(|field| field.retain(|key, _| key == "type"));
+    }
     schema
 }
 
@@ -49,10 +41,12 @@ pub fn output<T: JsonSchema>() -> JsonObject {
 pub fn for_the_list(mut tool: Tool) -> Tool {
     tool.output_schema.iter_mut().for_each(|schema| drop(Arc::make_mut(schema).shift_remove("additionalProperties")));
     if let Some(hints) = &mut tool.annotations {
-        // These two mean something only for a tool that changes things, and then this one is false by default.
+        // MCP's defaults are left out, and so are the two hints that mean nothing for a tool that only looks.
         let looks = hints.read_only_hint == Some(true);
-        hints.destructive_hint = hints.destructive_hint.filter(|_| !looks);
+        hints.read_only_hint = looks.then_some(true);
+        hints.destructive_hint = hints.destructive_hint.filter(|destroys| !destroys && !looks);
         hints.idempotent_hint = hints.idempotent_hint.filter(|is_idempotent| *is_idempotent && !looks);
+        hints.open_world_hint = hints.open_world_hint.filter(|is_open| !is_open);
     }
     tool
 }
