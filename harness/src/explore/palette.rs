@@ -18,6 +18,8 @@ use crate::{
 
 /// One walk in this many restarts the server. An aimed one does so a third as often, unless its hints say otherwise.
 const RESTARTS: u64 = 12;
+/// All moves are dealt out to the first walks of a search with no aim, so that chance leaves none out of a short one.
+const DEALT_TO: u64 = 12;
 /// Every walk has these.
 const CORE: [(Move, f64); 3] = [(Move::Start, 0.3), (Move::Send, 1.2), (Move::Finish, 2.5)];
 /// Most of the orchestrator is about these, so each is in one walk of five besides.
@@ -70,6 +72,8 @@ impl Palette {
         let own = Move::ALL.iter().copied().filter(is_drawn).collect();
         let mut chosen = drawn(&mut random, own, count, |kind| tally.promise(*kind));
         chosen.extend(CENTRAL.into_iter().filter(|_| random.u8(..5) == 0).filter(is_usable));
+        let dealt = Move::ALL.iter().copied().skip(index as usize).step_by(DEALT_TO as usize);
+        chosen.extend(dealt.filter(|kind| !is_aimed && index < DEALT_TO && is_drawn(kind)));
         // A restart is about what outlives it.
         chosen.extend([Move::Background, Move::Queue].into_iter().filter(|_| restarts && random.u8(..3) > 0));
         let declared =

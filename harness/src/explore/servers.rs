@@ -238,7 +238,8 @@ impl Servers {
                 Err(Error::Unsupported(_)) if is_aimed_at => continue,
                 ready => drop(ready?),
             }
-            if !lock(&self.learnt).models.contains_key(&provider) {
+            let is_known = lock(&self.learnt).models.contains_key(&provider);
+            if !is_known {
                 let models = server.stage.server()?.client.models(provider).await?;
                 lock(&self.learnt).models.insert(provider, models);
             }

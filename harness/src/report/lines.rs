@@ -66,12 +66,15 @@ pub fn text(lines: Option<&Lines>) -> Vec<String> {
     lines.into_iter().flat_map(all).collect()
 }
 
+/// Each line with its mark.
+type Hunk<'a> = Vec<(&'a DiffLine, &'static str)>;
+
 /// What a page shows.
 #[derive(Serialize)]
 pub struct Marked<'a> {
     summary: String,
     gaps: Vec<(&'static str, Vec<String>)>,
-    files: Vec<(&'a str, Vec<Vec<(&'a DiffLine, &'static str)>>)>,
+    files: Vec<(&'a str, Vec<Hunk<'a>>)>,
     /// How many files there was no room for.
     more: usize,
 }
