@@ -32,6 +32,16 @@ fn size(value: &Value) -> usize {
     value.to_string().len()
 }
 
+/// How many of the first parts with these sizes one reply has room for.
+pub fn fitting(sizes: impl Iterator<Item = usize>) -> usize {
+    let mut total = 0;
+    let fits = |bytes: &usize| {
+        total += bytes;
+        total <= ROOM
+    };
+    sizes.take_while(fits).count()
+}
+
 /// `value` with short lists and texts. `cuts` gets the size, the place and the length of each that was longer.
 fn shorten(value: &Value, at: &str, budget: Budget, cuts: &mut Vec<(usize, String, String)>) -> Value {
     let mut note = |length: usize, most: usize, what: &str| {
@@ -103,8 +113,7 @@ impl LongReplies {
             Error::Invalid(format!("reply {number} has nothing at `{at:.200}`; a place is written as /runs/0/status"))
         })?;
         let page = |sizes: Vec<usize>| {
-            let totals = sizes.iter().skip(from).scan(0, |total, bytes| Some((*total += bytes, *total).1));
-            let count = totals.take_while(|total| *total <= ROOM).count();
+            let count = fitting(sizes.iter().skip(from).copied());
             (count, Some(from + count.max(1)).filter(|next| *next < sizes.len()))
         };
         Ok(match part {

@@ -167,7 +167,11 @@ test("the journal comes in pages, by thread, with frames on request and never a 
   const rest = await call("read_journal", { thread: "T", after: first.next });
   assert.deepEqual([first.more, rest.more, [...first.entries, ...rest.entries]], [true, false, whole.entries]);
 
-  const all = JSON.stringify(await call("read_journal", { frames: true, limit: 1000 }));
+  const pages = [];
+  do pages.push(await call("read_journal", { frames: true, limit: 1000, after: pages.at(-1)?.next }));
+  while (pages.at(-1).more);
+  assert.ok(pages.every((page) => !page.cut));
+  const all = JSON.stringify(pages);
   assert.ok(all.includes("frame_in") && all.includes("the token is [redacted]") && !all.includes(mcp.token));
 });
 

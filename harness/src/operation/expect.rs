@@ -41,6 +41,7 @@ macro_rules! checks {
             /// Or the page: words that its text must have, or `true` for a `value` over its `text`, `tree` and `path`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub page: Option<OfPage>,
+            /// Its tab, if not the last opened.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub tab: Option<String>,
             /// A CEL expression over the thread's projection, `shell`, `stream`, `events`, `inputs`, `requests` and

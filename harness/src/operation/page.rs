@@ -62,6 +62,7 @@ pub struct Click {
     /// Which of several with that name, from 1.
     #[serde(default, skip_serializing_if = "is_default")]
     pub nth: Option<NonZeroUsize>,
+    /// The tab, if not the last opened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tab: Option<String>,
     /// A new name for the message that this sends.
@@ -82,10 +83,12 @@ impl Arguments for Click {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TypeText {
+    /// What to type.
     pub text: String,
     /// A field's name. The default is the composer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub into: Option<String>,
+    /// The tab, if not the last opened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tab: Option<String>,
 }
@@ -105,6 +108,7 @@ impl Arguments for TypeText {
 pub struct Press {
     /// Such as `Enter` or `Control+k`.
     pub key: String,
+    /// The tab, if not the last opened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tab: Option<String>,
     /// A new name for the message that this sends.
@@ -130,6 +134,7 @@ pub struct Screenshot {
     /// The name of one part of the page.
     #[serde(default, skip_serializing_if = "is_default")]
     pub region: Option<String>,
+    /// The tab, if not the last opened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tab: Option<String>,
 }
@@ -155,6 +160,7 @@ impl Arguments for Screenshot {
 pub struct OnTab {
     /// `reload`, `offline` or `online`.
     pub does: String,
+    /// The tab, if not the last opened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub tab: Option<String>,
 }

@@ -4,8 +4,10 @@ use contracts::journal::Entry;
 use harness::{Error, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Call, Declared, Effect, declare};
+use crate::long;
 
 const DEFAULT_LIMIT: usize = 100;
 const MOST: usize = 1000;
@@ -18,7 +20,7 @@ struct Query {
     /// Only later entries: the `next` of the page before.
     #[serde(default)]
     after: u64,
-    /// Entries per page, 100 by default.
+    /// The most entries in a page, 100 by default.
     #[schemars(range(min = 1, max = MOST))]
     limit: Option<usize>,
     /// Also give the protocol frames between the target and the providers. They are many.
@@ -56,6 +58,8 @@ async fn read(call: Call, query: Query) -> Result<Page> {
         Some(thread) => director.journal(Some(thread), 0, usize::MAX)?.into_iter().filter(wanted).collect(),
         None => director.stage().hub.journal(wanted),
     };
+    // A page ends early, since an outline of it would have `next` pass over what was cut.
+    let limit = limit.min(long::fitting(entries.iter().map(|entry| json!(entry).to_string().len() + 1)).max(1));
     let more = entries.len() > limit;
     entries.truncate(limit);
     Ok(Page { next: entries.last().map_or(query.after, |entry| entry.seq), entries, more })

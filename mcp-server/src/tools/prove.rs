@@ -27,6 +27,7 @@ struct Asked {
     /// The default is 5m.
     #[serde(rename = "for")]
     time: Option<Period>,
+    /// Chooses the walks.
     #[serde(default)]
     seed: u64,
 }
