@@ -8,7 +8,6 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { parse } from "yaml";
 import { binary } from "../support/binary.mjs";
-import { waitFor } from "../support/wait.mjs";
 import { APP, checkout, CLAIM, RENAME } from "./checkout.mjs";
 
 const app = (body) => ({ [APP]: `export function reply(text) {\n${body}\n  return text;\n}\n` });
@@ -23,8 +22,8 @@ test("a fault is found with no row written, in plain words, beside the line that
   write(app(FAULT));
   const out = join(home.root, "out");
   const { child, output, ended } = start(["prove", "--for", "5m", "--out", out]);
-  await waitFor("a finding", () => output.stderr.includes("found: ") || child.exitCode !== null);
-  child.kill("SIGINT");
+  const interrupt = () => output.stderr.includes("found: ") && !child.killed && child.kill("SIGINT");
+  child.stderr.on("data", interrupt);
   assert.equal((await ended).code, 130);
 
   const { findings, lines } = JSON.parse(readFileSync(join(out, "result.json")));

@@ -18,9 +18,6 @@ use crate::{
 
 /// One walk in this many restarts the server. An aimed one does so a third as often, unless its hints say otherwise.
 const RESTARTS: u64 = 12;
-/// All moves are dealt out to the first walks of a search with no aim, so that chance leaves none out of a short one.
-/// Those walks also play out every turn that they have queued.
-const DEALT_TO: u64 = 12;
 /// Every walk has these.
 const CORE: [(Move, f64); 3] = [(Move::Start, 0.3), (Move::Send, 1.2), (Move::Finish, 2.5)];
 /// Most of the orchestrator is about these, so each is in one walk of five besides.
@@ -73,9 +70,6 @@ impl Palette {
         let own = Move::ALL.iter().copied().filter(is_drawn).collect();
         let mut chosen = drawn(&mut random, own, count, |kind| tally.promise(*kind));
         chosen.extend(CENTRAL.into_iter().filter(|_| random.u8(..5) == 0).filter(is_usable));
-        let is_dealt_to = !is_aimed && index < DEALT_TO;
-        let dealt = Move::ALL.iter().skip(index as usize).step_by(DEALT_TO as usize);
-        let dealt = Vec::from_iter(dealt.filter(|kind| is_dealt_to && is_drawn(kind)));
         // A restart is about what outlives it.
         chosen.extend([Move::Background, Move::Queue].into_iter().filter(|_| restarts && random.u8(..3) > 0));
         let declared =
@@ -85,7 +79,7 @@ impl Palette {
         }));
 
         let mut weights = BTreeMap::from(CORE);
-        let aimed = focus.moves.iter().filter(|kind| !kind.is_a_start()).chain(dealt);
+        let aimed = focus.moves.iter().filter(|kind| !kind.is_a_start());
         for (kind, emphasis) in aimed.map(|kind| (*kind, 2.5)).chain(chosen.into_iter().map(|kind| (kind, 1.0))) {
             // What only makes sense after another move has few chances, and must take them.
             let weight = weights.entry(kind).or_default();
@@ -152,7 +146,7 @@ impl Palette {
         };
         let (length, races) = (length + marks.len(), random.u8(..6) == 0 && !is_aimed);
         // The end of a turn costs T3 more than any other step.
-        let drains = random.u8(..8) < if weights.contains_key(&Move::Delegate) { 4 } else { 1 } || is_dealt_to;
+        let drains = random.u8(..8) < if weights.contains_key(&Move::Delegate) { 4 } else { 1 };
         let closing =
             Some(Closing { drains, deletes: random.u8(..3) == 0 }).filter(|_| !is_aimed || random.u8(..4) == 0);
         Self { random, starts, weights, focus, projects, length, races, closing }
