@@ -14,9 +14,10 @@ jobs:
     strategy:
       matrix:
         include:
-          # A static binary needs no C library, so it runs on an old Linux and on one with musl.
-          - { platform: linux-x64, runner: ubuntu-24.04, flags: -Ctarget-feature=+crt-static }
-          - { platform: linux-arm64, runner: ubuntu-24.04-arm, flags: -Ctarget-feature=+crt-static }
+          # A static binary needs no C library, so it runs on an old Linux and on one with musl. Without the second flag
+          # it would be linked as relocatable, against what build.rs asks for, and crash at its start.
+          - { platform: linux-x64, runner: ubuntu-24.04, flags: -Ctarget-feature=+crt-static -Crelocation-model=static }
+          - { platform: linux-arm64, runner: ubuntu-24.04-arm, flags: -Ctarget-feature=+crt-static -Crelocation-model=static }
           - { platform: darwin-arm64, runner: macos-15 }
           - { platform: darwin-x64, runner: macos-15-intel }
     runs-on: ${{ matrix.runner }}
