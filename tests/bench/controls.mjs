@@ -43,10 +43,11 @@ function lengths({ history }, name) {
 
 export const controls = () =>
   onAugust("controls", async (run) => {
-    const start = median([await run(BEGIN), await run(BEGIN), await run(BEGIN)].map((result) => result.startup_seconds));
-    const rounds = (/** @type {object[]} */ steps) => Array.from({ length: ROUNDS }, () => steps).flat();
-    // The history follows the moved clock.
-    const hours = lengths((await run([...BEGIN, ...rounds([{ advance: "1h" }])])).rows[0], "advance").map((seconds) => seconds - 3600);
+    const plain = [await run(BEGIN), await run(BEGIN), await run(BEGIN)];
+    const start = median(plain.map((result) => result.startup_seconds));
+    // The history follows the moved clock, so only the whole row's time tells how long that took.
+    const [idle] = (await run([...BEGIN, { advance: `${ROUNDS}h` }])).rows;
+    const hour = (idle.seconds - median(plain.map(({ rows }) => rows[0].seconds))) / ROUNDS;
     // Each thread is as long when it is measured as when it is not.
     const pair = (/** @type {number} */ round) => ["A", "B"].flatMap((name) => {
       const turns = JSON.parse(JSON.stringify(TURNS).replaceAll('"T"', `"${name}${round}"`));
@@ -55,7 +56,7 @@ export const controls = () =>
     const [turns] = (await run([...BEGIN, ...[0, 1, 2].flatMap(pair)])).rows;
     const [{ commits }] = (await run([...BEGIN, { crash: { during: { command: { thread: "T", type: "thread.archive" } } } }])).rows;
     return [
-      ratio("An idle hour / the server's start", median(hours), start, 0.5),
+      ratio("An idle hour / the server's start", hour, start, 0.5),
       ratio("A crash trial / the server's start", median(commits.map((point) => point.seconds)), start, 1.5),
       ratio("Five turns in `measure` / without", median(lengths(turns, "measure")), median(lengths(turns, "repeat")), 1.1),
     ];
