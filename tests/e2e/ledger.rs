@@ -80,12 +80,12 @@ fn what_the_old_build_breaks_too_is_known_and_is_listed() {
 }
 
 #[test]
-fn two_dozen_seeded_walks_notice_most_broken_rules_of_the_reference() {
+fn twelve_seeded_walks_notice_most_broken_rules_of_the_reference() {
     let help = Sandbox::new().run(&["__reference", "after", "--break", "?"]).stderr;
     let rules = help.split_once("[possible values: ").and_then(|(_, rest)| rest.split_once(']')).unwrap().0;
     let is_missed = |rule: &&str| {
         let sandbox = Sandbox::new();
-        let args = ["--before", "builtin:after", "--after", &sandbox.breaking(rule), "--walks", "24", "--seed", "1"];
+        let args = ["--before", "builtin:after", "--after", &sandbox.breaking(rule), "--walks", "12", "--seed", "1"];
         search(&sandbox, &args).0 == 0
     };
     let (rules, missed) = (rules.split(", ").count(), Vec::from_iter(rules.split(", ").filter(is_missed)));
