@@ -4,7 +4,7 @@ use contracts::{Provider, t3::model::ThreadId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arguments, Kind, Name, Traits, is_default};
+use super::{Arguments, Kind, Name, Traits, from_text, is_default};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -61,11 +61,7 @@ pub struct Switch {
     pub model: Option<String>,
 }
 
-impl From<String> for Switch {
-    fn from(thread: String) -> Self {
-        Self { thread, ..Self::default() }
-    }
-}
+from_text!(Switch.thread);
 
 impl Arguments for Switch {
     fn names(&mut self) -> Vec<Name<'_>> {

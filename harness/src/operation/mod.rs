@@ -248,6 +248,18 @@ pub fn check_refused(words: Option<&str>) -> Result<(), Problem> {
     }
 }
 
+/// The short form of each: its text fills that field, and the others have their defaults.
+macro_rules! from_text {
+    ($($arguments:ident.$field:ident)*) => {$(
+        impl From<String> for $arguments {
+            fn from(text: String) -> Self {
+                Self { $field: text.into(), ..Self::default() }
+            }
+        }
+    )*};
+}
+use from_text;
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }

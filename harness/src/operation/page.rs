@@ -5,23 +5,13 @@ use std::num::NonZeroUsize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arguments, Kind, Name, Needs, Problem, Traits, is_default};
+use super::{Arguments, Kind, Name, Needs, Problem, Traits, from_text, is_default};
 
 /// A page shows every thread of its server, so it gets one that has no other row's.
 fn browsing<'a>() -> Traits<'a> {
     Traits { needs: Needs::Server, browses: true, ..Traits::default() }
 }
 
-/// The short form of each.
-macro_rules! from_text {
-    ($($arguments:ident.$field:ident)*) => {$(
-        impl From<String> for $arguments {
-            fn from(text: String) -> Self {
-                Self { $field: text.into(), ..Self::default() }
-            }
-        }
-    )*};
-}
 from_text!(Open.thread Click.name TypeText.text Press.key Screenshot.name OnTab.does);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Arguments, Kind, Name, Needs, Problem, Traits, is_default};
+use super::{Arguments, Kind, Name, Needs, Problem, Traits, from_text, is_default};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -42,11 +42,7 @@ pub struct Start {
     pub options: Map<String, Value>,
 }
 
-impl From<String> for Start {
-    fn from(name: String) -> Self {
-        Self { name, ..Self::default() }
-    }
-}
+from_text!(Start.name);
 
 impl Arguments for Start {
     fn names(&mut self) -> Vec<Name<'_>> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Arguments, Kind, Name, Problem, is_default};
+use super::{Arguments, Kind, Name, Problem, from_text, is_default};
 use crate::expression::Expression;
 
 /// What an expression is about, by its name.
@@ -46,11 +46,7 @@ pub struct Show {
     pub value: Option<Expression>,
 }
 
-impl From<String> for Show {
-    fn from(thread: String) -> Self {
-        Self { thread: Some(thread), ..Self::default() }
-    }
-}
+from_text!(Show.thread);
 
 impl Show {
     /// The name under which a history records what was shown.
