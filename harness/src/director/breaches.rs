@@ -5,7 +5,10 @@ use std::time::Duration;
 use super::Director;
 use crate::{
     Result,
-    check::{invariants, stable},
+    check::{
+        invariants::{self, Breach},
+        stable,
+    },
     history::{History, Part},
     operation::Invariant,
     polling::Polling,
@@ -26,15 +29,12 @@ impl Broken {
 
     /// The breaches of one invariant, by the history's last snapshots.
     pub fn all(history: &History, invariant: Invariant) -> Vec<Self> {
-        let broken = |invariants::Breach { kind, saw }| {
-            let (what, saw) = (invariant.name().to_owned(), stable(history, String::into(saw)));
-            Self {
-                id: format!("{what} {kind}").trim().to_owned(),
-                what,
-                saw: saw.as_str().unwrap_or_default().to_owned(),
-            }
-        };
-        invariants::breaches(invariant, history).into_iter().map(broken).collect()
+        invariants::breaches(invariant, history).into_iter().map(|it| Self::new(history, invariant, it)).collect()
+    }
+
+    fn new(history: &History, invariant: Invariant, Breach { kind, saw }: Breach) -> Self {
+        let (what, saw) = (invariant.name().to_owned(), stable(history, String::into(saw)));
+        Self { id: format!("{what} {kind}").trim().to_owned(), what, saw: saw.as_str().unwrap_or_default().to_owned() }
     }
 
     pub fn is_of(&self, invariant: Invariant) -> bool {
@@ -47,7 +47,7 @@ impl Broken {
     }
 
     pub fn is_a_death(&self) -> bool {
-        self.is_of(Invariant::NoCrash) && self.id.ends_with(invariants::Breach::DEATH)
+        self.is_of(Invariant::NoCrash) && self.id.ends_with(Breach::DEATH)
     }
 }
 
@@ -62,6 +62,12 @@ impl Director {
             let found: Vec<_> = Invariant::ALL.iter().flat_map(of).filter(&is_new).collect();
             let may_mend =
                 |broken: &Broken| Invariant::ALL.iter().any(|one| one.needs_patience() && broken.is_of(*one));
+            // A server that has died is to blame for that, and not for what it had no time to do.
+            if found.iter().any(may_mend) && !self.stage.is_up() {
+                let death = Breach::new(Breach::DEATH, self.stage.with_log("the target went away").to_string());
+                let death = self.history(|history| Broken::new(history, Invariant::NoCrash, death));
+                return Ok(found.into_iter().filter(|broken| !may_mend(broken)).chain([death]).collect());
+            }
             if !found.iter().any(may_mend) || !polling.again_within(Broken::PATIENCE).await {
                 return Ok(found);
             }

@@ -54,7 +54,7 @@ impl Client {
         self.require(&payload)?;
         let kind = payload["type"].as_str().filter(|_| method == DISPATCH).map(str::to_owned);
         match (self.rpc.collect(method, payload, items).await, kind) {
-            (Err(Error::Refused { code, .. }), Some(kind)) if code == DIED && self.lacks_command(&kind).await => {
+            (Err(Error::Refused { code, .. }), Some(kind)) if code == DIED && self.lacks_command(&kind).await? => {
                 let listed = self.listed_commands().await;
                 Err(vocabulary::missing(Word::Command, &kind, listed.iter().map(String::as_str)))
             }
@@ -69,26 +69,26 @@ impl Client {
 
     /// The types of command that the server lists when it is given one that it does not know.
     pub async fn listed_commands(&self) -> BTreeSet<String> {
-        let complaint = self.complaint(UNKNOWN_COMMAND).await.unwrap_or_default();
+        let complaint = self.complaint(UNKNOWN_COMMAND).await.ok().flatten().unwrap_or_default();
         LISTED.captures_iter(&complaint).map(|found| found[1].to_owned()).collect()
     }
 
     /// What the server says of a type alone, which it can never act on.
-    async fn complaint(&self, kind: &str) -> Option<String> {
-        self.rpc.defect(DISPATCH, json!({"type": kind})).await.map(|defect| without_type(&defect, kind))
+    async fn complaint(&self, kind: &str) -> Result<Option<String>> {
+        Ok(self.rpc.defect(DISPATCH, json!({"type": kind})).await?.map(|defect| without_type(&defect, kind)))
     }
 
     /// A server dies alike of a command that it lacks, of a wrong payload, and of its own bugs. So it must complain of
     /// this type just as it does of one that no build has.
-    async fn lacks_command(&self, kind: &str) -> bool {
+    async fn lacks_command(&self, kind: &str) -> Result<bool> {
         if let Some(&known) = lock(&self.commands).lacking.get(kind) {
-            return known;
+            return Ok(known);
         }
         let complaints =
-            tokio::join!(self.complaint(kind), self.complaint(UNKNOWN_COMMAND), self.complaint(KNOWN_COMMAND));
+            tokio::try_join!(self.complaint(kind), self.complaint(UNKNOWN_COMMAND), self.complaint(KNOWN_COMMAND))?;
         let lacks = is_lacking(complaints.into());
         lock(&self.commands).lacking.insert(kind.to_owned(), lacks);
-        lacks
+        Ok(lacks)
     }
 }
 

@@ -121,9 +121,9 @@ impl Rpc {
     }
 
     /// All that the server says, if it dies of a call.
-    pub async fn defect(&self, tag: &str, payload: Value) -> Option<String> {
-        let Ok(Exit::Failure { cause }) = self.exit(self.open(tag, payload, drop).1).await else { return None };
-        if let ExitReason::Die { defect } = cause.first()? { Some(defect.to_string()) } else { None }
+    pub async fn defect(&self, tag: &str, payload: Value) -> Result<Option<String>> {
+        let Exit::Failure { cause } = self.exit(self.open(tag, payload, drop).1).await? else { return Ok(None) };
+        Ok(if let Some(ExitReason::Die { defect }) = cause.first() { Some(defect.to_string()) } else { None })
     }
 
     /// Calls `on_item` for each item of a stream, for as long as the connection lives. Returns the subscription's id.

@@ -36,7 +36,7 @@ impl Breach {
         Self::new("unreadable", why)
     }
 
-    fn new(kind: impl Into<String>, saw: impl Into<String>) -> Self {
+    pub fn new(kind: impl Into<String>, saw: impl Into<String>) -> Self {
         Self { kind: kind.into(), saw: saw.into() }
     }
 }
