@@ -26,6 +26,15 @@ pub struct Starts {
     pub worktree: bool,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Manner<'a> {
+    Usual,
+    /// It passes over what state a move wants, so that T3 has to refuse it.
+    IgnoringState,
+    /// It settles for no less than the best state, and keeps to the way's thread if there is one.
+    OnAWay(Option<&'a str>),
+}
+
 pub struct Choice<'a> {
     pub random: &'a mut fastrand::Rng,
     pub starts: &'a Starts,
@@ -36,8 +45,7 @@ pub struct Choice<'a> {
     pub left_out: &'a [Move],
     /// Counts the names that have been made.
     pub names: &'a mut usize,
-    /// Whether to pass over what state a move wants, so that T3 has to refuse it.
-    pub ignores_state: bool,
+    pub manner: Manner<'a>,
     pub repertoire: &'a Repertoire,
     pub hints: &'a Hints,
     /// What the walk's calls have answered, by name.
@@ -96,6 +104,7 @@ impl<'a> Choice<'a> {
     pub fn exactly(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<&'a Standing> {
         let last = Vec::from_iter(self.steps.last().into_iter().flat_map(WalkStep::threads));
         let weight = |thread: &Standing| match last.iter().position(|name| **name == thread.name) {
+            _ if self.manner == Manner::OnAWay(Some(&thread.name)) => 40,
             Some(place) if place + 1 == last.len() => 3,
             Some(_) => 2,
             None => 1,
@@ -104,16 +113,25 @@ impl<'a> Choice<'a> {
         self.random.choice(Vec::from_iter(fitting.flat_map(|thread| vec![thread; weight(thread)])))
     }
 
-    /// The same, or any thread at all if the move ignores their state.
+    pub fn ignores_state(&self) -> bool {
+        self.manner == Manner::IgnoringState
+    }
+
+    /// The same as `exactly`, or any thread at all if the move ignores their state.
     pub fn thread(&mut self, fits: impl Fn(&Standing) -> bool) -> Option<&'a Standing> {
-        let ignores_state = self.ignores_state;
+        let ignores_state = self.ignores_state();
         self.exactly(|thread| ignores_state || fits(thread))
     }
 
     /// A thread that fits, and as a rule one on which the move has more to do.
     pub fn rather(&mut self, fits: fn(&Standing) -> bool, has_more: fn(&Standing) -> bool) -> Option<&'a Standing> {
         let best = self.exactly(|thread| fits(thread) && has_more(thread));
-        best.or_else(|| (self.random.u8(..3) == 0).then(|| self.thread(fits))?)
+        best.or_else(|| self.settles().then(|| self.thread(fits))?)
+    }
+
+    /// Whether a move is to make do with a state in which it has less to do.
+    pub fn settles(&mut self) -> bool {
+        !matches!(self.manner, Manner::OnAWay(_)) && self.random.u8(..3) == 0
     }
 
     /// A thread whose agent can act.
@@ -128,7 +146,7 @@ impl<'a> Choice<'a> {
 
     /// The name of a run with this status, or of any if the move ignores their state.
     pub fn run(&mut self, thread: &Standing, status: RunStatus) -> Option<String> {
-        let runs: Vec<_> = thread.runs.iter().filter(|(_, own)| self.ignores_state || *own == status).collect();
+        let runs: Vec<_> = thread.runs.iter().filter(|(_, own)| self.ignores_state() || *own == status).collect();
         self.random.choice(runs).map(|(name, _)| name.clone())
     }
 

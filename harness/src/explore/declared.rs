@@ -74,7 +74,11 @@ mod tests {
     use super::*;
     use crate::{
         build::Contracts,
-        explore::{choice::Starts, hints::Hints, repertoire::Repertoire},
+        explore::{
+            choice::{Manner, Starts},
+            hints::Hints,
+            repertoire::Repertoire,
+        },
     };
 
     fn repertoire() -> Repertoire {
@@ -120,7 +124,7 @@ mod tests {
                 steps: &[],
                 left_out: &[],
                 names: &mut 0,
-                ignores_state: false,
+                manner: Manner::Usual,
                 repertoire,
                 hints: &Hints::default(),
                 results: &[],

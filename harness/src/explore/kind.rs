@@ -46,7 +46,7 @@ macro_rules! moves {
                 }
             }
 
-            /// The moves without which it seldom makes sense.
+            /// The moves without which it seldom makes sense, in order.
             pub fn needs(self) -> &'static [Self] {
                 match self {
                     $(Self::$variant => &[$(Self::$need),*],)*
@@ -86,8 +86,8 @@ moves! {
     Interrupt "interrupt" [] "run.interrupt interrupted interruptTurn cancelled abort",
     Stop "stop" [] "thread.stop",
     ForceStop "force-stop" [] "forceStopThread",
-    Resume "resume" [Start AgentQueue Stop] "queue.resume",
-    StartQueued "start-queued" [Start AgentQueue Stop] "queued-run.start",
+    Resume "resume" [AgentQueue Stop] "queue.resume",
+    StartQueued "start-queued" [AgentQueue Stop] "queued-run.start",
     EditQueued "edit-queued" [Queue] "queued-run.edit",
     CancelQueued "cancel-queued" [Queue] "queued-run.cancel cancelled",
     Reorder "reorder" [Queue] "queued-run.reorder queuePosition beforeRunId",
@@ -141,8 +141,8 @@ moves! {
     Measure "measure" [] "sql SELECT index cache",
     Crash "crash" [] "withTransaction commit outbox claim lease recovery receipt",
     Upgrade "upgrade" [] "migration ALTER decode legacy",
-    Restart "restart" [] "recovery recover startup shutdown reconcile rebuild",
-    RestartAndContinue "restart-and-continue" [] "recovery continuation startup",
+    Restart "restart" [Background] "recovery recover startup shutdown reconcile rebuild",
+    RestartAndContinue "restart-and-continue" [Background] "recovery continuation startup",
 }
 
 impl Move {

@@ -39,6 +39,7 @@ mod step;
 mod trace;
 mod walk;
 mod walker;
+mod way;
 mod written;
 
 pub use self::{

@@ -48,7 +48,9 @@ pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
             Some(Operation::Delegate(Delegate { from, name, ..Delegate::default() }))
         }
         Move::ChildSend => {
-            let (child, parent) = it.offspring(Move::Delegate, can_act, |parent| can_act(parent) || is_idle(parent))?;
+            let waking = it.offspring(Move::Delegate, can_act, is_idle);
+            let (child, parent) =
+                waking.or_else(|| it.settles().then(|| it.offspring(Move::Delegate, can_act, can_act))?)?;
             Some(Operation::Send(message(Some(child), parent, SendMode::Queue, it.name("m"))))
         }
         Move::TaskStatus | Move::TaskCancel => {
@@ -119,6 +121,7 @@ pub fn operation(kind: Move, it: &mut Choice) -> Option<Operation> {
             Some(Operation::Answer(Answer { thread, implement: true, name: Some(it.name("m")), ..Answer::default() }))
         }
         Move::Restart | Move::RestartAndContinue => {
+            it.rather(is_live, |thread| thread.is_active && thread.has_shell)?;
             let signal = it.one_of(&[Stopping::Sigterm, Stopping::Sigkill])?;
             Some(Operation::Restart(Restart { signal, upgrade: false }))
         }

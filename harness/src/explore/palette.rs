@@ -18,6 +18,8 @@ use crate::{
 
 /// One walk in this many restarts the server. An aimed one does so a third as often, unless its hints say otherwise.
 const RESTARTS: u64 = 12;
+/// With no aim, each move is dealt to one walk in this many, so that no short search is without it by chance.
+const ROUND: usize = 12;
 /// Every walk has these.
 const CORE: [(Move, f64); 3] = [(Move::Start, 0.3), (Move::Send, 1.2), (Move::Finish, 2.5)];
 /// Most of the orchestrator is about these, so each is in one walk of five besides.
@@ -39,6 +41,12 @@ pub struct Palette {
     /// Whether it has pairs in flight together.
     pub races: bool,
     pub closing: Option<Closing>,
+}
+
+/// The moves that are dealt to walk number `index`. Each round puts other moves together.
+fn hand(index: usize) -> impl Iterator<Item = Move> {
+    let is_dealt = move |place: usize| (place + place / ROUND * (index / ROUND)) % ROUND == index % ROUND;
+    Move::ALL.iter().enumerate().filter(move |(place, _)| is_dealt(*place)).map(|(_, kind)| *kind)
 }
 
 impl Palette {
@@ -67,7 +75,8 @@ impl Palette {
         let restarts = index % period == period - 1;
         let is_drawn = |kind: &Move| is_usable(kind) && !kind.is_a_start() && !kind.needs_a_server();
         let count = if is_aimed { [2, 3, 4, 6, 10] } else { [2, 4, 8, 14, 22] }[random.usize(..5)];
-        let own = Move::ALL.iter().copied().filter(is_drawn).collect();
+        let own: Vec<_> = Move::ALL.iter().copied().filter(is_drawn).collect();
+        let dealt = Vec::from_iter(hand(index as usize).filter(|kind| !is_aimed && own.contains(kind)));
         let mut chosen = drawn(&mut random, own, count, |kind| tally.promise(*kind));
         chosen.extend(CENTRAL.into_iter().filter(|_| random.u8(..5) == 0).filter(is_usable));
         // A restart is about what outlives it.
@@ -79,7 +88,7 @@ impl Palette {
         }));
 
         let mut weights = BTreeMap::from(CORE);
-        let aimed = focus.moves.iter().filter(|kind| !kind.is_a_start());
+        let aimed = focus.moves.iter().chain(&dealt).filter(|kind| !kind.is_a_start());
         for (kind, emphasis) in aimed.map(|kind| (*kind, 2.5)).chain(chosen.into_iter().map(|kind| (kind, 1.0))) {
             // What only makes sense after another move has few chances, and must take them.
             let weight = weights.entry(kind).or_default();
@@ -161,5 +170,21 @@ impl Palette {
         let is_used = |other: &Provider| *other == self.starts.provider || self.weights.contains_key(&Move::Switch);
         let opening = actions(&self.focus.opening).flat_map(|action| action.operation.traits().providers);
         self.starts.providers.iter().copied().filter(is_used).chain(opening).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_round_deals_every_move_once_and_in_other_company() {
+        let hands = |round: usize| Vec::from_iter((0..ROUND).map(|walk| Vec::from_iter(hand(round * ROUND + walk))));
+        for round in 0..5 {
+            let mut dealt = hands(round).concat();
+            dealt.sort();
+            assert_eq!(dealt, Move::ALL);
+            assert!(hands(round).iter().all(|hand| !hands(round + 1).contains(hand)));
+        }
     }
 }

@@ -15,7 +15,7 @@ use super::{
     servers::Lease,
     step::WalkStep,
     trace::{Breached, Taken, Trace},
-    walker::Walker,
+    walker::{SoFar, Walker},
 };
 use crate::{
     Error, Result,
@@ -58,8 +58,8 @@ pub async fn play(lease: &Lease, course: Course<'_>, own: &Invariants, records: 
         let left_out: Vec<_> = trace.lacking.iter().map(|(kind, ..)| *kind).collect();
         let (next, fake) = match course {
             Course::New(palette, _) => {
-                let next = |walker: &mut Walker| walker.next(&threads, &real, &left_out, &walking.results);
-                (walker.as_mut().and_then(next), palette.starts.provider)
+                let now = SoFar { threads: &threads, steps: &real, left_out: &left_out, results: &walking.results };
+                (walker.as_mut().and_then(|walker| walker.next(now)), palette.starts.provider)
             }
             Course::Again(all) => (all.get(trace.steps.len()).cloned(), Provider::default()),
         };

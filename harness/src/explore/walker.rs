@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use super::{
-    choice::Choice,
+    choice::{Choice, Manner},
     declared,
     kind::Move,
     moves,
@@ -14,20 +14,35 @@ use super::{
     random::weighted,
     repertoire::Repertoire,
     step::{Action, WalkStep, actions},
+    way::Way,
 };
 use crate::{director::Standing, operation::Operation};
+
+/// What a walk has come to.
+#[derive(Clone, Copy)]
+pub struct SoFar<'a> {
+    pub threads: &'a [Standing],
+    /// Without those that the build lacks.
+    pub steps: &'a [WalkStep],
+    /// The moves that the build has turned out to lack.
+    pub left_out: &'a [Move],
+    /// What its calls have answered, by name.
+    pub results: &'a [(String, Value)],
+}
 
 /// A walk in the making.
 pub struct Walker<'a> {
     palette: &'a Palette,
     repertoire: &'a Repertoire,
     random: Rng,
-    /// Counts its names, its actions, and the steps that it has chosen.
+    /// Counts its names and its actions.
     names: usize,
     serial: usize,
-    chosen: usize,
     /// The steps that are settled and not yet taken.
     coming: VecDeque<WalkStep>,
+    way: Way,
+    /// The moves that it has made its way towards.
+    pursued: Vec<Move>,
     /// How many steps it had when its end began.
     length: Option<usize>,
 }
@@ -42,7 +57,8 @@ impl<'a> Walker<'a> {
         let (names, serial) =
             (numbers.max().unwrap_or(0), actions(opening).map(|action| action.serial).max().unwrap_or(0));
         let (random, coming) = (palette.random.clone(), opening.iter().cloned().collect());
-        let mut walker = Self { palette, repertoire, random, names, serial, chosen: 0, coming, length: None };
+        let (way, pursued) = (Way::default(), Vec::new());
+        let mut walker = Self { palette, repertoire, random, names, serial, coming, way, pursued, length: None };
         for project in &palette.projects {
             let step = walker.action(Move::Project, Operation::Project(project.clone())).into();
             walker.coming.push_back(step);
@@ -55,21 +71,18 @@ impl<'a> Walker<'a> {
         Action::new(kind, operation, self.serial)
     }
 
-    /// The step that follows `steps`, or none if the walk is over. It takes no move that is `left_out`.
-    pub fn next(
-        &mut self,
-        threads: &[Standing],
-        steps: &[WalkStep],
-        left_out: &[Move],
-        results: &[(String, Value)],
-    ) -> Option<WalkStep> {
-        let Palette { length, races, closing, .. } = *self.palette;
-        if self.coming.is_empty() && self.chosen < length {
-            self.chosen += 1;
-            let first = self.choose(threads, steps, left_out, results)?;
-            let is_a_race = races && !threads.is_empty() && self.coming.is_empty() && self.random.u8(..4) == 0;
-            let second = is_a_race.then(|| self.choose(threads, steps, left_out, results)).flatten();
-            let second = second.filter(|other| first.can_race(other));
+    /// How many of `steps` count towards its length.
+    fn chosen(&self, steps: &[WalkStep]) -> usize {
+        steps.iter().skip(self.palette.focus.opening.len()).filter(|step| !step.has(Move::only_names)).count()
+    }
+
+    /// The next step, or none if the walk is over.
+    pub fn next(&mut self, now: SoFar) -> Option<WalkStep> {
+        let (Palette { length, races, closing, .. }, SoFar { threads, steps, left_out, .. }) = (self.palette, now);
+        if self.coming.is_empty() && self.length.is_none() && self.chosen(steps) < *length {
+            let first = self.go_on(now).or_else(|| self.choose(now, true))?;
+            let is_a_race = *races && !threads.is_empty() && self.coming.is_empty() && self.random.u8(..4) == 0;
+            let second = is_a_race.then(|| self.choose(now, false)).flatten().filter(|other| first.can_race(other));
             self.coming.push_back(WalkStep { actions: [first].into_iter().chain(second).collect() });
         }
         if let Some(step) = self.coming.pop_front() {
@@ -77,28 +90,31 @@ impl<'a> Walker<'a> {
         }
         let (walk, ended) = steps.split_at(*self.length.get_or_insert(steps.len()));
         self.names += 1;
-        let (kind, operation) = closing?.next(threads, walk, ended, format!("r{}", self.names))?;
+        let (kind, operation) = closing.as_ref()?.next(threads, walk, ended, format!("r{}", self.names))?;
         (!left_out.contains(&kind)).then(|| self.action(kind, operation).into())
     }
 
-    /// The readings that it needs are put in `coming`.
-    fn choose(
-        &mut self,
-        threads: &[Standing],
-        steps: &[WalkStep],
-        left_out: &[Move],
-        results: &[(String, Value)],
-    ) -> Option<Action> {
-        let Palette { weights, focus, starts, length, .. } = self.palette;
-        let taken = || actions(steps).map(|action| action.kind);
+    /// The next step of its way, if it is on one.
+    fn go_on(&mut self, now: SoFar) -> Option<Action> {
+        let mut way = std::mem::take(&mut self.way);
+        let action = way.step(now.threads, |kind, manner| self.make(kind, now, manner));
+        self.way = way;
+        action
+    }
+
+    /// If it `may_pursue`, a move that it has not taken yet and that no thread is in the state for begins a way.
+    fn choose(&mut self, now: SoFar, may_pursue: bool) -> Option<Action> {
+        let Palette { weights, focus, length, .. } = self.palette;
+        let taken = || actions(now.steps).map(|action| action.kind);
         let piles_up = |last: &Move| matches!(last, Move::Delegate | Move::Queue | Move::AgentQueue);
         let repeats = taken().next_back().filter(|last| piles_up(last) && self.random.u8(..5) < 2);
         let since_a_turn = taken().rev().take_while(|kind| *kind != Move::Send && !kind.is_a_start());
         let is_unsent = since_a_turn.filter(|kind| *kind != Move::Finish).any(|kind| focus.moves.contains(&kind));
+        let is_early = 2 * self.chosen(now.steps) < *length;
         let weight = |(&kind, weight): (&Move, &f64)| {
             let wear: f64 = match kind {
                 // It comes once, when there is something to lose, and time to see what became of that.
-                _ if kind.is_a_restart() && 2 * self.chosen < *length => return None,
+                _ if kind.is_a_restart() && is_early => return None,
                 _ if kind.is_a_restart() || kind == Move::Turns => 0.0,
                 Move::Send | Move::Finish => 0.7,
                 _ if focus.moves.contains(&kind) => 0.6,
@@ -112,39 +128,51 @@ impl<'a> Walker<'a> {
         };
         let mut moves: Vec<_> = weights.iter().filter_map(weight).collect();
         moves.retain(|(kind, weight)| {
-            *weight > 0.0 && !left_out.contains(kind) && (!threads.is_empty() || kind.is_a_start())
+            *weight > 0.0 && !now.left_out.contains(kind) && (!now.threads.is_empty() || kind.is_a_start())
         });
-        let ignores_state = self.random.u8(..12) == 0;
+        let manner = if self.random.u8(..12) == 0 { Manner::IgnoringState } else { Manner::Usual };
         while let Some(place) = weighted(&mut self.random, moves.iter().map(|(_, weight)| *weight)) {
             let (kind, _) = moves.swap_remove(place);
-            let (random, names, repertoire, hints) = (&mut self.random, &mut self.names, self.repertoire, &focus.hints);
-            let readings = Vec::new();
-            let mut it = Choice {
-                random,
-                starts,
-                threads,
-                steps,
-                left_out,
-                names,
-                ignores_state,
-                repertoire,
-                hints,
-                results,
-                readings,
-            };
-            let operation = if let Move::Declared(own) = kind {
-                declared::operation(own, &mut it)
-            } else {
-                moves::operation(kind, &mut it)
-            };
-            if let Some(operation) = operation {
-                for reading in it.readings {
-                    let step = self.action(Move::Reading, reading).into();
-                    self.coming.push_back(step);
-                }
-                return Some(self.action(kind, operation));
+            let mut action = self.make(kind, now, manner);
+            if action.is_none() && may_pursue && !self.pursued.contains(&kind) && taken().all(|other| other != kind) {
+                self.pursued.push(kind);
+                self.way = Way::to(kind);
+                action = self.go_on(now);
+            }
+            if action.is_some() {
+                return action;
             }
         }
         None
+    }
+
+    /// None if no thread is in the state for it. The readings that it needs are put in `coming`.
+    fn make(&mut self, kind: Move, now: SoFar, manner: Manner) -> Option<Action> {
+        let SoFar { threads, steps, left_out, results } = now;
+        if left_out.contains(&kind) {
+            return None;
+        }
+        let mut it = Choice {
+            random: &mut self.random,
+            starts: &self.palette.starts,
+            threads,
+            steps,
+            left_out,
+            names: &mut self.names,
+            manner,
+            repertoire: self.repertoire,
+            hints: &self.palette.focus.hints,
+            results,
+            readings: Vec::new(),
+        };
+        let operation = match kind {
+            Move::Declared(own) => declared::operation(own, &mut it),
+            _ => moves::operation(kind, &mut it),
+        }?;
+        for reading in it.readings {
+            let step = self.action(Move::Reading, reading).into();
+            self.coming.push_back(step);
+        }
+        Some(self.action(kind, operation))
     }
 }
