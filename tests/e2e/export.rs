@@ -134,7 +134,9 @@ fn essence(entries: &Value) -> Value {
             }
             "provider" if entry["entry"]["kind"] != "gone" && entry["entry"]["kind"] != "turn_ended" => {
                 let prompt = entry["entry"]["prompt"].as_str().map(contracts::hub::unmarked);
-                (format!("{thread} provider"), json!([entry["entry"]["kind"], prompt]))
+                // A thread that steers itself gets the request and its call's answer on two channels, in either order.
+                let channel = if entry["entry"]["kind"] == "requested" { "requests" } else { "provider" };
+                (format!("{thread} {channel}"), json!([entry["entry"]["kind"], prompt]))
             }
             _ => continue,
         };
