@@ -87,11 +87,7 @@ pub struct Rollback {
     pub to: Option<String>,
 }
 
-impl From<String> for Rollback {
-    fn from(thread: String) -> Self {
-        Self { thread, to: None }
-    }
-}
+from_text!(Rollback.thread);
 
 impl Arguments for Rollback {
     fn names(&mut self) -> Vec<Name<'_>> {

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Arguments, Effect, Kind, Name, Needs, Operation, Problem, Traits, is_default};
+use super::{Arguments, Effect, Kind, Name, Needs, Operation, Problem, Traits, from_text, is_default};
 use crate::probe::{Commit, Counts};
 
 /// A schema that held every step would be as long as all the others together.
@@ -17,7 +17,7 @@ fn controlling() -> Traits<'static> {
     Traits { needs: Needs::Server, controls: true, ..Traits::default() }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Advance {
     /// How far. A row moves its clock by at most 28 days in all.
@@ -39,11 +39,7 @@ impl Advance {
     }
 }
 
-impl From<String> for Advance {
-    fn from(by: String) -> Self {
-        Self { by }
-    }
-}
+from_text!(Advance.by);
 
 impl Arguments for Advance {
     fn names(&mut self) -> Vec<Name<'_>> {

@@ -102,18 +102,14 @@ impl Arguments for Adopt {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OnThread {
     /// The thread's name or id.
     pub thread: String,
 }
 
-impl From<String> for OnThread {
-    fn from(thread: String) -> Self {
-        Self { thread }
-    }
-}
+from_text!(OnThread.thread);
 
 impl Arguments for OnThread {
     fn names(&mut self) -> Vec<Name<'_>> {
@@ -121,7 +117,7 @@ impl Arguments for OnThread {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Wake {
     /// The thread that is to be woken.
@@ -134,11 +130,7 @@ pub struct Wake {
     pub name: Option<String>,
 }
 
-impl From<String> for Wake {
-    fn from(thread: String) -> Self {
-        Self { thread, child: None, name: None }
-    }
-}
+from_text!(Wake.thread);
 
 impl Arguments for Wake {
     fn names(&mut self) -> Vec<Name<'_>> {

@@ -6,7 +6,7 @@ use contracts::{Provider, hub::StepResult, script, t3::model::RunStatus};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Arguments, Kind, Name, Problem, Traits, is_default};
+use super::{Arguments, Kind, Name, Problem, Traits, from_text, is_default};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -56,7 +56,7 @@ pub enum PlayState {
     Cut,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Interrupt {
     /// The thread's name or id.
@@ -69,11 +69,7 @@ pub struct Interrupt {
     pub or_force: bool,
 }
 
-impl From<String> for Interrupt {
-    fn from(thread: String) -> Self {
-        Self { thread, detach: false, or_force: false }
-    }
-}
+from_text!(Interrupt.thread);
 
 impl Arguments for Interrupt {
     fn names(&mut self) -> Vec<Name<'_>> {
@@ -85,18 +81,14 @@ impl Arguments for Interrupt {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OnRun {
     /// The name that the run's message was given with `as`, or the run's id.
     pub run: String,
 }
 
-impl From<String> for OnRun {
-    fn from(run: String) -> Self {
-        Self { run }
-    }
-}
+from_text!(OnRun.run);
 
 impl Arguments for OnRun {
     fn names(&mut self) -> Vec<Name<'_>> {
@@ -104,18 +96,14 @@ impl Arguments for OnRun {
     }
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OnGate {
     /// The name in the script's `gate` step.
     pub gate: String,
 }
 
-impl From<String> for OnGate {
-    fn from(gate: String) -> Self {
-        Self { gate }
-    }
-}
+from_text!(OnGate.gate);
 
 impl Arguments for OnGate {
     fn names(&mut self) -> Vec<Name<'_>> {
