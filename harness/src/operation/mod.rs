@@ -252,6 +252,7 @@ pub fn check_refused(words: Option<&str>) -> Result<(), Problem> {
 macro_rules! from_text {
     ($($arguments:ident.$field:ident)*) => {$(
         impl From<String> for $arguments {
+            #[allow(clippy::needless_update, reason = "some have only the one field")]
             fn from(text: String) -> Self {
                 Self { $field: text.into(), ..Self::default() }
             }
