@@ -3,7 +3,9 @@
 use std::{
     collections::BTreeSet,
     fs, io,
+    panic::resume_unwind,
     path::{Path, PathBuf},
+    thread,
 };
 
 use serde::{Deserialize, Serialize};
@@ -65,17 +67,35 @@ pub fn content(path: &Path) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
+/// Each on a thread of its own.
+fn at_once<I: Send, O: Send>(inputs: impl IntoIterator<Item = I>, work: impl Fn(I) -> O + Sync) -> Vec<O> {
+    thread::scope(|scope| {
+        let threads = Vec::from_iter(inputs.into_iter().map(|input| scope.spawn(|| work(input))));
+        threads.into_iter().map(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
+}
+
+/// The source files whose content is not the same in both.
+fn differing(roots: &[PathBuf; 2]) -> io::Result<Vec<String>> {
+    let lists = at_once(roots, |root| source_files(root)).into_iter().collect::<io::Result<Vec<_>>>()?;
+    let (paths, cores) = (Vec::from_iter(lists[0].union(&lists[1])), thread::available_parallelism()?.get());
+    let differs = |path: &String| content(&roots[0].join(path)) != content(&roots[1].join(path));
+    let share = |first| Vec::from_iter(paths.iter().skip(first).step_by(cores).copied().filter(|path| differs(path)));
+    let mut all = Vec::from_iter(at_once(0..cores, share).into_iter().flatten().cloned());
+    all.sort();
+    Ok(all)
+}
+
 /// Only a file that `has_lines` gets its hunks.
 pub fn between(roots: &[PathBuf; 2], has_lines: impl Fn(&str) -> bool) -> io::Result<Vec<FileDiff>> {
-    let paths = Vec::from_iter(&source_files(&roots[0])? | &source_files(&roots[1])?);
+    let paths = differing(roots)?;
     // The copies are numbered, so that no path need be read back from git's quoting.
     let (copies, mut all) = (tempfile::tempdir()?, Vec::new());
     let folders = ["before", "after"].map(|side| copies.path().join(side));
     folders.iter().try_for_each(fs::create_dir)?;
     for (number, path) in paths.iter().enumerate() {
         let contents = roots.each_ref().map(|root| content(&root.join(path)));
-        if contents[0] == contents[1] {
-        } else if has_lines(path) {
+        if has_lines(path) {
             for (folder, content) in folders.iter().zip(contents) {
                 content.map_or(Ok(()), |content| fs::write(folder.join(number.to_string()), content))?;
             }
