@@ -107,8 +107,9 @@ impl Palette {
         let round = (index / period) as usize;
         let dear = |moves: [Move; 3]| Some(moves[round % 3]).filter(|kind| restarts && is_usable(kind));
         let restart = dear([restart, Move::Crash, Move::Upgrade]).unwrap_or(restart);
-        weights.extend(restarts.then_some((restart, 20.0)));
-        weights.extend(dear([Move::Advance, Move::Measure, Move::Advance]).map(|kind| (kind, 5.0)));
+        // They are what its server is started for, so they outweigh the rest.
+        weights.extend(restarts.then_some((restart, 200.0)));
+        weights.extend(dear([Move::Advance, Move::Measure, Move::Advance]).map(|kind| (kind, 20.0)));
 
         // These options make T3 offer what the moves beside them are about.
         let has = |moves: &[Move]| moves.iter().any(|kind| weights.contains_key(kind) || focus.moves.contains(kind));
