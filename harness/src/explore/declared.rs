@@ -142,6 +142,7 @@ mod tests {
         let values = |of: fn(&AnyCommand) -> String| Vec::from_iter(BTreeSet::from_iter(all.iter().map(of)));
         assert_eq!(values(|it| it.with["shade"].as_str().unwrap().into()), ["blue", "green", "red"]);
         assert_eq!(values(|it| it.with.contains_key("note").to_string()), ["false", "true"]);
+        assert!(all.iter().any(|it| it.with.get("note").is_some_and(|note| note == " ")));
         let whose = |it: &AnyCommand| match &it.thread {
             None => "no such thread".to_owned(),
             Some(own) => if it.with["runId"] == format!("${own}.run") { "its own" } else { "another's" }.to_owned(),

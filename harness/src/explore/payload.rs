@@ -166,10 +166,11 @@ impl<'a, 'b> Payload<'a, 'b> {
             Meaning::Branch => self.it.one_of(&["main", "main", "side"])?.to_owned(),
             Meaning::Time => self.it.one_of(&TIMES)?.to_owned(),
             Meaning::TimeOfDay => self.it.one_of(&["03:30", "23:59"])?.to_owned(),
-            _ => match self.it.random.u8(..6) {
+            _ => match self.it.random.u8(..7) {
                 0 => self.it.hints.word(self.it.random).unwrap_or("Word").to_owned(),
                 // A search for these finds something.
                 1 => self.it.one_of(&["message", "Project", &self.thread.name])?.to_owned(),
+                2 => " ".to_owned(),
                 _ => format!("Text {}.", self.it.name("x")),
             },
         })
